@@ -1,0 +1,166 @@
+//! An agent's comments, and its view of everyone's.
+
+use super::scene::{Scene, hunk_line, text_with};
+use super::shapes::{self, compact, merge};
+use super::{CommentClear, CommentList, CommentType, NewComment, Reply, steer, words};
+use crate::change::File;
+use crate::error::{Error, Result};
+use crate::review::Draft;
+use docent_protocol::{Body, Comment, Lines, Source, Span, StepRef};
+use serde_json::{Value, json};
+use std::collections::HashSet;
+
+pub(super) fn add(scene: &Scene, comment: NewComment, focus: bool) -> Result<Reply> {
+    Ok(Reply::result(store(scene, vec![draft(scene, comment)?], focus)?.remove(0)))
+}
+
+pub(super) fn apply(scene: &Scene, comments: Vec<NewComment>, focus: bool) -> Result<Reply> {
+    if comments.is_empty() {
+        return Err(Error::invalid("`comments` is empty"));
+    }
+    let drafts = (1..)
+        .zip(comments)
+        .map(|(nth, comment)| draft(scene, comment).map_err(|error| error.about(format!("comment {nth}"))));
+    Ok(Reply::result(json!({ "applied": store(scene, drafts.collect::<Result<_>>()?, focus)? })))
+}
+
+fn draft(scene: &Scene, comment: NewComment) -> Result<Draft> {
+    let body =
+        Body { text: comment.summary, rationale: comment.rationale, severity: comment.severity, ..Body::default() };
+    let draft = Draft::new(&scene.session, Source::Agent, comment.author, body)?;
+    let lines: Vec<_> = comment.line.given().collect();
+    let (file, (side, first)) = match (&comment.reply_to, &comment.file_path, comment.hunk, &lines[..]) {
+        (Some(parent), _, None, []) => return Ok(draft.in_reply_to(&*scene.session.record(parent)?)),
+        (None, Some(name), None, [line]) => (scene.file(name)?, *line),
+        (None, Some(name), Some(hunk), []) => scene.file(name).and_then(|file| Ok((file, hunk_line(file, hunk)?)))?,
+        _ => {
+            return Err(Error::invalid(
+                "give a file with exactly one of an old line, a new line and a hunk; or a comment to reply to",
+            ));
+        }
+    };
+    let last = comment.end_line.unwrap_or(first);
+    if last < first {
+        return Err(Error::invalid(format!("the end line, {last}, is before line {first}")));
+    }
+    anchored(scene, draft, file, Some(Span { side, lines: Lines { first, last } }))
+}
+
+/// Puts a draft on some lines of a file, or on the whole of it.
+pub(super) fn anchored(scene: &Scene, draft: Draft, file: &File, span: Option<Span>) -> Result<Draft> {
+    let step = scene
+        .step_at(file, span.map(|span| span.lines.first))
+        .map(|step| StepRef { walk: scene.session.id.clone(), step });
+    let draft = draft.on_file(&scene.session, Some(file), &file.path).at_step(step);
+    Ok(match span {
+        Some(span) => draft.on_lines(text_with(file, span)?, span),
+        None => draft,
+    })
+}
+
+fn store(scene: &Scene, drafts: Vec<Draft>, focus: bool) -> Result<Vec<Value>> {
+    let ids: Vec<_> = drafts.iter().map(|draft| draft.record.id.clone()).collect();
+    scene.session.add(drafts)?;
+    let comments = scene.comments()?;
+    let result = |(nth, id): (usize, &String)| {
+        let comment = comments.iter().rfind(|comment| comment.id == *id);
+        let line = comment.and_then(Comment::span).map(|span| (span.side, span.lines.first));
+        let file = comment.and_then(Comment::file).and_then(|file| scene.changeset.file(file));
+        file.filter(|_| focus && nth == 0).inspect(|file| scene.go_to(file, line, comment));
+        merge(
+            json!({ "commentId": id }),
+            file.map_or(json!({ "windows": scene.session.windows() }), |file| steer::position(scene, file, line)),
+        )
+    };
+    Ok(ids.iter().enumerate().map(result).collect())
+}
+
+pub(super) fn list(scene: &Scene, request: &CommentList) -> Result<Reply> {
+    let comments =
+        if request.everywhere { scene.session.all_comments(&scene.changeset)?.into() } else { scene.comments()? };
+    let path = match request.file.as_deref().map(|name| (name, scene.file(name))) {
+        Some((name, Err(_))) if request.everywhere => Some(name.to_owned()),
+        found => found.map(|(_, file)| file.map(|file| file.path.clone())).transpose()?,
+    };
+    let is_wanted = |comment: &&Comment| {
+        let is_of_type = match request.kind {
+            None => comment.source != Source::Ai,
+            Some(CommentType::All) => true,
+            Some(CommentType::Live | CommentType::Agent) => comment.source == Source::Agent,
+            Some(CommentType::Ai) => comment.source == Source::Ai,
+            Some(CommentType::User) => comment.source == Source::User,
+        };
+        let is_by_author = if request.no_author {
+            comment.author.is_none()
+        } else {
+            request.author.is_none() || comment.author == request.author
+        };
+        let is_on_file = path.is_none() || comment.place.as_ref().map(|place| &place.path) == path.as_ref();
+        is_of_type && is_by_author && is_on_file && (request.everywhere || shapes::is_in_view(comment))
+    };
+    let wanted = shapes::in_order(&scene.changeset, comments.iter().filter(is_wanted));
+    let shape = if matches!(request.kind, None | Some(CommentType::Live)) { shapes::comment } else { shapes::note };
+    let shaped: Value = wanted.iter().map(|comment| shape(&scene.changeset, comment)).collect();
+    Ok(Reply::from(Value::from_iter([("comments", shaped)])).with_text(words::comment_lines(&wanted)))
+}
+
+pub(super) fn remove(scene: &Scene, id: &str) -> Result<Reply> {
+    let source = scene.session.record(id)?.source;
+    scene.session.remove(|record| record.id == id)?;
+    Ok(Reply::result(
+        json!({ "commentId": id, "removed": true, "remainingCommentCount": remaining(scene)?.iter().sum::<usize>(), "source": source }),
+    ))
+}
+
+pub(super) fn clear(scene: &Scene, request: &CommentClear) -> Result<Reply> {
+    if !request.yes {
+        return Err(Error::invalid("this removes comments for good").hint("Add --yes to go ahead."));
+    }
+    let only = request.file.as_deref().map(|name| scene.file(name)).transpose()?;
+    let comments = scene.comments()?;
+    let is_named = |comment: &&Comment| {
+        let is_of_source = comment.source == Source::Agent || (request.include_user && comment.source == Source::User);
+        is_of_source && shapes::is_in_view(comment) && only.is_none_or(|file| comment.file() == Some(file.id))
+    };
+    let named: HashSet<_> = comments.iter().filter(is_named).map(|comment| &comment.id).collect();
+    let removed = scene.session.remove(|record| named.contains(&record.id))?;
+    let by_person = removed.iter().filter(|record| record.source == Source::User).count();
+    let [live, user] = remaining(scene)?;
+    Ok(Reply::result(compact(json!({
+        "removedCount": removed.len(),
+        "remainingCommentCount": live + user,
+        "filePath": only.map(|file| &file.path),
+        "includeUser": request.include_user.then_some(true),
+        "removedLiveCommentCount": removed.len() - by_person,
+        "removedUserNoteCount": by_person,
+        "remainingLiveCommentCount": live,
+        "remainingUserNoteCount": user,
+    }))))
+}
+
+/// Agents' comments in view, and the person's.
+fn remaining(scene: &Scene) -> Result<[usize; 2]> {
+    let comments = scene.comments()?;
+    Ok([Source::Agent, Source::User].map(|source| shapes::count(&comments, Some(source))))
+}
+
+pub(super) fn edit(scene: &Scene, id: &str, summary: String) -> Result<Reply> {
+    scene.session.rewrite(id, summary)?;
+    changed(scene, id)
+}
+
+pub(super) fn resolve(scene: &Scene, id: &str, summary: Option<String>) -> Result<Reply> {
+    let reply = summary
+        .map(|text| Draft::new(&scene.session, Source::Agent, None, Body { text, ..Body::default() }))
+        .transpose()?;
+    changed(scene, &scene.session.resolve(id, reply)?)
+}
+
+fn changed(scene: &Scene, id: &str) -> Result<Reply> {
+    let comments = scene.session.all_comments(&scene.changeset)?;
+    let comment = comments
+        .iter()
+        .find(|comment| comment.id == id)
+        .ok_or_else(|| Error::not_found(format!("comment {id} has just been removed")))?;
+    Ok(Reply::result(shapes::comment(&scene.changeset, comment)))
+}

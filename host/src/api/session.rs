@@ -1,0 +1,190 @@
+//! Reading a session, waiting for it and closing it.
+
+use super::scene::{Scene, hunks};
+use super::shapes::{self, compact, merge};
+use super::{Api, Reply, Review, words};
+use crate::change::File;
+use crate::error::Result;
+use crate::review::{Reason, Session};
+use crate::store::Phase;
+use docent_protocol::{Source, Span, deliverable, markdown, visible, visible_lines};
+use serde_json::{Value, json};
+use std::path::Path;
+use std::sync::Arc;
+
+impl Api {
+    pub(super) fn list(&self, cwd: &Path) -> Reply {
+        // One session whose repository is gone must not hide the others.
+        let scenes: Vec<_> = self.hub.listed().into_iter().map(|session| Scene::lenient(session, cwd)).collect();
+        let sessions: Vec<_> = scenes
+            .iter()
+            .map(|scene| {
+                self.describe(scene)
+                    .unwrap_or_else(|error| merge(shapes::head(scene), json!({ "error": error.to_string() })))
+            })
+            .collect();
+        let text = if scenes.is_empty() {
+            "No sessions.\n".into()
+        } else {
+            scenes.iter().map(|scene| self.summary(scene)).collect::<Vec<_>>().join("\n")
+        };
+        Reply::from(json!({ "sessions": sessions })).with_text(text)
+    }
+
+    pub(super) fn get(&self, scene: &Scene) -> Result<Reply> {
+        Ok(Reply::from(json!({ "session": self.describe(scene)? })).with_text(self.summary(scene)))
+    }
+
+    pub(super) fn close(&self, session: &Arc<Session>) -> Result<Reply> {
+        self.hub.end(session, Phase::Closed)?;
+        Ok(Reply::result(json!({ "sessionId": session.id, "closed": true })))
+    }
+
+    fn describe(&self, scene: &Scene) -> Result<Value> {
+        let files: Vec<_> = scene.changeset.complete().shown().map(|file| shapes::file(file)).collect();
+        let (progress, selected, comments) = (scene.session.progress(), scene.selected(), scene.comments()?);
+        let in_view = shapes::in_order(&scene.changeset, comments.iter().filter(|comment| shapes::is_in_view(comment)));
+        let live: Vec<_> = in_view
+            .iter()
+            .filter(|comment| comment.source == Source::Agent)
+            .map(|comment| shapes::comment(&scene.changeset, comment))
+            .collect();
+        let state = compact(json!({
+            "selectedFileId": selected.map(|(file, _)| shapes::file_id(file)),
+            "selectedFilePath": selected.map(|(file, _)| &file.path),
+            "selectedHunkIndex": selected.map_or(0, |(_, hunk)| hunk),
+            "showAgentNotes": !progress.focus.hides_agent_notes,
+            "liveCommentCount": live.len(),
+            "liveComments": live,
+            "reviewNoteCount": in_view.len(),
+            "reviewNotes": in_view.iter().map(|comment| shapes::note(&scene.changeset, comment)).collect::<Vec<_>>(),
+        }));
+        let rest = json!({
+            "launchedAt": progress.launched_at,
+            "fileCount": files.len(),
+            "files": files,
+            "snapshot": { "updatedAt": progress.used_at, "state": state },
+            "url": self.url(&scene.session),
+            "windows": scene.session.windows(),
+            "finished": progress.phase != Phase::Open,
+        });
+        Ok(merge(shapes::head(scene), merge(rest, compact(json!({ "error": scene.session.problem() })))))
+    }
+
+    fn summary(&self, scene: &Scene) -> String {
+        let (head, session) = (shapes::head(scene), &scene.session);
+        let text = |key: &str| head[key].as_str().unwrap_or("-").to_owned();
+        let facts = [
+            ("Session", text("sessionId")),
+            ("Title", text("title")),
+            ("Path", text("cwd")),
+            ("Repo", text("repoRoot")),
+            ("Source", text("sourceLabel")),
+            ("URL", self.url(session)),
+            (
+                "State",
+                session.problem().unwrap_or(if session.phase() == Phase::Open { "open" } else { "finished" }.into()),
+            ),
+            ("Windows", session.windows().to_string()),
+            ("Files", scene.changeset.shown().count().to_string()),
+            (
+                "Selected",
+                scene.selected().map_or("-".into(), |(file, hunk)| format!("{}, hunk {}", file.path, hunk + 1)),
+            ),
+        ];
+        facts.iter().map(|(name, value)| format!("{name}: {}\n", visible(value))).collect()
+    }
+}
+
+pub(super) fn context(scene: &Scene) -> Result<Reply> {
+    let (selected, (_, focus)) = (scene.selected(), scene.session.focus());
+    let lines = |Span { side, lines }: Span| {
+        let text = selected.and_then(|(file, _)| file.good_text(side)).map(|text| text.quote(lines));
+        json!({ "side": side, "line": lines.first, "endLine": lines.last, "text": text })
+    };
+    let index = focus.step.unwrap_or(0);
+    let step = scene.changeset.steps.get(index as usize);
+    let ours = compact(json!({
+        "cursor": focus.line.map(|(side, line)| json!({ "side": side, "line": line })),
+        "selection": focus.selection.map(lines),
+        "step": step.map(|step| json!({ "index": index, "title": step.title, "file": step.name, "start": step.span.lines.first, "end": step.span.lines.last, "changed": step.changed })),
+        "windows": scene.session.windows(),
+    }));
+    let state = json!({
+        "selectedFile": selected.map(|(file, _)| shapes::file(file)),
+        "selectedHunk": selected.map(|(file, hunk)| shapes::hunk(file, hunk, false, false)),
+        "showAgentNotes": !focus.hides_agent_notes,
+        "liveCommentCount": shapes::count(&scene.comments()?, Some(Source::Agent)),
+    });
+    Ok(json!({ "context": merge(merge(shapes::head(scene), state), ours) }).into())
+}
+
+pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
+    let only = request.file.as_deref().map(|name| scene.file(name)).transpose()?;
+    let files: Vec<_> = only.map_or_else(|| scene.changeset.complete().shown().collect(), |file| vec![file]);
+    let patch = |file: &File| {
+        request.include_patch.then(|| {
+            file.full_patch()
+                .map_or(String::new(), |patch| file.patch_encoding().decode_without_bom_handling(&patch.raw).0.into())
+        })
+    };
+    let with_hunks = |file: &File| {
+        let mut shape = shapes::file(file);
+        shape["hunks"] = (0..hunks(file).len()).map(|index| shapes::hunk(file, index, true, false)).collect();
+        shape
+    };
+    let (selected, comments) = (scene.selected(), scene.comments()?);
+    let is_wanted = |comment: &&docent_protocol::Comment| {
+        shapes::is_in_view(comment) && only.is_none_or(|file| comment.file() == Some(file.id))
+    };
+    let notes = request.include_notes.then(|| shapes::in_order(&scene.changeset, comments.iter().filter(is_wanted)));
+    let state = json!({
+        "selectedFile": selected.map(|(file, _)| with_hunks(file)),
+        "selectedHunk": selected.map(|(file, hunk)| shapes::hunk(file, hunk, true, false)),
+        "showAgentNotes": !scene.session.focus().1.hides_agent_notes,
+        "liveCommentCount": shapes::count(&comments, Some(Source::Agent)),
+        "reviewNoteCount": shapes::count(&comments, None),
+    });
+    let mut review = merge(shapes::head(scene), state);
+    if let Some(notes) = &notes {
+        review["reviewNotes"] = notes.iter().map(|comment| shapes::note(&scene.changeset, comment)).collect();
+    }
+    review["files"] =
+        files.iter().map(|file| merge(with_hunks(file), compact(json!({ "patch": patch(file) })))).collect();
+    let outline = |file: &Value| {
+        let name = |key: &str| file[key].as_str().map(visible);
+        let from = name("previousPath").map_or(String::new(), |previous| format!(" (from {previous})"));
+        let headers = file["hunks"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .zip(1..)
+            .map(|(hunk, nth)| format!("  hunk {nth}: {}\n", visible(hunk["header"].as_str().unwrap_or(""))));
+        let body: String =
+            file["patch"].as_str().map_or_else(|| headers.collect(), |patch| visible_lines(patch) + "\n");
+        format!("{}{from}  +{} -{}\n{body}", name("path").unwrap_or_default(), file["additions"], file["deletions"])
+    };
+    let outlines: String = review["files"].as_array().into_iter().flatten().map(outline).collect();
+    let text = format!(
+        "{}: {} files\n{outlines}{}",
+        visible(&scene.session.subject().title),
+        files.len(),
+        notes.map_or(String::new(), |notes| words::comment_lines(&notes))
+    );
+    Ok(Reply::from(Value::from_iter([("review", review)])).with_text(text))
+}
+
+pub(super) fn waited(scene: &Scene, reason: Reason) -> Result<Reply> {
+    let comments = scene.comments()?;
+    let handed = shapes::in_order(&scene.changeset, deliverable(&comments));
+    scene.session.mark_collected();
+    let shaped: Vec<_> = handed.iter().map(|comment| shapes::comment(&scene.changeset, comment)).collect();
+    let listing = markdown::render(&handed);
+    let text = if reason == Reason::Finished {
+        listing
+    } else {
+        format!("Not finished: {}. The comments so far:\n\n{listing}", reason.explain())
+    };
+    Ok(Reply::result(json!({ "finished": reason == Reason::Finished, "reason": reason, "comments": shaped }))
+        .with_text(text))
+}

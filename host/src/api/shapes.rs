@@ -1,0 +1,138 @@
+//! The JSON that agents read. `docs/agents.md` describes it, and its keys must not change.
+
+use super::scene::{Scene, hunk_index, hunks};
+use crate::change::{Changeset, File};
+use docent_protocol::{Comment, Side, Source, Span};
+use serde_json::{Map, Value, json};
+
+/// An object without its null values.
+pub fn compact(mut value: Value) -> Value {
+    value.as_object_mut().into_iter().for_each(|object| object.retain(|_, value| !value.is_null()));
+    value
+}
+
+/// The keys of two objects.
+pub fn merge(mut first: Value, second: Value) -> Value {
+    if let (Some(object), Value::Object(more)) = (first.as_object_mut(), second) {
+        object.extend(more);
+    }
+    first
+}
+
+pub(super) fn head(scene: &Scene) -> Value {
+    let subject = scene.session.subject();
+    let root = subject.input.root();
+    compact(json!({
+        "sessionId": scene.session.id,
+        "title": subject.title,
+        "sourceLabel": root.map_or(subject.title.clone(), |root| root.display().to_string()),
+        "cwd": subject.cwd.to_string_lossy(),
+        "repoRoot": root.map(|root| root.to_string_lossy()),
+        "inputKind": subject.input.kind(),
+    }))
+}
+
+pub(super) fn file_id(file: &File) -> String {
+    format!("{:016x}", file.id.0)
+}
+
+pub(super) fn file(file: &File) -> Value {
+    let counts = file.counts();
+    compact(json!({
+        "id": file_id(file),
+        "path": file.path,
+        "previousPath": file.previous_path,
+        "additions": counts.new,
+        "deletions": counts.old,
+        "hunkCount": hunks(file).len(),
+        "status": file.status(),
+        "error": file.patch().err().map(|error| error.to_string()),
+    }))
+}
+
+/// An empty side is `[0, 0]` if `with_empty`, and otherwise left out.
+pub(super) fn hunk(file: &File, index: usize, with_header: bool, with_empty: bool) -> Value {
+    let mut object = Map::with_capacity(4);
+    object.insert("index".into(), index.into());
+    if let Some((patch, hunk)) = file.good_patch().zip(hunks(file).get(index)) {
+        object.extend(with_header.then(|| ("header".into(), patch.header(index).into())));
+        for (key, lines) in [("oldRange", &hunk.lines.old), ("newRange", &hunk.lines.new)] {
+            let range =
+                if lines.is_empty() { with_empty.then_some([0, 0]) } else { Some([lines.start, lines.end - 1]) };
+            object.extend(range.map(|range| (key.into(), range.into())));
+        }
+    }
+    object.into()
+}
+
+fn hunk_of(changeset: &Changeset, comment: &Comment) -> Option<usize> {
+    let file = changeset.file(comment.file()?)?;
+    Some(comment.span().map_or(0, |span| hunk_index(file, span.side, span.lines.first)))
+}
+
+pub fn comment(changeset: &Changeset, comment: &Comment) -> Value {
+    let (place, span, body) = (comment.place.as_ref(), comment.span(), &comment.body);
+    compact(json!({
+        "commentId": comment.id,
+        "filePath": place.map(|place| &place.path),
+        "hunkIndex": hunk_of(changeset, comment),
+        "side": span.map(|span| span.side),
+        "line": span.map(|span| span.lines.first),
+        "endLine": span.map(|span| span.lines.last),
+        "summary": body.text,
+        "rationale": body.rationale,
+        "author": comment.author,
+        "createdAt": comment.created_at,
+        "parentId": comment.parent,
+        "source": comment.source,
+        "quote": span.and(place).map(|place| &place.quote),
+        "kind": body.kind,
+        "severity": body.severity,
+        "suggestion": body.suggestion,
+        "status": if comment.resolved { "resolved" } else { "open" },
+        "outdated": comment.is_outdated(),
+        "new": comment.is_new,
+        "stepIndex": comment.step,
+    }))
+}
+
+pub(super) fn note(changeset: &Changeset, comment: &Comment) -> Value {
+    let range = |side: Side| {
+        comment.span().filter(|span| span.side == side).map(|Span { lines, .. }| [lines.first, lines.last])
+    };
+    compact(json!({
+        "noteId": comment.id,
+        "source": comment.source,
+        "filePath": comment.place.as_ref().map(|place| &place.path),
+        "hunkIndex": hunk_of(changeset, comment),
+        "oldRange": range(Side::Old),
+        "newRange": range(Side::New),
+        "body": comment.body.prose(),
+        "author": comment.author,
+        "createdAt": comment.created_at,
+        "editable": comment.source == Source::User,
+        "parentId": comment.parent,
+        "status": if comment.resolved { "resolved" } else { "open" },
+        "outdated": comment.is_outdated(),
+    }))
+}
+
+/// Comments in view, by file and then by age. Those on no file come first.
+pub(super) fn in_order<'a>(changeset: &Changeset, comments: impl IntoIterator<Item = &'a Comment>) -> Vec<&'a Comment> {
+    let mut comments: Vec<_> = comments.into_iter().collect();
+    comments.sort_by_key(|comment| {
+        comment.place.as_ref().map(|place| place.file.and_then(|file| changeset.position(file)).unwrap_or(usize::MAX))
+    });
+    comments
+}
+
+pub(super) fn is_in_view(comment: &Comment) -> bool {
+    comment.place.is_none() || comment.file().is_some() || comment.step.is_some()
+}
+
+pub(super) fn count(comments: &[Comment], source: Option<Source>) -> usize {
+    comments
+        .iter()
+        .filter(|comment| is_in_view(comment) && source.is_none_or(|source| comment.source == source))
+        .count()
+}

@@ -1,0 +1,89 @@
+//! The actions of `POST /terminal/walk`.
+
+use super::shapes::compact;
+use super::{Api, Outcome, Reply, Walk, select};
+use crate::error::{Error, Result};
+use crate::review::{Reason, Session, parse_steps};
+use crate::store::Phase;
+use docent_protocol::{Comment, Focus, Source};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::Duration;
+
+impl Api {
+    pub(super) fn walk(&self, request: Walk, limit: Duration) -> Result<Outcome> {
+        let find = || select::walk(&self.hub, request.session_id.as_deref(), request.cwd.as_deref());
+        let none = || Error::not_found("no walk has been started");
+        Ok(Outcome::Done(Reply::from(match request.action.as_str() {
+            "start" => {
+                let steps = parse_steps(request.steps)?;
+                let walk = self.hub.start_walk(&steps, request.cwd.as_deref(), false, None)?;
+                json!({ "ok": true, "steps": steps.len(), "sessionId": walk.id, "url": self.url(&walk), "clients": self.hub.window_count(), "windows": walk.windows() })
+            }
+            action @ ("next" | "prev") => turn(&*find()?.ok_or_else(none)?, action == "next"),
+            "stop" => {
+                find()?
+                    .filter(|walk| walk.phase() == Phase::Open || walk.windows() > 0)
+                    .map(|walk| self.hub.end(&walk, Phase::Stopped))
+                    .transpose()?;
+                json!({ "ok": true })
+            }
+            "get-comments" => {
+                json!({ "ok": true, "comments": find()?.map(|walk| collect(&walk)).transpose()?.unwrap_or_default() })
+            }
+            "wait" => {
+                let session = find()?.ok_or_else(none)?;
+                let walk = session.clone();
+                let then = Box::new(move |reason| {
+                    Ok(json!({ "ok": true, "comments": collect(&walk)?, "finished": reason == Reason::Finished, "reason": reason }).into())
+                });
+                return Ok(Outcome::Wait { session, limit, then });
+            }
+            other => return Err(Error::invalid(format!("unknown action: {other}"))),
+        })))
+    }
+}
+
+fn turn(walk: &Session, forward: bool) -> Value {
+    let last = walk.subject().input.walk().map_or(0, |walk| walk.steps.len() as u32 - 1);
+    let from = walk.focus().1.step.unwrap_or(0);
+    let to = if forward { (from + 1).min(last) } else { from.saturating_sub(1) };
+    if to != from {
+        walk.steer(Focus { step: Some(to), ..Focus::default() });
+    }
+    json!({ "ok": true, "stepIndex": to, "windows": walk.windows() })
+}
+
+/// The person's comments on a walk, oldest first.
+fn collect(walk: &Arc<Session>) -> Result<Vec<Value>> {
+    let (subject, changeset) = (walk.subject(), walk.changeset_or_last());
+    let steps = subject.input.walk().map_or(&[][..], |walk| &walk.steps);
+    let shape = |comment: &Comment| {
+        let index = comment.step.unwrap_or(0) as usize;
+        let (step, own_file) = (steps.get(index)?, changeset.steps.get(index).map(|step| step.file));
+        // From a step, the person can open the whole change and comment on any file in it.
+        let other = comment.place.as_ref().filter(|place| own_file.is_some() && place.file != own_file);
+        let root = own_file.and_then(|file| changeset.file(file)?.root());
+        let span = comment.span().or(other.is_none().then_some(step.span));
+        Some(compact(json!({
+            "stepIndex": index,
+            "stepTitle": step.title,
+            "file": other.map_or(step.name.clone(), |place| root.map_or(place.path.clone(), |root| root.join(&place.path).display().to_string())),
+            "lines": span.map_or(String::new(), |span| format!("{}-{}", span.lines.first, span.lines.last)),
+            "text": comment.body.text,
+            "timestamp": comment.created_at,
+            "id": comment.id,
+            "side": span.unwrap_or(step.span).side,
+            "quote": comment.place.as_ref().map_or("", |place| &place.quote),
+            "kind": comment.body.kind,
+            "suggestion": comment.body.suggestion,
+            "parentId": comment.parent,
+            "outdated": comment.is_outdated().then_some(true),
+            "resolved": comment.resolved.then_some(true),
+        })))
+    };
+    let comments =
+        walk.comments(&changeset)?.iter().filter(|comment| comment.source == Source::User).filter_map(shape).collect();
+    walk.mark_collected();
+    Ok(comments)
+}

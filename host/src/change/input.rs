@@ -1,0 +1,131 @@
+//! What a session shows, with everything that depends on the caller already resolved. It is stored
+//! as JSON, so a change here is a change to the store's format.
+
+use crate::git::{Query, Repo, Tip};
+use docent_protocol::{Lines, Sides, Span};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    Diff {
+        repo: Repo,
+        query: Query,
+    },
+    Show {
+        repo: Repo,
+        query: Query,
+    },
+    Stash {
+        repo: Repo,
+        query: Query,
+    },
+    /// The hash under which the store has the patch.
+    Patch(String),
+    Files(Vec<Pair>),
+    Difftool(Vec<Pair>),
+    Walk(Walk),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pair {
+    pub path: String,
+    pub previous_path: Option<String>,
+    pub contents: Sides<Option<Content>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Content {
+    Disk(PathBuf),
+    Stored(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Walk {
+    /// The working tree in which it began.
+    pub root: Option<PathBuf>,
+    pub files: Vec<WalkFile>,
+    pub steps: Vec<WalkStep>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WalkFile {
+    /// Absolute, with links resolved.
+    pub path: PathBuf,
+    pub repo: Option<Repo>,
+    /// The hash of the text that the steps' line numbers are about.
+    pub content: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WalkStep {
+    /// An index into the walk's files.
+    pub file: usize,
+    /// The file as the agent named it.
+    pub name: String,
+    pub title: String,
+    pub note: String,
+    pub span: Span,
+    pub highlight: Vec<Lines>,
+}
+
+impl Input {
+    /// The `inputKind` of the session commands.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Input::Diff { .. } => "vcs",
+            Input::Show { .. } => "show",
+            Input::Stash { .. } => "stash-show",
+            Input::Patch(_) => "patch",
+            Input::Files(_) => "diff",
+            Input::Difftool(_) => "difftool",
+            Input::Walk(_) => "walk",
+        }
+    }
+
+    pub fn query(&self) -> Option<(&Repo, &Query)> {
+        match self {
+            Input::Diff { repo, query } | Input::Show { repo, query } | Input::Stash { repo, query } => {
+                Some((repo, query))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn walk(&self) -> Option<&Walk> {
+        if let Input::Walk(walk) = self { Some(walk) } else { None }
+    }
+
+    pub fn pairs(&self) -> &[Pair] {
+        if let Input::Files(pairs) | Input::Difftool(pairs) = self { pairs } else { &[] }
+    }
+
+    pub fn root(&self) -> Option<&Path> {
+        self.query().map(|(repo, _)| repo.root.as_path()).or_else(|| self.walk()?.root.as_deref())
+    }
+
+    /// The commit whose message is shown on top.
+    pub fn commit(&self) -> Option<&str> {
+        match self {
+            Input::Show { query: Query { tip: Tip::Revision(commit), .. }, .. }
+            | Input::Stash { query: Query { tip: Tip::Revision(commit), .. }, .. } => Some(commit),
+            _ => None,
+        }
+    }
+
+    /// What the store must keep for as long as it keeps the session.
+    pub fn stored_contents(&self) -> Vec<&str> {
+        match self {
+            Input::Patch(content) => vec![content],
+            Input::Walk(walk) => walk.files.iter().map(|file| file.content.as_str()).collect(),
+            _ => {
+                let contents = self.pairs().iter().flat_map(|pair| [&pair.contents.old, &pair.contents.new]).flatten();
+                contents
+                    .filter_map(|content| if let Content::Stored(hash) = content { Some(hash.as_str()) } else { None })
+                    .collect()
+            }
+        }
+    }
+}

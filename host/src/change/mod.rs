@@ -1,0 +1,195 @@
+//! A changeset: the files of one input at one moment. Listing them is quick; comparing them goes on
+//! behind, with whatever a window needs taken first.
+
+mod describe;
+mod file;
+mod input;
+mod list;
+mod moved;
+mod search;
+
+pub use file::{File, Origin};
+pub use input::{Content, Input, Pair, Walk, WalkFile, WalkStep};
+pub use list::{Lister, Sources};
+
+use crate::bell::Bell;
+use docent_protocol::{FileId, Step};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+/// About a screen's worth: this many files, of this many bytes in all, are compared before a
+/// changeset is shown.
+const FIRST_FILES: usize = 6;
+const FIRST_BYTES: u64 = 256 << 10;
+/// Git matches every path against every pathspec, so past this many it is quicker to name none.
+const MAX_NAMED_FILES: usize = 200;
+/// How often windows hear of a scan's progress.
+const PROGRESS: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct Changeset {
+    pub files: Vec<Arc<File>>,
+    /// A commit's message, or what a patch says before its first file.
+    pub preface: String,
+    /// A walk's steps, at the lines where their code is now.
+    pub steps: Vec<Step>,
+    by_id: HashMap<FileId, usize>,
+    by_previous_path: HashMap<String, usize>,
+    compared: OnceLock<()>,
+    /// Shared with the changesets before and after it, so that quick edits do not pile up scans.
+    scanning: Arc<Mutex<()>>,
+}
+
+impl Changeset {
+    fn new(files: Vec<Arc<File>>) -> Self {
+        let by_id = files.iter().enumerate().map(|(index, file)| (file.id, index)).collect();
+        let by_previous_path =
+            files.iter().enumerate().filter_map(|(index, file)| Some((file.previous_path.clone()?, index))).collect();
+        Changeset { by_id, by_previous_path, files, ..Self::default() }
+    }
+
+    pub fn position(&self, id: FileId) -> Option<usize> {
+        self.by_id.get(&id).copied()
+    }
+
+    pub fn file(&self, id: FileId) -> Option<&Arc<File>> {
+        Some(&self.files[self.position(id)?])
+    }
+
+    /// Usually one, but a series of patches can change a file many times.
+    pub fn named<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a Arc<File>> {
+        (0..).map_while(move |nth| self.file(file_id(path, nth)))
+    }
+
+    pub fn renamed_from(&self, path: &str) -> Option<&Arc<File>> {
+        Some(&self.files[*self.by_previous_path.get(path)?])
+    }
+
+    pub fn holds(&self, file: &Arc<File>) -> bool {
+        self.file(file.id).is_some_and(|own| Arc::ptr_eq(own, file))
+    }
+
+    pub fn is_same(&self, other: &Changeset) -> bool {
+        self.files.len() == other.files.len()
+            && self.steps == other.steps
+            && self.files.iter().all(|file| other.holds(file))
+    }
+
+    /// Without those that are known to have been only touched.
+    pub fn shown(&self) -> impl Iterator<Item = &Arc<File>> {
+        self.files.iter().filter(|file| !file.is_dropped())
+    }
+
+    /// The files that really differ, from the first on. It waits for git file by file.
+    pub fn confirmed(&self) -> impl Iterator<Item = &Arc<File>> {
+        self.files.iter().filter(|file| {
+            let _ = file.patch();
+            !file.is_dropped()
+        })
+    }
+
+    /// Waits until every file is compared.
+    pub fn complete(&self) -> &Self {
+        self.compare_all(&|| {});
+        self
+    }
+
+    /// Compares the first few files now.
+    pub fn prepare(&self) {
+        let mut bytes = 0;
+        let waiting = self.files.iter().filter(|file| !file.is_compared() && !file.is_step()).take(FIRST_FILES);
+        let small = waiting.take_while(|file| {
+            bytes += file.size;
+            bytes <= FIRST_BYTES
+        });
+        compare(&small.cloned().collect::<Vec<_>>(), &|| {});
+    }
+
+    /// Compares the rest on a thread, and then looks for moved blocks. A walk's files wait to be asked for.
+    pub fn scan(self: &Arc<Self>, bell: &Bell) {
+        if !self.steps.is_empty() {
+            return;
+        }
+        let (changeset, bell) = (self.clone(), bell.clone());
+        std::thread::spawn(move || {
+            let _turn = changeset.scanning.lock();
+            // Nobody else holds a changeset that has been replaced.
+            let is_current = || Arc::strong_count(&changeset) > 1;
+            if !is_current() {
+                return;
+            }
+            let rung = std::cell::Cell::new(Instant::now());
+            changeset.compare_all(&|| {
+                if rung.get().elapsed() > PROGRESS {
+                    rung.set(Instant::now());
+                    bell.ring();
+                }
+            });
+            bell.ring();
+            if is_current() {
+                moved::find(&changeset.files);
+                bell.ring();
+            }
+        });
+    }
+
+    fn compare_all(&self, progress: &dyn Fn()) {
+        self.compared.get_or_init(|| compare(&self.files, progress));
+    }
+}
+
+fn file_id(path: &str, nth: u64) -> FileId {
+    FileId(xxhash_rust::xxh3::xxh3_64_with_seed(path.as_bytes(), nth))
+}
+
+/// Compares files out of turn, on a thread.
+pub fn hurry(mut files: Vec<Arc<File>>, bell: &Bell) {
+    files.retain(|file| !file.is_compared() && !file.hurried.swap(true, SeqCst));
+    // A big file must not hold up the small ones beside it.
+    let (small, big): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.size <= FIRST_BYTES);
+    for files in big.into_iter().map(|file| vec![file]).chain([small]).filter(|files| !files.is_empty()) {
+        let bell = bell.clone();
+        std::thread::spawn(move || {
+            compare(&files, &|| bell.ring());
+            bell.ring();
+        });
+    }
+}
+
+/// Gives each file its patch, with as few gits as it can.
+pub fn compare(files: &[Arc<File>], progress: &dyn Fn()) {
+    let tracked = files.iter().filter(|file| !file.is_compared()).filter_map(|file| match &file.origin {
+        Origin::Tracked { comparison, entry } => Some((file, comparison, entry)),
+        _ => None,
+    });
+    let tracked: Vec<_> = tracked.collect();
+    // A file that was kept from an earlier listing has the same old side in the latest one.
+    let latest = tracked.iter().map(|(_, comparison, _)| comparison).max_by_key(|comparison| comparison.made_at);
+    if let Some(comparison) = latest.filter(|_| tracked.len() > 1) {
+        let mut waiting: HashMap<_, _> =
+            tracked.iter().map(|(file, _, entry)| (entry.path.as_slice(), *file)).collect();
+        let paths: Vec<_> = tracked.iter().flat_map(|(_, _, entry)| entry.paths()).collect();
+        let named = (tracked.len() <= MAX_NAMED_FILES).then_some(paths.as_slice());
+        let result = comparison.patches(named, |patch| {
+            if let Some(file) = waiting.remove(patch.path()) {
+                file.set_patch(Some(patch));
+                progress();
+            }
+        });
+        if result.is_ok() {
+            waiting.values().for_each(|file| file.set_patch(None));
+        } else {
+            // One file that git cannot read ends the whole run. Halving finds it, and spares the rest.
+            let rest: Vec<_> =
+                tracked.iter().map(|(file, ..)| Arc::clone(file)).filter(|file| !file.is_compared()).collect();
+            rest.chunks(rest.len().div_ceil(2).clamp(1, MAX_NAMED_FILES)).for_each(|part| compare(part, progress));
+        }
+    }
+    for file in files.iter().filter(|file| !file.is_compared()) {
+        let _ = file.patch();
+        progress();
+    }
+}

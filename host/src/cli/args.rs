@@ -1,0 +1,290 @@
+//! The command line's grammar and its help.
+
+use crate::api::*;
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  docent                         Review all uncommitted work, and print your comments
+  docent diff main...            Review this branch since it left main
+  docent show HEAD~1 -- src      Review one commit, under src only
+  git diff | docent patch        Review a patch
+  docent walk steps.json         Follow a guided tour
+  docent comments                Print the open comments again
+
+In the window, c comments, q finishes and ? lists every key.
+For an agent: `docent skill` teaches the loop, and `docent mcp` serves it as tools.
+
+Environment:
+  DOCENT_PORT  The daemon's port [default: 19851]
+  DOCENT_HOME  One folder for config.toml and the comments
+  BROWSER      What opens a tab
+
+Exit status: 0 finished, 1 failed, 2 bad usage, 3 the wait ended before the person finished.";
+
+/// Review what a coding agent wrote.
+///
+/// With no command, docent shows all uncommitted work, new files included, in your browser. When you
+/// finish, it prints your comments for the agent to read.
+#[derive(Parser)]
+#[command(name = "docent", version, after_help = EXAMPLES, max_term_width = 100, disable_help_subcommand = false)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub flags: OpenFlags,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Only these paths
+    #[arg(last = true)]
+    pub paths: Vec<String>,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(about = None, long_about = None)]
+pub struct OpenFlags {
+    /// Return at once, without waiting for the person to finish
+    #[arg(long)]
+    pub no_wait: bool,
+    /// Launch no browser
+    #[arg(long)]
+    pub no_open: bool,
+    /// Stop waiting after this many seconds
+    #[arg(long, value_name = "S")]
+    pub timeout: Option<f64>,
+    /// Show an agent's notes with the change (JSON; - is stdin)
+    #[arg(long, value_name = "FILE")]
+    pub agent_context: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Open(Opening),
+    /// Print this working tree's open comments. Needs no daemon
+    Comments {
+        /// Include resolved comments, and those that only agents wrote in
+        #[arg(long)]
+        all: bool,
+    },
+    /// Inspect, steer and annotate what the person sees
+    #[command(subcommand)]
+    Session(Box<SessionCommand>),
+    /// Manage the background process that holds sessions
+    #[command(subcommand)]
+    Daemon(DaemonCommand),
+    /// Serve walks and sessions to an agent, as MCP tools over stdio
+    Mcp,
+    /// Print a SKILL.md that teaches an agent to use docent
+    Skill,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum Opening {
+    /// Review changes as `git diff` would show them, plus untracked files
+    ///
+    /// With no revision: the working tree against the index. With REV: against that. With A B or
+    /// A..B: from A to B. With A...B: B since it left A. With two files: one against the other.
+    Diff {
+        /// The index, in place of the working tree
+        #[arg(long, visible_alias = "cached")]
+        staged: bool,
+        /// Leave out untracked files
+        #[arg(long)]
+        exclude_untracked: bool,
+        /// REV, A B, A..B, A...B, or two files
+        #[arg(value_name = "WHAT")]
+        targets: Vec<String>,
+        /// Only these paths
+        #[arg(last = true)]
+        paths: Vec<String>,
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
+    /// Review one commit, with its message
+    Show {
+        #[arg(value_name = "REF", default_value = "HEAD")]
+        revision: String,
+        /// Only these paths
+        #[arg(last = true)]
+        paths: Vec<String>,
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
+    /// Review a stash: `docent stash show [STASH]`
+    #[command(subcommand)]
+    Stash(StashCommand),
+    /// Review a unified diff
+    Patch {
+        /// The patch; - is stdin
+        #[arg(default_value = "-")]
+        file: PathBuf,
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
+    /// Be git's pager: `git config pager.diff 'docent pager'`
+    ///
+    /// What is not a diff passes through, to DOCENT_PAGER or less if the output is a terminal.
+    Pager {
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
+    /// Be git's difftool, for two files or two folders
+    ///
+    /// Set it up with: git config difftool.docent.cmd 'docent difftool "$LOCAL" "$REMOTE" "$MERGED"'
+    Difftool {
+        left: PathBuf,
+        right: PathBuf,
+        /// The name to show
+        name: Option<String>,
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
+    /// Follow a guided tour of some code
+    ///
+    /// FILE holds a list of steps, or an object with `steps`. A step looks like
+    /// {"file":"src/a.rs","start":10,"end":30,"title":"…","note":"…","highlight":[12]}
+    Walk {
+        /// The steps, as JSON; - is stdin
+        file: PathBuf,
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum StashCommand {
+    /// Review a stash
+    Show {
+        /// Such as stash@{1}, or just 1; the latest by default
+        stash: Option<String>,
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum SessionCommand {
+    /// List the sessions
+    List,
+    /// Describe one session
+    Get(Selector),
+    /// Say where the person is
+    Context(Selector),
+    /// List the files and hunks, and on request the patches and comments
+    Review(Review),
+    /// Move the person's view
+    Navigate(Navigate),
+    /// Replace what a session shows: `docent session reload -- diff main...`
+    Reload {
+        #[command(flatten)]
+        session: Selector,
+        /// Select the session that was opened in this folder
+        #[arg(long, value_name = "PATH")]
+        session_path: Option<PathBuf>,
+        /// Run the command in this checkout
+        #[arg(long, value_name = "DIR")]
+        source: Option<PathBuf>,
+        /// Any opening command, with its arguments
+        #[arg(last = true, required = true)]
+        command: Vec<String>,
+    },
+    /// Add, list and answer comments
+    #[command(subcommand)]
+    Comment(CommentCommand),
+    /// Mark parts of lines
+    #[command(subcommand)]
+    Highlight(HighlightCommand),
+    /// Wait until the person finishes, for 90 s at most by default, and print their comments
+    Wait(Wait),
+    /// End a session. Its comments are kept
+    Close(Selector),
+}
+
+#[derive(Subcommand)]
+pub enum CommentCommand {
+    /// Comment on a line, or reply to a comment
+    Add(CommentAdd),
+    /// Add many comments, all or none
+    ///
+    /// Reads {"comments":[{"filePath","summary","rationale"?,"author"?, TARGET}]}, where TARGET is one
+    /// of "hunk", "oldLine", "newLine" and "replyTo".
+    Apply {
+        #[command(flatten)]
+        request: CommentApply,
+        /// Read the comments from stdin
+        #[arg(long, required = true)]
+        stdin: bool,
+    },
+    /// List the comments
+    List(CommentList),
+    /// Remove one comment
+    #[command(allow_missing_positional = true)]
+    Rm(CommentRm),
+    /// Remove the agents' comments
+    Clear(CommentClear),
+    /// Change an agent's comment
+    #[command(allow_missing_positional = true)]
+    Edit(CommentEdit),
+    /// Mark a comment as dealt with
+    #[command(allow_missing_positional = true)]
+    Resolve(CommentResolve),
+}
+
+#[derive(Subcommand)]
+pub enum HighlightCommand {
+    /// Mark part of a line
+    Add(HighlightAdd),
+    /// Remove the marks
+    Clear(HighlightClear),
+}
+
+#[derive(Subcommand)]
+pub enum DaemonCommand {
+    /// Run it in the foreground
+    Serve {
+        /// How the opening commands start it: detached, and for as long as it is used
+        #[arg(long, hide = true)]
+        background: bool,
+    },
+    /// Say whether it is running, and which build it is
+    Status,
+    /// Stop it and start this build. Sessions, comments and windows come back
+    Restart {
+        /// Do not ask first
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Stop it. Comments are kept
+    Stop,
+}
+
+impl Opening {
+    pub fn flags(&self) -> &OpenFlags {
+        match self {
+            Opening::Diff { flags, .. }
+            | Opening::Show { flags, .. }
+            | Opening::Stash(StashCommand::Show { flags, .. })
+            | Opening::Patch { flags, .. }
+            | Opening::Pager { flags }
+            | Opening::Difftool { flags, .. }
+            | Opening::Walk { flags, .. } => flags,
+        }
+    }
+}
+
+impl OpenFlags {
+    /// For flags that come before the command and after it.
+    pub fn or(&self, other: &OpenFlags) -> OpenFlags {
+        OpenFlags {
+            no_wait: self.no_wait || other.no_wait,
+            no_open: self.no_open || other.no_open,
+            timeout: self.timeout.or(other.timeout),
+            agent_context: self.agent_context.clone().or(other.agent_context.clone()),
+        }
+    }
+}

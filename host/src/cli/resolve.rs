@@ -1,0 +1,215 @@
+//! Turns an opening command into a request that no longer depends on the caller: the repository is
+//! found, and stdin and temporary files are read.
+
+use super::args::{OpenFlags, Opening, StashCommand};
+use super::revisions;
+use crate::api::{AgentContext, Open};
+use crate::change::{Content, Input, Pair};
+use crate::client::Client;
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Git, Query, Repo};
+use crate::home::Home;
+use crate::patch::MAX_PATCH_BYTES;
+use crate::review::parse_steps;
+use crate::server::MAX_REQUEST_BYTES;
+use crate::store::Subject;
+use crate::text::{self, parse_json};
+use docent_protocol::{Side, Sides};
+use serde_json::Value;
+use std::collections::BTreeSet;
+use std::io::{IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+pub struct Resolver<'a> {
+    home: &'a Home,
+    cwd: &'a Path,
+    /// Unset once it has been read, and over MCP.
+    has_stdin: bool,
+    /// What the pager took from stdin in order to tell that it is a diff.
+    pub read_already: Vec<u8>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(home: &'a Home, cwd: &'a Path, has_stdin: bool) -> Self {
+        Resolver { home, cwd, has_stdin, read_already: Vec::new() }
+    }
+
+    pub fn resolve(mut self, opening: Option<Opening>, flags: &OpenFlags, paths: Vec<String>) -> Result<Open> {
+        let notes = flags.agent_context.as_deref().map(|file| self.json::<AgentContext>(file)).transpose()?;
+        if let Some(version) = notes.as_ref().and_then(|notes| notes.version).filter(|version| *version != 1) {
+            return Err(Error::invalid(format!(
+                "--agent-context has version {version}, and this docent reads version 1"
+            )));
+        }
+        let git = || Repo::discover(self.cwd).map(Git::new);
+        let titled = |git: &Git, label: &str| format!("{} {label}", git.repo.name());
+        let (title, input) = match opening {
+            Some(Opening::Walk { file, .. }) => return self.walk(&file, notes),
+            None => {
+                let git = git()?;
+                let query =
+                    Query { pathspecs: revisions::pathspecs(&git.repo.root, self.cwd, &paths), ..Query::uncommitted() };
+                (titled(&git, "uncommitted changes"), Input::Diff { repo: git.repo, query })
+            }
+            Some(Opening::Diff { staged, exclude_untracked, targets, paths, .. }) => match (git(), &targets[..]) {
+                (git, [old, new]) if !staged && paths.is_empty() && self.are_files(git.as_ref().ok(), [old, new]) => {
+                    let pairs = self
+                        .pairs(Sides { old: old.as_ref(), new: new.as_ref() }, None, &|path| Ok(Content::Disk(path)))?;
+                    (format!("{old} → {new}"), Input::Files(pairs))
+                }
+                (git, _) => {
+                    let git = git?;
+                    let (query, label) = revisions::diff(&git, self.cwd, &targets, &paths, staged, !exclude_untracked)?;
+                    (titled(&git, &label), Input::Diff { repo: git.repo, query })
+                }
+            },
+            Some(Opening::Show { revision, paths, .. }) => {
+                let git = git()?;
+                let query = revisions::commit(&git, &revision, revisions::pathspecs(&git.repo.root, self.cwd, &paths))?;
+                (titled(&git, &format!("show {revision}")), Input::Show { repo: git.repo, query })
+            }
+            Some(Opening::Stash(StashCommand::Show { stash, .. })) => {
+                let git = git()?;
+                let name = stash.as_ref().map_or("refs/stash".into(), |name| {
+                    if name.parse::<u32>().is_ok() { format!("stash@{{{name}}}") } else { name.clone() }
+                });
+                let missing = |_| {
+                    Error::not_found(
+                        stash.as_ref().map_or("there is no stash".into(), |name| format!("no stash {name}")),
+                    )
+                    .hint("`git stash list` lists them.")
+                };
+                let query = revisions::commit(&git, &name, Vec::new()).map_err(missing)?;
+                (
+                    titled(&git, &stash.map_or("stash".into(), |name| format!("stash {name}"))),
+                    Input::Stash { repo: git.repo, query },
+                )
+            }
+            Some(Opening::Patch { file, .. }) => self.patch(&file)?,
+            Some(Opening::Pager { .. }) => self.patch("-".as_ref())?,
+            Some(Opening::Difftool { left, right, name, .. }) => {
+                // Git deletes its temporary files as soon as we return.
+                let keep = |path: PathBuf| {
+                    Ok(Content::Stored(
+                        self.upload(&text::read_file(&path).map_err(|error| error.about(path.display()))?)?,
+                    ))
+                };
+                let pairs =
+                    self.pairs(Sides { old: &left, new: &right }, name.filter(|name| !name.is_empty()), &keep)?;
+                (
+                    if let [only] = &pairs[..] { format!("difftool {}", only.path) } else { "difftool".into() },
+                    Input::Difftool(pairs),
+                )
+            }
+        };
+        let subject = Subject { input, title, cwd: self.cwd.into(), summary: String::new(), leading: Vec::new() };
+        Ok(Open::Change { subject: subject.into(), notes })
+    }
+
+    pub fn json<T: serde::de::DeserializeOwned>(&mut self, file: &Path) -> Result<T> {
+        parse_json(&self.read(file, MAX_REQUEST_BYTES, "a request")?).map_err(|error| error.about(name_of(file)))
+    }
+
+    fn walk(&mut self, file: &Path, notes: Option<AgentContext>) -> Result<Open> {
+        let mut body: Value = self.json(file)?;
+        let cwd = body["cwd"].as_str().map_or(self.cwd.into(), |cwd| self.cwd.join(cwd));
+        let steps = if body.is_array() { Some(body) } else { body.get_mut("steps").map(Value::take) };
+        Ok(Open::Walk { steps: parse_steps(steps)?, cwd, notes })
+    }
+
+    fn patch(&mut self, file: &Path) -> Result<(String, Input)> {
+        let bytes = self.read(file, MAX_PATCH_BYTES, "a patch")?;
+        Ok((format!("patch from {}", name_of(file)), Input::Patch(self.upload(&bytes)?)))
+    }
+
+    /// In a repository, two folders are paths to diff, and a revision wins over a file of its name.
+    fn are_files(&self, git: Option<&Git>, names: [&String; 2]) -> bool {
+        let Some(git) = git else { return true };
+        names.iter().all(|name| {
+            self.cwd.join(name).metadata().is_ok_and(|found| !found.is_dir())
+                && git.find(name).is_ok_and(|found| found.is_none())
+        })
+    }
+
+    fn pairs(
+        &self,
+        given: Sides<&Path>,
+        name: Option<String>,
+        content: &dyn Fn(PathBuf) -> Result<Content>,
+    ) -> Result<Vec<Pair>> {
+        let tops = Sides::each(|side| self.cwd.join(given[side]));
+        let pair = |path: String, previous_path, files: Sides<Option<PathBuf>>| {
+            Ok(Pair {
+                path,
+                previous_path,
+                contents: Sides { old: files.old.map(content).transpose()?, new: files.new.map(content).transpose()? },
+            })
+        };
+        if tops.old.is_dir() && tops.new.is_dir() {
+            let inside = |top: &PathBuf| {
+                let entries = walkdir::WalkDir::new(top).into_iter().filter_entry(|entry| entry.file_name() != ".git");
+                let files = entries
+                    .map(|entry| entry.map_err(Error::invalid))
+                    .filter(|entry| entry.as_ref().map_or(true, |entry| entry.path().is_file()));
+                files
+                    .map(|entry| entry.map(|entry| entry.path().strip_prefix(top).unwrap_or(entry.path()).to_owned()))
+                    .collect::<Result<BTreeSet<_>>>()
+            };
+            let names = Sides { old: inside(&tops.old)?, new: inside(&tops.new)? };
+            let files = |name: &PathBuf| Sides::each(|side| names[side].contains(name).then(|| tops[side].join(name)));
+            return names
+                .old
+                .union(&names.new)
+                .map(|name| pair(name.to_string_lossy().replace('\\', "/"), None, files(name)))
+                .collect();
+        }
+        let file = |side: Side| match dunce::canonicalize(&tops[side]) {
+            _ if given[side] == Path::new("/dev/null") => Ok(None),
+            Ok(path) if path.is_file() => Ok(Some(path)),
+            _ => Err(text::read_file(&tops[side])
+                .err()
+                .unwrap_or(Error::invalid("cannot be read"))
+                .about(given[side].display())),
+        };
+        let files = Sides { old: file(Side::Old)?, new: file(Side::New)? };
+        let shown = Sides::each(|side| given[side].display().to_string());
+        let previous_path = (name.is_none() && files.old.is_some() && files.new.is_some() && shown.old != shown.new)
+            .then(|| shown.old.clone());
+        Ok(vec![pair(name.unwrap_or(if files.new.is_some() { shown.new } else { shown.old }), previous_path, files)?])
+    }
+
+    fn upload(&self, bytes: &[u8]) -> Result<String> {
+        Client::connect_or_start(self.home)?.upload(bytes)
+    }
+
+    fn read(&mut self, file: &Path, limit: u64, what: &str) -> Result<Vec<u8>> {
+        let too_large = || {
+            Error::new(ErrorKind::TooLarge, format!("{what} may be at most {} MiB", limit >> 20)).about(name_of(file))
+        };
+        let unreadable = |error: std::io::Error| Error::invalid(error).about(name_of(file));
+        let input: Box<dyn Read> = if file == Path::new("-") || file == Path::new("/dev/stdin") {
+            if !std::mem::take(&mut self.has_stdin) || std::io::stdin().is_terminal() {
+                return Err(Error::invalid("there is nothing to read on stdin").hint("Name a file, or pipe one in."));
+            }
+            Box::new(std::io::stdin().lock())
+        } else {
+            let path = self.cwd.join(file);
+            match path.metadata().map_err(unreadable)? {
+                found if !found.is_file() => {
+                    return Err(Error::invalid("is not a regular file")
+                        .about(name_of(file))
+                        .hint("To read from a pipe, give `-`."));
+                }
+                found if found.len() > limit => return Err(too_large()),
+                _ => Box::new(std::fs::File::open(path).map_err(unreadable)?),
+            }
+        };
+        let mut bytes = std::mem::take(&mut self.read_already);
+        input.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    }
+}
+
+fn name_of(file: &Path) -> String {
+    if file == Path::new("-") { "stdin".into() } else { file.display().to_string() }
+}

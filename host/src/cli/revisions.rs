@@ -1,0 +1,77 @@
+//! Gives revisions and paths on the command line the meanings that git gives them.
+
+use crate::error::{Error, Result};
+use crate::git::{Base, Git, Query, Tip};
+use std::path::Path;
+
+/// The query for `docent diff`, and the words that name it.
+pub fn diff(
+    git: &Git,
+    cwd: &Path,
+    targets: &[String],
+    paths: &[String],
+    staged: bool,
+    untracked: bool,
+) -> Result<(Query, String)> {
+    let or_head = |name: &str| if name.is_empty() { "HEAD".to_owned() } else { name.to_owned() };
+    // Git lets paths follow the revisions with no `--`, if they exist.
+    let mut count = 0;
+    while let Some(target) = targets.get(count)
+        && (!paths.is_empty() || !cwd.join(target).exists() || git.find(target)?.is_some())
+    {
+        count += 1;
+    }
+    let (revisions, bare_paths) = targets.split_at(count);
+    if let Some(missing) = bare_paths.iter().find(|path| !cwd.join(path).exists()) {
+        return Err(Error::not_found(format!("no such path: {missing}"))
+            .hint("Revisions come first, and paths that are gone come after `--`."));
+    }
+    let local = if staged { Tip::Index } else { Tip::WorkingTree { untracked } };
+    let (base, tip) = match revisions {
+        [] => (if staged { Base::Head } else { Base::Index }, local),
+        [one] if one == "HEAD" => (Base::Head, local),
+        [one] => match (one.split_once("..."), one.split_once(".."), one.strip_suffix("^!")) {
+            (Some((a, b)), ..) => (Base::MergeBase(or_head(a), or_head(b)), Tip::Revision(or_head(b))),
+            (_, Some((a, b)), _) => (Base::Revision(or_head(a)), Tip::Revision(or_head(b))),
+            (.., Some(commit)) => (Base::ParentOf(commit.into()), Tip::Revision(commit.into())),
+            _ => (Base::Revision(one.clone()), local),
+        },
+        [a, b] => (Base::Revision(a.clone()), Tip::Revision(b.clone())),
+        _ => return Err(Error::invalid("diff takes at most two revisions").hint("Paths go after `--`.")),
+    };
+    if staged && tip != Tip::Index {
+        return Err(Error::invalid("--staged compares the index with one revision, not with a range"));
+    }
+    let label = match (revisions.join(" "), staged) {
+        (names, true) if names.is_empty() => "staged changes".into(),
+        (names, false) if names.is_empty() => "working tree".into(),
+        (names, true) => format!("staged changes against {names}"),
+        (names, false) => names,
+    };
+    Ok((Query { base, tip, pathspecs: pathspecs(&git.repo.root, cwd, &[bare_paths, paths].concat()) }, label))
+}
+
+/// One commit against its first parent. It is pinned, so that a new commit does not replace it
+/// under the person's eyes.
+pub fn commit(git: &Git, name: &str, pathspecs: Vec<String>) -> Result<Query> {
+    let id = git.find(&format!("{}^{{commit}}", git.resolve(name)?))?;
+    let id = id.ok_or_else(|| Error::invalid(format!("{name} is not a commit")))?;
+    Ok(Query { base: Base::ParentOf(id.clone()), tip: Tip::Revision(id), pathspecs })
+}
+
+/// Pathspecs from the root. The name of a file that exists is never a pattern.
+pub fn pathspecs(root: &Path, cwd: &Path, paths: &[String]) -> Vec<String> {
+    let prefix = cwd.strip_prefix(root).unwrap_or(Path::new(""));
+    let from_root = |path: &str| prefix.join(path).to_string_lossy().into_owned();
+    let pathspec = |path: &String| {
+        let long = path.strip_prefix(":(").and_then(|rest| rest.split_once(')'));
+        match (path.strip_prefix(":!").or(path.strip_prefix(":^")), long) {
+            _ if cwd.join(path).symlink_metadata().is_ok() => format!(":(literal){}", from_root(path)),
+            (Some(rest), _) if !rest.starts_with('/') => format!(":(exclude){}", from_root(rest)),
+            (_, Some((magic, rest))) if !magic.contains("top") => format!(":({magic}){}", from_root(rest)),
+            _ if path.starts_with(':') => path.clone(),
+            _ => from_root(path),
+        }
+    };
+    paths.iter().map(pathspec).collect()
+}

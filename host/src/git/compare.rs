@@ -1,0 +1,220 @@
+//! Which files differ between two states of a repository, and how.
+
+use super::{Git, output, run, spawn, stream};
+use crate::error::{Error, Result};
+use crate::patch::{Parser, Patch};
+use bstr::{BString, ByteSlice};
+use docent_protocol::Status;
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Instant;
+
+const COMMON: &[&str] =
+    &["-M", "-l1000", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--ignore-submodules=untracked"];
+const PATCH: &[&str] = &[
+    "--patch",
+    "--full-index",
+    "--unified=3",
+    "--inter-hunk-context=0",
+    "--diff-algorithm=myers",
+    "--indent-heuristic",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+    "--submodule=short",
+];
+
+/// The old side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Base {
+    Index,
+    /// Nothing, if there is no commit yet.
+    Head,
+    Revision(String),
+    MergeBase(String, String),
+    /// The first parent, or nothing for a root.
+    ParentOf(String),
+}
+
+/// The new side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tip {
+    WorkingTree { untracked: bool },
+    Index,
+    Revision(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Query {
+    pub base: Base,
+    pub tip: Tip,
+    /// Git pathspecs, from the root.
+    pub pathspecs: Vec<String>,
+}
+
+/// A query with its revisions resolved.
+pub struct Comparison {
+    pub git: Arc<Git>,
+    pub made_at: Instant,
+    command: Vec<String>,
+    pathspecs: Vec<String>,
+    tip: Tip,
+}
+
+/// A file that may differ. One that was only touched is listed too, and then has no patch.
+#[derive(Clone, Debug, PartialEq, Hash)]
+pub struct Entry {
+    pub path: BString,
+    pub previous_path: Option<BString>,
+    pub status: Status,
+    /// Modes and object ids: with the file's own date, they tell whether a patch still holds.
+    pub state: BString,
+}
+
+impl Entry {
+    /// Its path, then the one it had.
+    pub fn paths(&self) -> impl Iterator<Item = &BString> {
+        std::iter::once(&self.path).chain(&self.previous_path)
+    }
+
+    pub fn old_id(&self) -> Option<String> {
+        self.state.fields().nth(2).map(|id| id.to_str_lossy().into())
+    }
+}
+
+impl Query {
+    pub fn uncommitted() -> Self {
+        Query { base: Base::Head, tip: Tip::WorkingTree { untracked: true }, pathspecs: Vec::new() }
+    }
+}
+
+impl Comparison {
+    pub fn new(git: &Arc<Git>, query: &Query) -> Result<Self> {
+        let line =
+            |args: &[&str]| run(&mut git.repo.command(args)).map(|output| output.trim().to_str_lossy().into_owned());
+        let or_nothing =
+            |found: Option<String>| found.map_or_else(|| line(&["hash-object", "-t", "tree", "--stdin"]), Ok);
+        let base = match &query.base {
+            Base::Index => None,
+            Base::Head => Some(or_nothing(git.find("HEAD")?)?),
+            Base::Revision(name) => Some(git.resolve(name)?),
+            Base::ParentOf(name) => Some(or_nothing(git.find(&format!("{}^", git.resolve(name)?))?)?),
+            Base::MergeBase(a, b) => {
+                let found = line(&["merge-base", &git.resolve(a)?, &git.resolve(b)?]);
+                Some(found.map_err(|_| Error::invalid(format!("{a} and {b} have no common ancestor")))?)
+            }
+        };
+        let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
+        let command = match (&base, &query.tip) {
+            (None, Tip::WorkingTree { .. }) => words(&["diff-files", "--ours", "--ita-invisible-in-index"]),
+            (Some(base), Tip::WorkingTree { .. }) => words(&["diff-index", base]),
+            (Some(base), Tip::Index) => words(&["diff-index", "--cached", "--ita-invisible-in-index", base]),
+            (Some(base), Tip::Revision(tip)) => words(&["diff-tree", "-r", base, &git.resolve(tip)?]),
+            (None, _) => return Err(Error::invalid("the index can only be compared with the working tree")),
+        };
+        Ok(Comparison {
+            git: git.clone(),
+            made_at: Instant::now(),
+            command,
+            pathspecs: query.pathspecs.clone(),
+            tip: query.tip.clone(),
+        })
+    }
+
+    pub fn reads_working_tree(&self) -> bool {
+        matches!(self.tip, Tip::WorkingTree { .. })
+    }
+
+    /// Git's files in git's order, then the untracked ones.
+    pub fn list(&self) -> Result<Vec<Entry>> {
+        let changed = spawn(self.diff(&["--raw", "-z", "--no-abbrev"]).args(&self.pathspecs))?;
+        let others = match self.tip {
+            Tip::WorkingTree { untracked } => {
+                let mut command = self.git.repo.command(["ls-files", "-z", "-t", "--unmerged"]);
+                command.args(untracked.then_some(["--others", "--exclude-standard"]).into_iter().flatten());
+                Some(spawn(command.arg("--").args(&self.pathspecs))?)
+            }
+            _ => None,
+        };
+        self.git.warm_up();
+        let mut entries = parse_raw(&output(changed)?)?;
+        let others = others.map(output).transpose()?.unwrap_or_default();
+        let mut conflicted = HashSet::new();
+        for record in others.split_str("\0") {
+            match record.strip_prefix(b"? ") {
+                Some(path) => entries.push(Entry {
+                    path: path.into(),
+                    previous_path: None,
+                    status: Status::Untracked,
+                    state: BString::default(),
+                }),
+                None => conflicted.extend(record.split_once_str("\t").map(|(_, path)| path)),
+            }
+        }
+        for entry in entries.iter_mut().filter(|entry| conflicted.contains(entry.path.as_slice())) {
+            entry.status = Status::Conflicted;
+        }
+        Ok(entries)
+    }
+
+    /// Hands over each patch as git makes it: of `paths`, or of everything.
+    pub fn patches(&self, paths: Option<&[&BString]>, mut take: impl FnMut(Patch)) -> Result<()> {
+        let mut command = self.diff(PATCH);
+        match paths {
+            Some(paths) => command.args(paths.iter().map(|path| {
+                let mut literal = OsString::from(":(literal)");
+                literal.push(path.to_os_str_lossy());
+                literal
+            })),
+            None => command.args(&self.pathspecs),
+        };
+        // Git can die inside a patch, so the last one counts only once it has ended well.
+        let last = stream(spawn(&mut command)?, |reader| {
+            let mut parser = Parser::exact(reader);
+            while let Some(patch) = parser.next_patch()? {
+                if parser.is_at_end() {
+                    return Ok(Some(patch));
+                }
+                take(patch);
+            }
+            Ok(None)
+        })?;
+        last.into_iter().for_each(take);
+        Ok(())
+    }
+
+    fn diff(&self, format: &[&str]) -> Command {
+        let mut command = self.git.repo.command(&self.command);
+        command.args(COMMON).args(format).arg("--");
+        command
+    }
+}
+
+fn parse_raw(output: &[u8]) -> Result<Vec<Entry>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    let mut fields = output.split_str("\0").filter(|field| !field.is_empty());
+    while let Some(state) = fields.next() {
+        let mut path =
+            || fields.next().map(BString::from).ok_or_else(|| Error::failed("git's list of files broke off"));
+        let status = match state.rsplit_str(" ").next().and_then(|status| status.first()) {
+            Some(b'A') => Status::Added,
+            Some(b'D') => Status::Deleted,
+            Some(b'R') => Status::Renamed,
+            Some(b'C') => Status::Copied,
+            Some(b'U') => Status::Conflicted,
+            _ => Status::Modified,
+        };
+        let previous_path = matches!(status, Status::Renamed | Status::Copied).then(&mut path).transpose()?;
+        let path = path()?;
+        match entries.last_mut() {
+            // A conflicted file is listed once as such, and again against our side.
+            Some(last) if last.status == Status::Conflicted && last.path == path => last.state = state.into(),
+            _ => entries.push(Entry { path, previous_path, status, state: state.into() }),
+        }
+    }
+    Ok(entries)
+}

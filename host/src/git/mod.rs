@@ -1,0 +1,201 @@
+//! The one place that runs git. Only commands that never write to the repository are used, with
+//! every option that a user's configuration could change pinned.
+
+mod compare;
+mod reader;
+
+pub use compare::{Base, Comparison, Entry, Query, Tip};
+pub use reader::{Attributes, Git};
+
+use crate::error::{Error, Result};
+use crate::process::Process;
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+use std::ffi::OsStr;
+use std::io::{BufRead, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+/// Long enough for a partial clone to fetch, or a clean filter to run.
+const DEADLINE: Duration = Duration::from_secs(120);
+
+/// Variables that tie git to the repository of whoever started us.
+pub const LOCAL_VARIABLES: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_CONFIG",
+    "GIT_CONFIG_PARAMETERS",
+    "GIT_CONFIG_COUNT",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_QUARANTINE_PATH",
+];
+
+const FORMAT_VARIABLES: &[&str] = &[
+    "GIT_DIFF_OPTS",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Repo {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+    /// Differs from `git_dir` in a linked working tree.
+    pub common_dir: PathBuf,
+}
+
+impl Repo {
+    /// The repository that git itself would use in `folder`.
+    pub fn discover(folder: &Path) -> Result<Repo> {
+        let mut command = bare_command();
+        command.current_dir(folder).args([
+            "rev-parse",
+            "--path-format=absolute",
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+        ]);
+        let output = run(&mut command).map_err(|error| match error.message.contains("not a git repository") {
+            true => Error::invalid(format!("{} is not in a git repository", folder.display()))
+                .hint("Run this in one, or use `docent diff FILE FILE` or `docent patch FILE`."),
+            false => error,
+        })?;
+        match ByteSlice::lines(&output[..])
+            .map(|line| dunce::simplified(&line.to_path_lossy()).to_owned())
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [root, git_dir, common_dir] => {
+                Ok(Repo { root: root.clone(), git_dir: git_dir.clone(), common_dir: common_dir.clone() })
+            }
+            _ => Err(Error::failed("git did not name the repository").hint("docent needs git 2.31 or later.")),
+        }
+    }
+
+    /// The nearest folder at or above `path` that holds a `.git`. It costs no process.
+    pub fn nearest_root(path: &Path) -> Option<&Path> {
+        path.ancestors().find(|folder| folder.join(".git").exists())
+    }
+
+    pub fn name(&self) -> String {
+        self.root.file_name().unwrap_or(self.root.as_os_str()).to_string_lossy().into()
+    }
+
+    /// The commit's id, author, date and message.
+    pub fn describe(&self, commit: &str) -> Result<String> {
+        let format = "--format=%s%n%n%b%n%n%h  %an <%ae>  %ad";
+        let output = run(&mut self.command([
+            "log",
+            "-1",
+            "--no-show-signature",
+            "--no-color",
+            "--encoding=UTF-8",
+            "--date=iso",
+            format,
+            "--end-of-options",
+            commit,
+            "--",
+        ]))?;
+        let text = output.to_str_lossy();
+        Ok(text
+            .split("\n\n")
+            .map(|part| part.trim_matches('\n'))
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n\n"))
+    }
+
+    /// Folders in which nothing is tracked and everything is ignored.
+    pub fn ignored_folders(&self) -> Result<Vec<PathBuf>> {
+        let output =
+            run(&mut self.command(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"]))?;
+        let paths: Vec<_> = output.split_str("\0").collect();
+        // A folder that is listed with its contents merely holds nothing else, for now.
+        let folders = paths.windows(2).filter(|pair| pair[0].ends_with(b"/") && !pair[1].starts_with(pair[0]));
+        Ok(folders.map(|pair| self.root.join(pair[0].to_path_lossy())).collect())
+    }
+
+    fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = bare_command();
+        command.current_dir(&self.root).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root).args(args);
+        command
+    }
+}
+
+fn bare_command() -> Command {
+    let mut command = Command::new("git");
+    for name in FORMAT_VARIABLES {
+        command.env_remove(name);
+    }
+    command.envs([
+        ("GIT_OPTIONAL_LOCKS", "0"),
+        ("GIT_TERMINAL_PROMPT", "0"),
+        ("GCM_INTERACTIVE", "never"),
+        ("SSH_ASKPASS_REQUIRE", "never"),
+        ("LANGUAGE", "en"),
+    ]);
+    command.arg("--no-pager");
+    for setting in [
+        "core.fsmonitor=false",
+        "core.quotePath=false",
+        "core.bigFileThreshold=128m",
+        "diff.suppressBlankEmpty=false",
+        "gc.auto=0",
+        "maintenance.auto=false",
+    ] {
+        command.args(["-c", setting]);
+    }
+    command
+}
+
+fn spawn(command: &mut Command) -> Result<Process> {
+    Process::spawn(command).map_err(|error| match command.get_current_dir() {
+        Some(folder) if !folder.is_dir() => Error::not_found(format!("the folder {} is gone", folder.display())),
+        _ if error.kind() == ErrorKind::NotFound => {
+            Error::failed("git was not found").hint("Install it, and put it on PATH.")
+        }
+        _ => Error::failed(format!("cannot run git: {error}")),
+    })
+}
+
+fn run(command: &mut Command) -> Result<Vec<u8>> {
+    output(spawn(command)?)
+}
+
+fn output(process: Process) -> Result<Vec<u8>> {
+    stream(process, |reader| {
+        let mut bytes = Vec::new();
+        reader.read_to_end(&mut bytes).map_err(Error::failed)?;
+        Ok(bytes)
+    })
+}
+
+/// Git's own complaint wins over whatever `read` made of the output that it broke off.
+fn stream<T>(process: Process, read: impl FnOnce(&mut dyn BufRead) -> Result<T>) -> Result<T> {
+    let (result, exit) =
+        process.finish(DEADLINE, |reader| read(reader)).map_err(|error| complaint(&error.to_string()))?;
+    if exit.code == Some(0) { result } else { Err(complaint(&exit.stderr)) }
+}
+
+fn complaint(stderr: &str) -> Error {
+    let lines: Vec<_> = stderr
+        .lines()
+        .filter(|line| !line.starts_with("warning:"))
+        .map(|line| line.trim_start_matches("fatal: "))
+        .collect();
+    Error::failed(if lines.is_empty() { "git failed".into() } else { format!("git: {}", lines.join("; ")) })
+}

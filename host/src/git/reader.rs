@@ -1,0 +1,142 @@
+//! Objects and attributes, from two gits that stay running: a question then costs no process.
+
+use super::{DEADLINE, Repo, complaint, spawn};
+use crate::error::{Error, Result};
+use crate::process::Process;
+use crate::text::{MAX_FILE_BYTES, too_large};
+use bstr::ByteSlice;
+use parking_lot::Mutex;
+use std::io::{self, BufRead, Read, Write};
+
+const OBJECTS: &[&str] = &["cat-file", "--batch"];
+const ATTRIBUTES: &[&str] =
+    &["check-attr", "--stdin", "-z", "encoding", "working-tree-encoding", "linguist-generated", "diff", "filter"];
+
+pub struct Git {
+    pub repo: Repo,
+    objects: Mutex<Option<Process>>,
+    attributes: Mutex<Option<Process>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Attributes {
+    /// Of the bytes in git, and on disk too unless the next is set.
+    pub encoding: Option<String>,
+    /// Of the bytes on disk. Git then holds UTF-8.
+    pub working_tree_encoding: Option<String>,
+    pub generated: Option<bool>,
+    pub binary: bool,
+    pub filtered: bool,
+}
+
+struct Object {
+    id: String,
+    content: Vec<u8>,
+}
+
+impl Git {
+    pub fn new(repo: Repo) -> Self {
+        Git { repo, objects: Mutex::default(), attributes: Mutex::default() }
+    }
+
+    /// Starts the one that is needed last, so that it is ready by then.
+    pub fn warm_up(&self) {
+        let mut attributes = self.attributes.lock();
+        *attributes = attributes.take().or_else(|| spawn(&mut self.repo.command(ATTRIBUTES)).ok());
+    }
+
+    /// Ends both, and with them what they have cached.
+    pub fn rest(&self) {
+        *self.objects.lock() = None;
+        *self.attributes.lock() = None;
+    }
+
+    /// The id of a revision, or `None` if there is no such thing.
+    pub fn find(&self, revision: &str) -> Result<Option<String>> {
+        Ok(self.object(revision)?.map(|object| object.id))
+    }
+
+    pub fn resolve(&self, revision: &str) -> Result<String> {
+        self.find(revision)?.ok_or_else(|| {
+            Error::not_found(format!("no revision named {revision:?}"))
+                .hint("List branches with `git branch`. Paths go after `--`.")
+        })
+    }
+
+    pub fn blob(&self, name: &str) -> Result<Vec<u8>> {
+        let object = self.object(name)?.ok_or_else(|| Error::not_found(format!("git has no object {name}")))?;
+        Ok(object.content)
+    }
+
+    fn object(&self, name: &str) -> Result<Option<Object>> {
+        if name.is_empty() || name.contains(['\n', '\0']) {
+            return Ok(None);
+        }
+        self.ask(&self.objects, OBJECTS, |input, output| {
+            input.write_all(format!("{name}\n").as_bytes())?;
+            let header = field(output, b'\n')?;
+            let Some((id, size)) =
+                header.split_once(' ').zip(header.rsplit(' ').next().and_then(|size| size.parse::<u64>().ok()))
+            else {
+                return Ok(None);
+            };
+            if size > MAX_FILE_BYTES {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            let mut content = vec![0; size as usize + 1];
+            output.read_exact(&mut content)?;
+            content.pop();
+            Ok(Some(Object { id: id.0.into(), content }))
+        })
+    }
+
+    pub fn attributes(&self, path: &[u8]) -> Result<Attributes> {
+        self.ask(&self.attributes, ATTRIBUTES, |input, output| {
+            input.write_all(&[path, b"\0"].concat())?;
+            // Each answer is a path, an attribute and a value, in the order asked.
+            let mut next = || {
+                Ok::<_, io::Error>(
+                    Some(field(output, 0).and(field(output, 0)).and(field(output, 0))?)
+                        .filter(|value| value != "unspecified"),
+                )
+            };
+            let named = |value: Option<String>| value.filter(|value| value != "set" && value != "unset");
+            Ok(Attributes {
+                encoding: named(next()?),
+                working_tree_encoding: named(next()?),
+                generated: next()?.map(|value| value != "unset" && value != "false"),
+                binary: next()?.is_some_and(|value| value == "unset"),
+                filtered: named(next()?).is_some(),
+            })
+        })
+    }
+
+    fn ask<T>(
+        &self,
+        slot: &Mutex<Option<Process>>,
+        args: &[&str],
+        exchange: impl FnOnce(&mut dyn Write, &mut dyn BufRead) -> io::Result<T>,
+    ) -> Result<T> {
+        let mut slot = slot.lock();
+        let mut process = slot.take().map_or_else(|| spawn(&mut self.repo.command(args)), Ok)?;
+        match process.ask(DEADLINE, |input, output| exchange(input, output)) {
+            Ok(answer) => {
+                *slot = Some(process);
+                Ok(answer)
+            }
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(too_large()),
+            Err(error) => Err(complaint(
+                &Some(process.last_words()).filter(|words| !words.is_empty()).unwrap_or(error.to_string()),
+            )),
+        }
+    }
+}
+
+fn field(output: &mut dyn BufRead, end: u8) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    output.take(1 << 20).read_until(end, &mut bytes)?;
+    match bytes.pop() {
+        Some(last) if last == end => Ok(bytes.to_str_lossy().into()),
+        _ => Err(io::ErrorKind::UnexpectedEof.into()),
+    }
+}

@@ -1,0 +1,48 @@
+//! docent's host: it runs git, colours code, keeps comments and serves the viewer.
+//!
+//! `docs/architecture.md` is the map.
+
+mod anchor;
+mod api;
+mod bell;
+mod browser;
+mod change;
+pub mod cli;
+mod client;
+mod colour;
+mod config;
+mod error;
+mod git;
+mod home;
+mod mcp;
+mod patch;
+mod process;
+mod review;
+mod server;
+mod store;
+mod text;
+
+pub use error::{Error, ErrorKind, Result};
+
+/// Call this first in `main`. The host colours code in a second copy of the running program, and
+/// in that copy this does the work and never returns.
+pub fn run_worker_if_asked() {
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == colour::worker::ARGUMENT) {
+        std::process::exit(colour::worker::run().is_err().into());
+    }
+}
+
+fn random_id(bytes: usize) -> String {
+    let mut random = vec![0u8; bytes];
+    getrandom::fill(&mut random).expect("the system has randomness");
+    random.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// UTC with milliseconds, so that times sort as text.
+fn time_ago(ago: std::time::Duration) -> String {
+    format!("{:.3}", jiff::Timestamp::now() - ago)
+}
+
+fn now() -> String {
+    time_ago(std::time::Duration::ZERO)
+}

@@ -1,0 +1,93 @@
+//! Differences that git cannot be asked for: between two texts that we hold.
+
+use super::{Patch, header, sign};
+use crate::text::Text;
+use docent_protocol::{Change, Hunk, Side, Sides};
+use imara_diff::{Algorithm, Diff, InternedInput};
+use std::hash::Hash;
+
+const CONTEXT: u32 = 3;
+
+pub fn changes_between<T: AsRef<[u8]> + Eq + Hash>(
+    old: impl Iterator<Item = T>,
+    new: impl Iterator<Item = T>,
+    algorithm: Algorithm,
+) -> Vec<Change> {
+    let mut input =
+        InternedInput { before: Vec::new(), after: Vec::new(), interner: imara_diff::Interner::new(old.size_hint().0) };
+    input.update_before(old);
+    input.update_after(new);
+    let mut diff = Diff::compute(algorithm, &input);
+    diff.postprocess_lines(&input);
+    diff.hunks()
+        .map(|hunk| Sides {
+            old: hunk.before.start + 1..hunk.before.end + 1,
+            new: hunk.after.start + 1..hunk.after.end + 1,
+        })
+        .collect()
+}
+
+/// How lines moved from one version of a file to another. Line endings do not count.
+pub fn line_changes(old: &Text, new: &Text) -> Vec<Change> {
+    if old.hash == new.hash { Vec::new() } else { changes_between(old.lines(), new.lines(), Algorithm::Histogram) }
+}
+
+/// Groups changes as git does.
+pub fn hunks_around(changes: &[Change], old_lines: u32) -> Vec<Hunk> {
+    let groups = changes.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT);
+    let hunk = |group: &[Change]| {
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let before = CONTEXT.min(first.old.start - 1).min(first.new.start - 1);
+        let after = CONTEXT.min((old_lines + 1).saturating_sub(last.old.end));
+        Hunk { lines: Sides::each(|side| first[side].start - before..last[side].end + after), heading: String::new() }
+    };
+    groups.map(hunk).collect()
+}
+
+impl Patch {
+    pub fn between(path: &str, texts: Sides<Option<&Text>>) -> Patch {
+        let count = Sides::each(|side| texts[side].map_or(0, Text::count));
+        let changes = match texts {
+            Sides { old: Some(old), new: Some(new) } => {
+                changes_between(old.content.split_inclusive('\n'), new.content.split_inclusive('\n'), Algorithm::Myers)
+            }
+            _ if count.old + count.new == 0 => Vec::new(),
+            _ => vec![Sides::each(|side| 1..count[side] + 1)],
+        };
+        let paths = Sides::each(|side| texts[side].map(|_| path.into()));
+        Patch { paths, hunks: hunks_around(&changes, count.old), changes, ..Patch::default() }
+    }
+
+    /// Fills in `raw`, for a patch that [`Patch::between`] made from these texts.
+    pub fn written_out(&self, texts: Sides<Option<&Text>>) -> Patch {
+        let name =
+            |side, prefix| self.paths[side].as_ref().map_or("/dev/null".into(), |path| format!("{prefix}/{path}"));
+        let mut raw = format!("--- {}\n+++ {}\n", name(Side::Old, 'a'), name(Side::New, 'b')).into_bytes();
+        let write = |raw: &mut Vec<u8>, marker, side: Side, lines: std::ops::Range<u32>| {
+            for line in lines.map(|line| texts[side].map_or("", |text| text.raw_line(line))) {
+                raw.push(marker);
+                raw.extend_from_slice(line.as_bytes());
+                if !line.ends_with('\n') {
+                    raw.extend_from_slice(b"\n\\ No newline at end of file\n");
+                }
+            }
+        };
+        let mut changes = self.changes.iter().peekable();
+        let mut bodies = Vec::new();
+        for hunk in &self.hunks {
+            let start = raw.len();
+            raw.extend_from_slice(format!("{}\n", header(&hunk.lines)).as_bytes());
+            let mut next = hunk.lines.new.start;
+            while let Some(change) =
+                changes.next_if(|change| Side::BOTH.iter().all(|side| change[*side].end <= hunk.lines[*side].end))
+            {
+                write(&mut raw, b' ', Side::New, next..change.new.start);
+                Side::BOTH.into_iter().for_each(|side| write(&mut raw, sign(side), side, change[side].clone()));
+                next = change.new.end;
+            }
+            write(&mut raw, b' ', Side::New, next..hunk.lines.new.end);
+            bodies.push(start..raw.len());
+        }
+        Patch { raw, bodies, ..self.clone() }
+    }
+}

@@ -1,0 +1,143 @@
+use super::*;
+use crate::text::Text;
+
+const GIT: &str = "diff --git a/src/a b.rs b/src/a b.rs\nindex 1111111..2222222 100644\n--- a/src/a b.rs\t\n+++ b/src/a b.rs\t\n@@ -1,4 +1,4 @@ fn main\n one\n-two\n+\ttwo\n three\n \n";
+
+fn parse(text: &str) -> Result<Vec<Patch>> {
+    let mut parser = Parser::forgiving(text.as_bytes());
+    std::iter::from_fn(|| parser.next_patch().transpose()).collect()
+}
+
+fn seen(text: &str) -> Vec<(String, String, String)> {
+    let side = |patch: &Patch, side| String::from_utf8(patch.sketch(side).unwrap()).unwrap();
+    parse(text)
+        .unwrap()
+        .iter()
+        .map(|patch| (patch.path().to_str_lossy().into(), side(patch, Side::Old), side(patch, Side::New)))
+        .collect()
+}
+
+#[test]
+fn a_patch_reads_the_same_however_it_was_saved() {
+    let clean = seen(GIT);
+    assert_eq!(clean, [("src/a b.rs".into(), "one\ntwo\nthree\n\n".into(), "one\n\ttwo\nthree\n\n".into())]);
+    let hunk = &GIT[GIT.find("@@").unwrap()..];
+    for saved in [
+        GIT.replace('\n', "\r\n"),
+        GIT.replace("\n \n", "\n\n"),
+        GIT.trim_end().into(),
+        GIT.replace("a/src", "i/src").replace("b/src", "w/src"),
+        GIT.replace("a/src", "src").replace("b/src", "src"),
+        GIT.lines().map(|line| format!("\x1b[1;31m{line}\x1b[m\n")).collect(),
+        format!(
+            "From 1 Mon Sep 17\nSubject: [PATCH] x\n\n- a list\n--- and dashes\n---\n a | 2 +-\n\n{GIT}-- \n2.47.3\n"
+        ),
+        format!(
+            "diff -ru old new\n--- old/src/a b.rs\t2026-01-01 10:00:00.0 +0100\n+++ new/src/a b.rs\t2026-01-02 10:00:00.0 +0100\n{hunk}"
+        ),
+        format!("--- src/a b.rs.orig    2026-01-01 10:00:00\n+++ src/a b.rs  2026-01-02 10:00:00\n{hunk}"),
+        format!("```diff\n{GIT}```\n"),
+    ] {
+        assert_eq!(seen(&saved), clean, "{saved}");
+    }
+}
+
+#[test]
+fn a_files_own_crs_and_colours_stay() {
+    let patch = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+\x1b[32ma\r\n--- a/y\n+++ b/y\n@@ -1 +1 @@\n-b\r\n+c\r\n";
+    assert_eq!(
+        seen(patch),
+        [("x".into(), "a\n".into(), "\x1b[32ma\r\n".into()), ("y".into(), "b\r\n".into(), "c\r\n".into())]
+    );
+}
+
+#[test]
+fn quoted_names_renames_and_binaries() {
+    let patches = parse(concat!(
+        "diff --git \"a/\\345\\234\\260\\t\\\"\" \"b/\\345\\234\\260\\t\\\"\"\nnew file mode 100644\n",
+        "diff --git a/p q b/r s\nsimilarity index 100%\nrename from p q\nrename to r s\n",
+        "diff --git a/i.png b/i.png\nindex 1..2 100644\nGIT binary patch\nliteral 3\nKcmZQzWC8#H2LJ>B\n\n",
+        "diff --git a/j b/j\ndeleted file mode 100644\n",
+    ))
+    .unwrap();
+    let found: Vec<_> =
+        patches.iter().map(|patch| (patch.path().to_str().unwrap(), patch.status(), patch.binary)).collect();
+    assert_eq!(
+        found,
+        [
+            ("地\t\"", Status::Added, false),
+            ("r s", Status::Renamed, false),
+            ("i.png", Status::Modified, true),
+            ("j", Status::Deleted, false)
+        ]
+    );
+}
+
+#[test]
+fn a_merge_is_read_against_its_first_parent() {
+    let patch = "diff --cc x\nindex 1,2..3\n--- a/x\n+++ b/x\n@@@ -1,2 -1,2 +1,3 @@@\n  top\n- ours\n -theirs\n++both\n +more\n";
+    assert!(parse(patch).is_err(), "the first parent has three lines, not two");
+    assert_eq!(
+        seen(&patch.replace("@@@ -1,2", "@@@ -1,3")),
+        [("x".into(), "top\nours\nmore\n".into(), "top\nboth\nmore\n".into())]
+    );
+}
+
+#[test]
+fn a_miscounted_hunk_is_refused_and_not_cut_short() {
+    for (hunk, cause) in [
+        ("@@ -1 +1 @@\n-a\n+b\n+hidden\n", "line 6: the hunk that starts on line 3 has more lines"),
+        ("@@ -1 +1 @@\n-a\n+b\n c\n+hidden\n", "more lines"),
+        ("@@ -1,9 +1,8 @@\n-a\n+b\n", "ends inside the hunk"),
+        ("@@ -1,2 +1,2 @@\n-a\n+b\ntext\n", "does not have the lines"),
+        ("@@ ... @@\n-a\n", "no valid line numbers"),
+    ] {
+        let message = parse(&format!("--- a/x\n+++ b/x\n{hunk}")).unwrap_err().message;
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn any_two_texts_survive_being_written_parsed_and_applied() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..500 {
+        let texts = Sides::each(|_| {
+            let lines = ["a\n", "b\n", "b\r\n", "\n", "-- a/x\n", "++ b/x\n", "@@ -1 +1 @@\n", "\\ x\n"];
+            let text: String = (0..random.usize(0..30)).map(|_| lines[random.usize(..lines.len())]).collect();
+            Text::new("x", text + ["", "end"][random.usize(..2)])
+        });
+        let both = Sides::each(|side| Some(&texts[side]));
+        let made = Patch::between("x", both).written_out(both);
+        if !made.hunks.is_empty() {
+            let read = parse(made.raw.to_str().unwrap()).unwrap().remove(0);
+            assert_eq!((&read.hunks, &read.changes), (&made.hunks, &made.changes));
+            assert_eq!(read.apply(texts.old.content.as_bytes()).as_bstr(), texts.new.content.as_str());
+        }
+    }
+}
+
+#[test]
+fn damaged_patches_never_panic_or_hang() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let seed = format!(
+        "{GIT}diff --cc \"x\\1\"\n--- a/x\n+++ b/x\n@@@ -1 -1 +1 @@@\n- a\n -b\n++c\n\\ No newline\nBinary files a and b differ\n"
+    );
+    let rounds = std::env::var("DOCENT_FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap());
+    for _ in 0..rounds {
+        let mut bytes = seed.clone().into_bytes();
+        for _ in 0..random.usize(1..6) {
+            let (at, from) = (random.usize(..bytes.len()), random.usize(..seed.len()));
+            let piece = &seed.as_bytes()[from..(from + random.usize(0..24)).min(seed.len())];
+            bytes.splice(
+                at..(at + random.usize(0..4)).min(bytes.len()),
+                piece.iter().copied().chain(random.bool().then(|| random.u8(..))),
+            );
+        }
+        let mut parser = Parser::forgiving(bytes.as_slice());
+        while let Ok(Some(patch)) = parser.next_patch() {
+            let changed = patch.lines().filter(PatchLine::is_changed).count() as u32;
+            assert_eq!(changed, patch.counts().old + patch.counts().new, "{}", bytes.as_bstr());
+            patch.apply(b"one\ntwo\n");
+        }
+    }
+}

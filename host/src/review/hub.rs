@@ -1,0 +1,202 @@
+//! All sessions and windows, and which window shows what.
+
+use super::session::Prepared;
+use super::{Services, Session, Window};
+use crate::bell::Bell;
+use crate::change::{Changeset, Input};
+use crate::colour::Colours;
+use crate::error::Result;
+use crate::home::Home;
+use crate::store::{Phase, Progress, Store, Subject};
+use docent_protocol::{SessionEntry, ToViewer};
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// How long a session stays listed after its last use, if it is over and if it is not.
+const LISTED_OVER: Duration = DAY;
+const LISTED_OPEN: Duration = DAY.saturating_mul(14);
+/// How long a session with no window keeps its files in memory, if it is open and if it is not.
+const LOADED_OPEN: Duration = Duration::from_secs(600);
+const LOADED_OVER: Duration = Duration::from_secs(30);
+/// Windows try to reconnect at least this often.
+const RECONNECT: Duration = Duration::from_millis(1300);
+
+pub struct Hub {
+    pub services: Arc<Services>,
+    pub started: Instant,
+    /// Oldest first.
+    sessions: Mutex<Vec<Arc<Session>>>,
+    pub(super) windows: Mutex<Vec<Arc<Window>>>,
+    /// Held from looking for a session until it is in the list, so that a race opens one.
+    pub(super) opening: Mutex<()>,
+}
+
+impl Hub {
+    pub fn new(home: Home) -> Result<Arc<Self>> {
+        let store = Arc::new(Store::open(&home)?);
+        // A full disk must not keep what is stored from being read.
+        if let Err(error) = store.tidy(is_expired) {
+            eprintln!("docent: {error}");
+        }
+        let (stored, bell) = (store.sessions()?, Bell::default());
+        let services =
+            Arc::new(Services { home, store, colours: Colours::start(bell.clone()), bell, editing: Mutex::default() });
+        let sessions =
+            stored.into_iter().map(|(id, subject, progress)| Session::new(id, subject, progress, &services)).collect();
+        Ok(Arc::new(Hub {
+            services,
+            started: Instant::now(),
+            sessions: Mutex::new(sessions),
+            windows: Mutex::default(),
+            opening: Mutex::default(),
+        }))
+    }
+
+    pub fn session(&self, id: &str) -> Option<Arc<Session>> {
+        self.sessions.lock().iter().find(|session| session.id == id).cloned()
+    }
+
+    /// Every stored session, oldest first.
+    pub fn sessions(&self) -> Vec<Arc<Session>> {
+        self.sessions.lock().clone()
+    }
+
+    /// The sessions that are open, or that were finished lately.
+    pub fn listed(&self) -> Vec<Arc<Session>> {
+        let is_listed = |session: &Arc<Session>| {
+            let progress = session.progress();
+            !matches!(progress.phase, Phase::Closed | Phase::Replaced)
+                && (session.windows() > 0 || !is_expired(&progress))
+        };
+        self.sessions().into_iter().filter(is_listed).collect()
+    }
+
+    pub(super) fn entries(&self) -> Vec<SessionEntry> {
+        let entry = |session: &Arc<Session>| {
+            let subject = session.subject();
+            let folder = subject.input.root().unwrap_or(&subject.cwd).display().to_string();
+            SessionEntry {
+                id: session.id.clone(),
+                title: subject.title.clone(),
+                folder,
+                finished: session.phase() != Phase::Open,
+                windows: session.windows(),
+            }
+        };
+        self.listed().iter().rev().map(entry).collect()
+    }
+
+    pub fn window_count(&self) -> usize {
+        self.windows.lock().len()
+    }
+
+    /// Opens a subject, or reopens the session that has it.
+    pub fn open(&self, subject: Subject) -> Result<Arc<Session>> {
+        self.open_as(subject, |_| Phase::Open)
+    }
+
+    /// `phase` is given the phase of the session that is being reopened.
+    pub(super) fn open_as(&self, subject: Subject, phase: impl FnOnce(Option<Phase>) -> Phase) -> Result<Arc<Session>> {
+        let prepared = self.prepare(subject)?;
+        let _opening = self.opening.lock();
+        match self.sessions().into_iter().rfind(|session| is_same_thing(&session.subject(), &prepared.subject)) {
+            Some(session) => session.load(prepared, phase(Some(session.phase()))).map(|()| session),
+            None => self.insert(prepared, phase(None)),
+        }
+    }
+
+    /// Replaces what a session shows. A failure changes nothing.
+    pub fn reload(&self, session: &Arc<Session>, subject: Subject) -> Result<()> {
+        session.load(self.prepare(Subject { cwd: session.subject().cwd.clone(), ..subject })?, Phase::Open)
+    }
+
+    fn prepare(&self, subject: Subject) -> Result<Prepared> {
+        Prepared::new(subject, super::lister(&self.services.home, &self.services.store), &Changeset::default())
+    }
+
+    pub(super) fn insert(&self, prepared: Prepared, phase: Phase) -> Result<Arc<Session>> {
+        let progress = Progress { launched_at: crate::now(), ..Progress::default() };
+        let session = Session::new(crate::random_id(5), prepared.subject.clone(), progress, &self.services);
+        session.load(prepared, phase)?;
+        self.sessions.lock().push(session.clone());
+        Ok(session)
+    }
+
+    /// Puts a session before the person, in its own window or an idle one. With neither, the busy
+    /// ones are told of it, and it returns false.
+    pub fn present(&self, session: &Arc<Session>) -> bool {
+        // Just after a restart, windows are still on their way back.
+        while self.window_count() == 0 && self.started.elapsed() < RECONNECT && self.services.home.had_windows() {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        let windows = self.windows.lock();
+        if session.windows() == 0 {
+            match windows.iter().filter(|window| window.is_idle()).max_by_key(|window| window.idle_since()) {
+                Some(window) => window.show(Some(session)),
+                None => windows
+                    .iter()
+                    .for_each(|window| window.send(ToViewer::Waiting { title: session.subject().title.clone() })),
+            }
+        }
+        self.services.bell.ring();
+        session.windows() > 0
+    }
+
+    /// Ends a session for a reason other than the person finishing.
+    pub fn end(&self, session: &Arc<Session>, phase: Phase) -> Result<()> {
+        session
+            .update(|progress| (progress.phase, progress.used_at, progress.collected) = (phase, crate::now(), false));
+        self.release(session);
+        session.save()
+    }
+
+    /// Sends a session's windows back to what they showed before it.
+    pub(super) fn release(&self, session: &Session) {
+        self.hand_over(session, None);
+    }
+
+    pub(super) fn hand_over(&self, from: &Session, to: Option<&Arc<Session>>) {
+        self.windows.lock().iter().filter(|window| window.belongs_to(from)).for_each(|window| window.show(to));
+        self.services.bell.ring();
+    }
+
+    /// Stores where people are, and frees what nobody is using.
+    pub fn tick(&self) {
+        let mut all_unloaded = true;
+        for session in self.sessions() {
+            let _ = session.save();
+            all_unloaded &= session.unload_if_idle(match session.phase() {
+                Phase::Open => LOADED_OPEN,
+                Phase::Finished | Phase::Stopped => LOADED_OVER,
+                Phase::Replaced | Phase::Closed => Duration::ZERO,
+            });
+        }
+        if all_unloaded {
+            crate::text::forget_all();
+        }
+    }
+}
+
+impl Drop for Hub {
+    fn drop(&mut self) {
+        self.services.colours.stop();
+    }
+}
+
+fn is_expired(progress: &Progress) -> bool {
+    progress.used_at < crate::time_ago(if progress.phase == Phase::Open { LISTED_OPEN } else { LISTED_OVER })
+}
+
+fn is_same_thing(a: &Subject, b: &Subject) -> bool {
+    match (&a.input, &b.input) {
+        // `show HEAD` is the same thing after a commit, though it then names another.
+        (Input::Show { repo, query }, Input::Show { repo: other_repo, query: other })
+        | (Input::Stash { repo, query }, Input::Stash { repo: other_repo, query: other }) => {
+            (repo, &query.pathspecs, &a.title) == (other_repo, &other.pathspecs, &b.title)
+        }
+        (Input::Diff { .. }, _) => a.input == b.input,
+        _ => a.input == b.input && a.cwd == b.cwd,
+    }
+}

@@ -1,0 +1,44 @@
+//! The core: sessions, the windows that show them, and their comments. Everything here is plain
+//! blocking code. The server and the commands only translate for it.
+
+mod comments;
+mod feed;
+mod hub;
+mod place;
+mod session;
+mod walk;
+mod watch;
+mod window;
+
+pub use comments::Draft;
+pub use feed::Feed;
+pub use hub::Hub;
+pub use place::open_comments;
+pub use session::{Reason, Session};
+pub use walk::{StepSpec, parse_steps};
+pub use window::Window;
+
+use crate::bell::Bell;
+use crate::change::{Lister, Sources};
+use crate::colour::Colours;
+use crate::config::Config;
+use crate::home::Home;
+use crate::store::Store;
+use parking_lot::Mutex;
+use std::sync::Arc;
+
+/// What all sessions share.
+pub struct Services {
+    pub home: Home,
+    pub store: Arc<Store>,
+    pub bell: Bell,
+    pub colours: Arc<Colours>,
+    /// Held from reading a comment until its change is stored.
+    editing: Mutex<()>,
+}
+
+/// A mistake in the configuration is reported by the command and in the window, and must not also
+/// keep a stored session from coming back.
+fn lister(home: &Home, store: &Arc<Store>) -> Lister {
+    Lister::new(Sources { store: store.clone(), encoding: Config::load(home).unwrap_or_default().encoding })
+}

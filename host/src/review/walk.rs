@@ -1,0 +1,258 @@
+//! Checks the steps that an agent sends, and starts a walk with them.
+
+use super::session::Prepared;
+use super::{Hub, Session};
+use crate::change::{Input, Walk, WalkFile, WalkStep};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::Repo;
+use crate::store::{Phase, Subject};
+use crate::text::Text;
+use docent_protocol::{Focus, Lines, Side, Span};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+const MAX_STEPS: usize = 2000;
+
+/// One range of one file, with what to say about it.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StepSpec {
+    /// Absolute, or relative to the working directory.
+    pub file: String,
+    /// The first line, from 1. The top of the file if left out.
+    #[schemars(with = "Option<u32>")]
+    pub start: Option<Value>,
+    /// The last line, included. The end of the file if left out.
+    #[schemars(with = "Option<u32>")]
+    pub end: Option<Value>,
+    pub title: Option<String>,
+    /// Single lines to mark. "12-15" marks each of those.
+    #[schemars(with = "Option<Vec<u32>>")]
+    pub highlight: Option<Value>,
+    /// What this code does, and why.
+    pub note: Option<String>,
+}
+
+pub fn parse_steps(steps: Option<Value>) -> Result<Vec<StepSpec>> {
+    let Some(Value::Array(steps)) = steps else { return Err(Error::invalid("steps: must be a list of steps")) };
+    let parse = |(index, step): (usize, Value)| match step {
+        Value::Object(_) if step.get("file").is_none() => Err(Error::invalid("file: is required").about(label(index))),
+        Value::Object(_) => {
+            serde_path_to_error::deserialize(step).map_err(|error| Error::invalid(error).about(label(index)))
+        }
+        _ => Err(Error::invalid("must be an object with a `file`").about(label(index))),
+    };
+    steps.into_iter().enumerate().map(parse).collect()
+}
+
+impl Hub {
+    /// Starts a walk in place of the last one in its working tree. With `resume`, an unfinished walk
+    /// with the very same steps is opened again, comments and all.
+    pub fn start_walk(
+        &self,
+        specs: &[StepSpec],
+        cwd: Option<&Path>,
+        resume: bool,
+        into: Option<&Arc<Session>>,
+    ) -> Result<Arc<Session>> {
+        let (prepared, texts) = self.prepare_walk(specs, cwd, into)?;
+        let opening = self.opening.lock();
+        let is_rival = |other: &Arc<Session>| {
+            let (theirs, ours) = (other.subject(), &prepared.subject);
+            theirs.input.walk().is_some()
+                && theirs.input.root() == ours.input.root()
+                && (ours.input.root().is_some() || theirs.cwd == ours.cwd)
+        };
+        let mut rivals: Vec<_> = self.listed().into_iter().filter(is_rival).collect();
+        let steps = |subject: &Subject| {
+            subject
+                .input
+                .walk()
+                .map(|walk| (walk.steps.clone(), walk.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>()))
+        };
+        let same = rivals.iter().find(|rival| {
+            resume && rival.phase() == Phase::Open && steps(&rival.subject()) == steps(&prepared.subject)
+        });
+        let session = match into.or(same).cloned() {
+            Some(session) => {
+                session.load(prepared, Phase::Open)?;
+                into.inspect(|session| session.steer(Focus::default()));
+                session
+            }
+            None => self.insert(prepared, Phase::Open)?,
+        };
+        rivals.retain(|rival| rival.id != session.id);
+        for rival in &rivals {
+            self.hand_over(rival, Some(&session));
+            rival.update(|progress| progress.phase = Phase::Replaced);
+        }
+        drop(opening);
+        self.present(&session);
+        // Only now, so that the first step does not wait for the disk. These let steps follow their code.
+        let store = &self.services.store;
+        let kept = texts
+            .iter()
+            .try_for_each(|text| store.put_content(text.content.as_bytes()).map(drop))
+            .and(rivals.iter().try_for_each(|rival| rival.save()));
+        kept.unwrap_or_else(|error| eprintln!("docent: {error}"));
+        Ok(session)
+    }
+
+    fn prepare_walk(
+        &self,
+        specs: &[StepSpec],
+        cwd: Option<&Path>,
+        into: Option<&Arc<Session>>,
+    ) -> Result<(Prepared, Vec<Arc<Text>>)> {
+        if specs.is_empty() {
+            return Err(Error::invalid("steps: a walk needs at least one step"));
+        }
+        if specs.len() > MAX_STEPS {
+            return Err(Error::new(
+                ErrorKind::TooLarge,
+                format!("steps: a walk may have at most 2,000 steps, and this has {}", specs.len()),
+            ));
+        }
+        let about_file =
+            |index: usize| move |error: Error| error.about(format!("{}: file: {}", label(index), specs[index].file));
+        let mut paths: Vec<PathBuf> = Vec::new();
+        let mut owners = Vec::new();
+        for (index, spec) in specs.iter().enumerate() {
+            let path = resolve(&spec.file, cwd).map_err(about_file(index))?;
+            owners.push(paths.iter().position(|known| *known == path).unwrap_or_else(|| {
+                paths.push(path);
+                paths.len() - 1
+            }));
+        }
+        let mut found = HashMap::new();
+        let repos: Vec<_> = paths
+            .iter()
+            .map(|path| {
+                Repo::nearest_root(path)
+                    .and_then(|root| found.entry(root).or_insert_with(|| Repo::discover(root).ok()).clone())
+            })
+            .collect();
+        let lister = super::lister(&self.services.home, &self.services.store);
+        let known = lister.step_files(paths.iter().map(PathBuf::as_path).zip(repos.iter().map(Option::as_ref)));
+        let (mut texts, mut steps) = (Vec::<(Side, Arc<Text>)>::new(), Vec::new());
+        for (index, (spec, file)) in specs.iter().zip(owners).enumerate() {
+            if file == texts.len() {
+                let side = if paths[file].exists() { Side::New } else { Side::Old };
+                let missing = || {
+                    if side == Side::New {
+                        Error::invalid("is binary, not text")
+                    } else {
+                        Error::not_found("no such file")
+                    }
+                };
+                let text = known.files[file].text(side).and_then(|text| text.ok_or_else(missing));
+                texts.push((
+                    side,
+                    text.map_err(|error| about_file(index)(Error { kind: ErrorKind::InvalidInput, ..error }))?,
+                ));
+            }
+            let (side, text) = &texts[file];
+            steps.push(step(spec, index, file, *side, text.count()).map_err(|error| error.about(label(index)))?);
+        }
+        let cwd = cwd.map(|cwd| dunce::canonicalize(cwd).unwrap_or(cwd.into()));
+        let root = repos
+            .iter()
+            .flatten()
+            .next()
+            .map(|repo| repo.root.clone())
+            .or_else(|| Some(Repo::nearest_root(cwd.as_ref()?)?.into()));
+        let name = root
+            .as_ref()
+            .and_then(|root| root.file_name())
+            .map_or(String::new(), |name| format!("{} ", name.to_string_lossy()));
+        let title = format!("{name}walk: {}", steps[0].title);
+        let cwd = into.map(|session| session.subject().cwd.clone()).or(cwd).or(root.clone()).unwrap_or_default();
+        let files = paths
+            .iter()
+            .zip(repos)
+            .zip(&texts)
+            .map(|((path, repo), (_, text))| WalkFile { path: path.clone(), repo, content: text.hash.clone() })
+            .collect();
+        let subject = Subject {
+            input: Input::Walk(Walk { root, files, steps }),
+            title,
+            cwd,
+            summary: String::new(),
+            leading: Vec::new(),
+        };
+        Ok((Prepared::new(subject, lister, &known)?, texts.into_iter().map(|(_, text)| text).collect()))
+    }
+}
+
+fn label(index: usize) -> String {
+    format!("step {}", index + 1)
+}
+
+fn step(spec: &StepSpec, index: usize, file: usize, side: Side, count: u32) -> Result<WalkStep> {
+    let line = |field: &str, value: &Option<Value>| {
+        value.as_ref().map(line_number).transpose().map_err(|error| error.about(field))
+    };
+    let (first, end) = (line("start", &spec.start)?.unwrap_or(1), line("end", &spec.end)?.unwrap_or(u32::MAX));
+    if first > count.max(1) {
+        return Err(Error::invalid(format!(
+            "start: line {first} is past the end of the file, which has {count} lines"
+        )));
+    }
+    if end < first {
+        return Err(Error::invalid(format!("end: line {end} is before the start, line {first}")));
+    }
+    let title =
+        spec.title.clone().filter(|title| !title.trim().is_empty()).unwrap_or_else(|| format!("Step {}", index + 1));
+    let mut highlight =
+        spec.highlight.as_ref().map_or(Ok(Vec::new()), highlighted).map_err(|error| error.about("highlight"))?;
+    highlight.retain(|lines| lines.first <= count);
+    highlight.iter_mut().for_each(|lines| lines.last = lines.last.min(count));
+    let span = Span { side, lines: Lines { first, last: end.min(count.max(1)) } };
+    Ok(WalkStep { file, name: spec.file.clone(), title, note: spec.note.clone().unwrap_or_default(), span, highlight })
+}
+
+fn line_number(value: &Value) -> Result<u32> {
+    let number = value
+        .as_f64()
+        .or_else(|| value.as_str()?.trim().parse().ok())
+        .filter(|number| *number >= 1.0 && number.fract() == 0.0);
+    number
+        .map(|number| number as u32)
+        .ok_or_else(|| Error::invalid(format!("{value} is not a line number; lines count from 1")))
+}
+
+fn highlighted(value: &Value) -> Result<Vec<Lines>> {
+    let range = |text: &str| {
+        let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
+        let ends = line_number(&first.into()).and_then(|first| Ok(Lines::between(first, line_number(&last.into())?)));
+        ends.map_err(|_| Error::invalid(format!("{value} is not a line number or a range like \"12-15\"")))
+    };
+    match value {
+        Value::Array(items) => Ok(items.iter().map(highlighted).collect::<Result<Vec<_>>>()?.concat()),
+        Value::String(text) => text.split(',').filter(|part| !part.trim().is_empty()).map(range).collect(),
+        _ => Ok(vec![Lines::one(line_number(value)?)]),
+    }
+}
+
+/// The absolute path with links resolved, as far as it exists.
+fn resolve(name: &str, cwd: Option<&Path>) -> Result<PathBuf> {
+    let path = match (Path::new(name).strip_prefix("~"), cwd) {
+        _ if name.is_empty() => return Err(Error::invalid("is empty")),
+        (Ok(rest), _) => dirs::home_dir().ok_or_else(|| Error::failed("there is no home folder"))?.join(rest),
+        _ if Path::new(name).is_absolute() => name.into(),
+        (_, Some(cwd)) if cwd.is_absolute() => cwd.join(name),
+        _ => return Err(Error::invalid("a relative path needs an absolute `cwd` in the request")),
+    };
+    let (existing, real) = path
+        .ancestors()
+        .find_map(|part| Some((part, dunce::canonicalize(part).ok()?)))
+        .ok_or_else(|| Error::not_found("no such file"))?;
+    let rest = path.strip_prefix(existing).unwrap_or(&path);
+    if rest.components().any(|part| part == Component::ParentDir) {
+        return Err(Error::invalid("no such file"));
+    }
+    Ok(real.components().chain(rest.components()).collect())
+}

@@ -1,0 +1,154 @@
+//! The daemon: its ports, its connections and its life.
+
+mod guard;
+mod page;
+mod routes;
+mod socket;
+
+pub use routes::{MAX_REQUEST_BYTES, VERSION_HEADER};
+
+use crate::api::Api;
+use crate::error::{Context, Error, Result};
+use crate::home::{Address, Home};
+use crate::review::Hub;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use parking_lot::Mutex;
+use std::fs::File;
+use std::io::ErrorKind::AddrInUse;
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::Notify;
+
+pub const DEFAULT_PORT: u16 = 19851;
+/// How often the person's place is stored, and idle sessions are freed.
+const TICK: Duration = Duration::from_secs(2);
+
+/// A daemon that holds its ports and is ready to run.
+pub struct Daemon {
+    pub server: Arc<Server>,
+    listeners: Vec<TcpListener>,
+    _claim: File,
+}
+
+pub struct Server {
+    pub api: Api,
+    pub token: String,
+    pub stop: Notify,
+    ws_port: u16,
+    started_at: String,
+    last_request: Mutex<Instant>,
+}
+
+/// The port in `DOCENT_PORT`, where 0 means any.
+pub fn named_port() -> Result<Option<u16>> {
+    let named = std::env::var("DOCENT_PORT").ok().filter(|port| !port.trim().is_empty());
+    named
+        .map(|port| {
+            port.trim()
+                .parse()
+                .map_err(|_| Error::invalid(format!("DOCENT_PORT is {port:?}, which is not a port number")))
+        })
+        .transpose()
+}
+
+impl Daemon {
+    /// `None` if another daemon has this home.
+    pub fn bind(home: Home, named_port: Option<u16>) -> Result<Option<Self>> {
+        let Some(claim) = home.claim()? else { return Ok(None) };
+        let mut listeners = match (listen(named_port.unwrap_or(DEFAULT_PORT)), named_port) {
+            (Err(error), Some(port @ 1..)) if error.kind() == AddrInUse => {
+                return Err(Error::failed(format!("port {port} is taken by another program"))
+                    .hint("Set DOCENT_PORT to a free port, or unset it."));
+            }
+            (Err(error), _) if error.kind() == AddrInUse => listen(0),
+            (result, _) => result,
+        }
+        .context("cannot listen on loopback")?;
+        let port = listeners[0].local_addr().context("cannot listen on loopback")?.port();
+        let below = (named_port != Some(0)).then(|| listen(port - 1).ok()).flatten();
+        let ws_port = if below.is_some() { port - 1 } else { port };
+        listeners.extend(below.into_iter().flatten());
+        let (token, api) = (home.ensure_token()?, Api { hub: Hub::new(home.clone())?, port });
+        home.publish(Address { port, pid: std::process::id() })?;
+        let server = Server {
+            api,
+            token,
+            stop: Notify::new(),
+            ws_port,
+            started_at: crate::now(),
+            last_request: Mutex::new(Instant::now()),
+        };
+        Ok(Some(Daemon { server: Arc::new(server), listeners, _claim: claim }))
+    }
+
+    /// Serves until it is told to stop, `also` ends, or it has had no window and no request for `idle_limit`.
+    pub fn run(self, idle_limit: Duration, also: impl Future<Output = ()>) -> Result<()> {
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .enable_all()
+            .build()
+            .context("cannot start")?;
+        let (server, hub) = (&self.server, &self.server.api.hub);
+        let idle = async {
+            while server.last_request.lock().elapsed() < idle_limit {
+                tokio::time::sleep(TICK).await;
+                if hub.window_count() > 0 {
+                    *server.last_request.lock() = Instant::now();
+                }
+                hub.tick();
+            }
+        };
+        let result = runtime.block_on(async {
+            for listener in self.listeners {
+                let listener =
+                    listener.set_nonblocking(true).and_then(|()| tokio::net::TcpListener::from_std(listener));
+                tokio::spawn(accept(listener.context("cannot listen on loopback")?, server.clone()));
+            }
+            tokio::select! { () = idle => {}, () = server.stop.notified() => {}, () = also => {} }
+            // Lets the reply to a request to stop go out.
+            tokio::time::sleep(Duration::from_millis(10)).await;
+            Ok(())
+        });
+        runtime.shutdown_timeout(Duration::from_millis(500));
+        hub.tick();
+        hub.services.colours.stop();
+        result
+    }
+}
+
+/// `localhost` can mean either address, so neither is left for another program to take.
+fn listen(port: u16) -> std::io::Result<Vec<TcpListener>> {
+    let first = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+    match TcpListener::bind((Ipv6Addr::LOCALHOST, first.local_addr()?.port())) {
+        Err(error) if error.kind() == AddrInUse => Err(error),
+        second => Ok([first].into_iter().chain(second).collect()),
+    }
+}
+
+/// Our own loop, since the guard needs both ends' addresses and a key must not wait for Nagle.
+async fn accept(listener: tokio::net::TcpListener, server: Arc<Server>) {
+    let routes = TowerToHyperService::new(warp::service(routes::all(server)));
+    loop {
+        let Ok((stream, theirs)) = listener.accept().await else {
+            // Out of file descriptors, most likely. Spinning would not bring any back.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        let Ok(ours) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { continue };
+        let (peer, routes) = (Arc::new(guard::Peer { theirs, ours, is_our_user: Default::default() }), routes.clone());
+        let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+            request.extensions_mut().insert(peer.clone());
+            routes.call(request)
+        });
+        tokio::spawn(
+            hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades(),
+        );
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::failed(format!("this is a bug in docent: {error}")))
+}

@@ -1,0 +1,64 @@
+//! A window's WebSocket.
+
+use super::{blocking, page};
+use crate::review::{Feed, Hub, Window};
+use docent_protocol::{Build, ToHost, ToViewer};
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, StreamExt};
+use std::sync::Arc;
+use warp::ws::{Message, WebSocket};
+
+pub async fn serve(hub: Arc<Hub>, socket: WebSocket) {
+    let (mut sink, mut stream) = socket.split();
+    if sink.send(frame(&[ToViewer::Welcome { build: Build::current(), page: page::HASH.into() }])).await.is_err() {
+        return;
+    }
+    let Some(ToHost::Hello { session, came_from, reconnecting }) = receive(&mut stream).await else { return };
+    let window = hub.connect(session, came_from, reconnecting);
+    // Whatever the window sent before it closed is still done, so reading decides when this ends.
+    let writing = tokio::spawn(write(hub.clone(), window.clone(), sink));
+    while let Some(message) = receive(&mut stream).await {
+        if let Some(slow) = hub.receive_quickly(&window, message) {
+            let (hub, window) = (hub.clone(), window.clone());
+            let _ = blocking(move || hub.receive(&window, slow)).await;
+        }
+    }
+    writing.abort();
+    hub.disconnect(&window);
+}
+
+/// Skips what it cannot read: a window of another build can still deliver its comments.
+async fn receive(stream: &mut SplitStream<WebSocket>) -> Option<ToHost> {
+    loop {
+        if let Ok(message) = serde_json::from_slice(stream.next().await?.ok()?.as_bytes()) {
+            return Some(message);
+        }
+    }
+}
+
+async fn write(hub: Arc<Hub>, window: Arc<Window>, mut sink: SplitSink<WebSocket, Message>) {
+    let mut bell = hub.services.bell.listen();
+    let mut feed = Feed::new(hub, window);
+    loop {
+        bell.mark_unchanged();
+        let next = blocking(move || {
+            let (messages, more) = feed.next();
+            (feed, (!messages.is_empty()).then(|| frame(&messages)), more)
+        });
+        // After a panic, closing has the window reconnect and start afresh.
+        let Ok((same, message, more)) = next.await else { return drop(sink.close().await) };
+        feed = same;
+        if let Some(message) = message
+            && sink.send(message).await.is_err()
+        {
+            return;
+        }
+        if !more && bell.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+fn frame(messages: &[ToViewer]) -> Message {
+    Message::text(serde_json::to_string(messages).expect("plain data"))
+}

@@ -1,0 +1,261 @@
+//! Everything that must outlive the daemon, in one SQLite file.
+
+mod records;
+#[cfg(test)]
+mod tests;
+
+pub use records::*;
+
+use crate::error::{Error, Result};
+use crate::home::Home;
+use crate::text::Text;
+use parking_lot::Mutex;
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+/// The format version is the number of these that have been run. Only ever add to the end.
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, subject TEXT NOT NULL, progress TEXT NOT NULL);
+    CREATE TABLE comments (id TEXT PRIMARY KEY, review TEXT NOT NULL, record TEXT NOT NULL);
+    CREATE INDEX comments_by_review ON comments (review);
+    CREATE TABLE contents (hash TEXT PRIMARY KEY, lz4 BLOB NOT NULL);
+    CREATE TABLE operations (id TEXT PRIMARY KEY) WITHOUT ROWID;
+"];
+
+/// A review's comments, oldest first.
+pub type Comments = Arc<Vec<Arc<CommentRecord>>>;
+
+pub struct Store {
+    path: PathBuf,
+    connection: Mutex<Connection>,
+    /// The reviews that have been read. Only the daemon writes comments, so these stay true.
+    reviews: Mutex<HashMap<String, Comments>>,
+    revision: AtomicU64,
+}
+
+/// Changes that reach the disk together or not at all.
+#[derive(Default)]
+pub struct Batch {
+    /// The id of the window's operation, so that it is never applied twice.
+    pub operation: Option<String>,
+    pub texts: Vec<Arc<Text>>,
+    pub put: Vec<CommentRecord>,
+    pub remove: Vec<Arc<CommentRecord>>,
+    pub progress: Option<(String, Progress)>,
+}
+
+impl Store {
+    pub fn open(home: &Home) -> Result<Self> {
+        let path = home.store();
+        // Closing any other handle on the file would drop SQLite's locks, so make it only if it is missing.
+        if !path.exists() {
+            home.private_file(&path)?;
+        }
+        let connection = Connection::open(&path).map_err(|error| failure(&path, error))?;
+        let store =
+            Store { path, connection: Mutex::new(connection), reviews: Mutex::default(), revision: AtomicU64::new(0) };
+        let version = |connection: &Connection| {
+            connection
+                .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0).map(|version| version as usize))
+        };
+        let found = store.read(version)?;
+        if found > MIGRATIONS.len() {
+            let message = format!(
+                "{} was written by a newer docent (format {found}; this one reads up to {})",
+                store.path.display(),
+                MIGRATIONS.len()
+            );
+            return Err(Error::failed(message).hint("Upgrade docent. Nothing was changed."));
+        }
+        if found < MIGRATIONS.len() {
+            store.read(|connection| connection.pragma_update(None, "journal_mode", "WAL"))?;
+            store.write(true, |transaction| {
+                MIGRATIONS
+                    .iter()
+                    .skip(version(transaction)?)
+                    .try_for_each(|migration| transaction.execute_batch(migration))?;
+                transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)
+            })?;
+        }
+        Ok(store)
+    }
+
+    pub fn sessions(&self) -> Result<Vec<(String, Subject, Progress)>> {
+        self.read(|connection| {
+            let mut query = connection.prepare("SELECT id, subject, progress FROM sessions ORDER BY rowid")?;
+            query.query_map([], |row| Ok((row.get(0)?, from_json(row, 1)?, from_json(row, 2)?)))?.collect()
+        })
+    }
+
+    pub fn save_session(&self, id: &str, subject: &Subject, progress: &Progress) -> Result<()> {
+        let sql = "INSERT INTO sessions VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET subject = ?2, progress = ?3";
+        self.write(false, |transaction| {
+            transaction.execute(sql, [id, &to_json(subject)?, &to_json(progress)?]).map(drop)
+        })
+    }
+
+    pub fn save_progress(&self, id: &str, progress: &Progress) -> Result<()> {
+        self.write(false, |transaction| put_progress(transaction, id, progress))
+    }
+
+    /// Grows with every change to a comment.
+    pub fn revision(&self) -> u64 {
+        self.revision.load(SeqCst)
+    }
+
+    pub fn comments(&self, review: &str) -> Result<Comments> {
+        let mut reviews = self.reviews.lock();
+        if let Some(comments) = reviews.get(review) {
+            return Ok(comments.clone());
+        }
+        let comments: Comments = Arc::new(self.read(|connection| {
+            let mut query = connection.prepare_cached("SELECT record FROM comments WHERE review = ? ORDER BY rowid")?;
+            query.query_map([review], |row| from_json(row, 0).map(Arc::new))?.collect()
+        })?);
+        Ok(reviews.entry(review.into()).or_insert(comments).clone())
+    }
+
+    pub fn has_comment(&self, id: &str) -> Result<bool> {
+        self.read(|connection| connection.prepare_cached("SELECT 1 FROM comments WHERE id = ?")?.exists([id]))
+    }
+
+    pub fn has_applied(&self, operation: &str) -> Result<bool> {
+        self.read(|connection| connection.prepare_cached("SELECT 1 FROM operations WHERE id = ?")?.exists([operation]))
+    }
+
+    /// Returns once the changes are safe from a crash or a power cut.
+    pub fn commit(&self, batch: Batch) -> Result<()> {
+        let mut reviews = self.reviews.lock();
+        self.write(true, |transaction| {
+            batch
+                .operation
+                .iter()
+                .try_for_each(|id| transaction.execute("INSERT INTO operations VALUES (?)", [id]).map(drop))?;
+            batch.texts.iter().try_for_each(|text| put_content(transaction, &text.hash, text.content.as_bytes()))?;
+            batch.progress.iter().try_for_each(|(id, progress)| put_progress(transaction, id, progress))?;
+            for comment in &batch.remove {
+                transaction.prepare_cached("DELETE FROM comments WHERE id = ?")?.execute([&comment.id])?;
+            }
+            for comment in &batch.put {
+                let mut put = transaction
+                    .prepare_cached("INSERT INTO comments VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET record = ?3")?;
+                put.execute([&comment.id, &comment.review, &to_json(comment)?])?;
+            }
+            Ok(())
+        })?;
+        let removed: HashSet<_> = batch.remove.iter().map(|comment| &comment.id).collect();
+        let touched: HashSet<_> = batch
+            .put
+            .iter()
+            .chain(batch.remove.iter().map(|comment| &**comment))
+            .map(|comment| &comment.review)
+            .collect();
+        for (review, comments) in reviews.iter_mut().filter(|(review, _)| touched.contains(review)) {
+            let own = || batch.put.iter().filter(|comment| comment.review == *review);
+            let mut fresh: HashMap<_, _> = own().map(|comment| (&comment.id, Arc::new(comment.clone()))).collect();
+            let kept = comments.iter().filter(|comment| !removed.contains(&comment.id));
+            let mut updated: Vec<_> =
+                kept.map(|comment| fresh.remove(&comment.id).unwrap_or_else(|| comment.clone())).collect();
+            updated.extend(own().filter_map(|comment| fresh.remove(&comment.id)));
+            *comments = Arc::new(updated);
+        }
+        self.revision.fetch_add(1, SeqCst);
+        Ok(())
+    }
+
+    /// Keeps bytes under their hash, which it returns.
+    pub fn put_content(&self, bytes: &[u8]) -> Result<String> {
+        let hash = crate::text::hash(bytes);
+        self.write(false, |transaction| put_content(transaction, &hash, bytes))?;
+        Ok(hash)
+    }
+
+    pub fn content(&self, hash: &str) -> Result<Vec<u8>> {
+        let packed: Option<Vec<u8>> = self.read(|connection| {
+            connection.query_row("SELECT lz4 FROM contents WHERE hash = ?", [hash], |row| row.get(0)).optional()
+        })?;
+        let packed = packed.ok_or_else(|| Error::not_found(format!("the store has no content {hash}")))?;
+        lz4_flex::block::decompress_size_prepended(&packed).map_err(|error| failure(&self.path, error))
+    }
+
+    pub fn text(&self, hash: &str, path: &str) -> Result<Text> {
+        Ok(Text::new(path, String::from_utf8(self.content(hash)?).map_err(|error| failure(&self.path, error))?))
+    }
+
+    /// Forgets sessions that are over and have no comments, and the contents that nothing needs.
+    /// Call it only before serving, when no content can be waiting for its session.
+    pub fn tidy(&self, is_over: impl Fn(&Progress) -> bool) -> Result<()> {
+        let sessions = self.sessions()?;
+        self.write(false, |transaction| {
+            let column = |sql: &str| -> rusqlite::Result<HashSet<Option<String>>> {
+                transaction.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
+            };
+            let commented = column(
+                "SELECT record ->> '$.session' FROM comments UNION SELECT record ->> '$.step.walk' FROM comments",
+            )?;
+            let mut needed = column("SELECT DISTINCT record ->> '$.anchor.content' FROM comments")?;
+            for (id, subject, progress) in &sessions {
+                if is_over(progress) && !commented.contains(&Some(id.clone())) {
+                    transaction.execute("DELETE FROM sessions WHERE id = ?", [id])?;
+                } else {
+                    needed.extend(subject.input.stored_contents().into_iter().map(|hash| Some(hash.into())));
+                }
+            }
+            column("SELECT hash FROM contents")?
+                .difference(&needed)
+                .try_for_each(|hash| transaction.execute("DELETE FROM contents WHERE hash = ?", [hash]).map(drop))
+        })
+    }
+
+    fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        query(&self.connection.lock()).map_err(|error| failure(&self.path, error))
+    }
+
+    /// Any write survives our own death. A `durable` one, and all before it, survives a power cut too.
+    fn write(&self, durable: bool, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) -> Result<()> {
+        self.read(|connection| {
+            connection.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
+            let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            change(&transaction)?;
+            transaction.commit()
+        })
+    }
+}
+
+fn put_progress(transaction: &Transaction, id: &str, progress: &Progress) -> rusqlite::Result<()> {
+    transaction
+        .prepare_cached("UPDATE sessions SET progress = ? WHERE id = ?")?
+        .execute([&to_json(progress)?, id])
+        .map(drop)
+}
+
+fn put_content(transaction: &Transaction, hash: &str, bytes: &[u8]) -> rusqlite::Result<()> {
+    if !transaction.prepare_cached("SELECT 1 FROM contents WHERE hash = ?")?.exists([hash])? {
+        transaction.execute(
+            "INSERT INTO contents VALUES (?, ?)",
+            params![hash, lz4_flex::block::compress_prepend_size(bytes)],
+        )?;
+    }
+    Ok(())
+}
+
+fn to_json(value: &impl Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+}
+
+fn from_json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<T> {
+    let damaged = |error: serde_json::Error| {
+        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into())
+    };
+    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(damaged)
+}
+
+fn failure(path: &std::path::Path, error: impl std::fmt::Display) -> Error {
+    Error::failed(format!("the store {}: {error}", path.display()))
+        .hint("Check its disk and permissions. If it is damaged, move it aside to start afresh.")
+}

@@ -1,0 +1,196 @@
+//! Comments as a session shows them, and what a window can do to them.
+
+use crate::{FileId, Span, TextId};
+use serde::{Deserialize, Serialize};
+
+pub const MAX_COMMENT_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    #[default]
+    User,
+    Agent,
+    /// A note that came with the change.
+    Ai,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Issue,
+    Question,
+    Suggestion,
+    Nit,
+}
+
+impl Kind {
+    pub const ALL: [Kind; 4] = [Kind::Issue, Kind::Question, Kind::Suggestion, Kind::Nit];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Issue => "issue",
+            Kind::Question => "question",
+            Kind::Suggestion => "suggestion",
+            Kind::Nit => "nit",
+        }
+    }
+}
+
+/// What an author wrote.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Body {
+    pub text: String,
+    pub kind: Option<Kind>,
+    /// Text to put in place of the quoted lines.
+    pub suggestion: Option<String>,
+    pub rationale: Option<String>,
+    pub severity: Option<String>,
+    pub tags: Vec<String>,
+}
+
+impl Body {
+    pub fn is_empty(&self) -> bool {
+        self.text.trim().is_empty() && self.suggestion.is_none()
+    }
+
+    pub fn check_size(&self) -> Result<(), &'static str> {
+        let extras = [&self.suggestion, &self.rationale, &self.severity];
+        let bytes = self.text.len() + extras.into_iter().flatten().chain(&self.tags).map(String::len).sum::<usize>();
+        if bytes > MAX_COMMENT_BYTES { Err("a comment may be at most 64 KiB") } else { Ok(()) }
+    }
+
+    /// The text, then a blank line and the rationale.
+    pub fn prose(&self) -> String {
+        match &self.rationale {
+            Some(rationale) => format!("{}\n\n{rationale}", self.text),
+            None => self.text.clone(),
+        }
+    }
+}
+
+/// Where a comment's code is now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    /// Unset if the file is not in view.
+    pub file: Option<FileId>,
+    pub path: String,
+    /// Unset for a comment on the whole file.
+    pub span: Option<Span>,
+    pub quote: String,
+    /// The quoted text is gone, and `span` is only where it used to be.
+    pub outdated: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: String,
+    /// Set on a reply, which has its parent's place and step.
+    pub parent: Option<String>,
+    pub source: Source,
+    pub author: Option<String>,
+    pub body: Body,
+    pub created_at: String,
+    pub resolved: bool,
+    /// Written or changed in this round.
+    pub is_new: bool,
+    pub step: Option<u32>,
+    /// Unset for a comment on the whole review.
+    pub place: Option<Place>,
+}
+
+impl Comment {
+    pub fn author_name(&self) -> &str {
+        self.author.as_deref().unwrap_or(match self.source {
+            Source::User => "reviewer",
+            Source::Agent => "agent",
+            Source::Ai => "notes",
+        })
+    }
+
+    pub fn span(&self) -> Option<Span> {
+        self.place.as_ref()?.span
+    }
+
+    pub fn file(&self) -> Option<FileId> {
+        self.place.as_ref()?.file
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.place.as_ref().is_some_and(|place| place.outdated)
+    }
+
+    /// `src/a.rs:10-12`, with the side if it is the old one.
+    pub fn location(&self) -> String {
+        let Some(place) = &self.place else { return "Whole review".into() };
+        match place.span {
+            None => place.path.clone(),
+            Some(Span { side: crate::Side::Old, lines }) => format!("{}:{lines} (old side)", place.path),
+            Some(Span { lines, .. }) => format!("{}:{lines}", place.path),
+        }
+    }
+
+    /// Short words on the comment's kind and state.
+    pub fn labels(&self) -> impl Iterator<Item = &str> {
+        let states = [self.is_outdated().then_some("outdated"), self.resolved.then_some("resolved")];
+        let own = [self.body.kind.map(Kind::name), self.body.severity.as_deref()].into_iter().flatten();
+        own.chain(self.body.tags.iter().map(String::as_str)).chain(states.into_iter().flatten())
+    }
+}
+
+/// What finishing hands to the agent: each unresolved thread that the person wrote in.
+pub fn deliverable(comments: &[Comment]) -> Vec<&Comment> {
+    let thread = |comment: &'_ Comment| comment.parent.clone().unwrap_or_else(|| comment.id.clone());
+    let mut threads: std::collections::HashSet<_> =
+        comments.iter().filter(|c| c.source == Source::User).map(thread).collect();
+    for resolved in comments.iter().filter(|comment| comment.resolved) {
+        threads.remove(&resolved.id);
+    }
+    comments.iter().filter(|comment| threads.contains(&thread(comment))).collect()
+}
+
+/// What the person was looking at when they began a comment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Target {
+    Review,
+    File {
+        file: FileId,
+        path: String,
+    },
+    /// The file may have changed by the time this arrives, so it names the text and quotes it.
+    Lines {
+        file: FileId,
+        path: String,
+        text: TextId,
+        span: Span,
+        quote: String,
+    },
+    Reply {
+        to: String,
+    },
+}
+
+/// A step of a walk.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepRef {
+    pub walk: String,
+    pub step: u32,
+}
+
+/// Something the person did that must reach the store, once. A window keeps it until it has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Operation {
+    /// Also the id of the comment that it adds.
+    pub id: String,
+    pub session: String,
+    pub deed: Deed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Deed {
+    Add { target: Target, step: Option<StepRef>, body: Body },
+    Edit { comment: String, body: Body },
+    Delete { comment: String },
+    Resolve { comment: String, resolved: bool },
+    Finish,
+}

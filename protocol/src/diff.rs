@@ -1,0 +1,172 @@
+//! Files, and how their two sides differ.
+
+use crate::{Lines, TextId};
+use serde::{Deserialize, Serialize};
+use std::ops::{Index, IndexMut, Range};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Side {
+    Old,
+    #[default]
+    New,
+}
+
+impl Side {
+    pub const BOTH: [Side; 2] = [Side::Old, Side::New];
+
+    pub fn other(self) -> Side {
+        if self == Side::Old { Side::New } else { Side::Old }
+    }
+
+    pub fn name(self) -> &'static str {
+        if self == Side::Old { "old" } else { "new" }
+    }
+}
+
+/// One value for each side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sides<T> {
+    pub old: T,
+    pub new: T,
+}
+
+impl<T> Sides<T> {
+    pub fn each(mut make: impl FnMut(Side) -> T) -> Self {
+        Sides { old: make(Side::Old), new: make(Side::New) }
+    }
+}
+
+impl<T> Index<Side> for Sides<T> {
+    type Output = T;
+    fn index(&self, side: Side) -> &T {
+        if side == Side::Old { &self.old } else { &self.new }
+    }
+}
+
+impl<T> IndexMut<Side> for Sides<T> {
+    fn index_mut(&mut self, side: Side) -> &mut T {
+        if side == Side::Old { &mut self.old } else { &mut self.new }
+    }
+}
+
+/// Old lines that new lines replace. An empty range starts at the line that follows it.
+pub type Change = Sides<Range<u32>>;
+
+/// Finds a line of `side` on the other side. For a changed line, `Err` has the start of what took
+/// its place.
+pub fn across(changes: &[Change], side: Side, line: u32) -> Result<u32, u32> {
+    let before = changes.partition_point(|change| change[side].start <= line);
+    match before.checked_sub(1).map(|index| &changes[index]) {
+        None => Ok(line),
+        Some(change) if line < change[side].end => Err(change[side.other()].start),
+        Some(change) => Ok(change[side.other()].end.saturating_add(line - change[side].end)),
+    }
+}
+
+/// Changes that lie close together, with their context.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hunk {
+    pub lines: Sides<Range<u32>>,
+    /// The enclosing function, as git guesses it.
+    pub heading: String,
+}
+
+/// Lines on one side of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Span {
+    pub side: Side,
+    pub lines: Lines,
+}
+
+impl Span {
+    pub fn line(side: Side, line: u32) -> Self {
+        Span { side, lines: Lines::one(line) }
+    }
+}
+
+/// Made from the path, so it holds through reloads and restarts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FileId(pub u64);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Added,
+    Untracked,
+    Deleted,
+    Modified,
+    Renamed,
+    Copied,
+    Conflicted,
+    /// A file of a walk, or one that turned out to have been only touched.
+    Unchanged,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileEntry {
+    pub id: FileId,
+    /// Grows whenever anything about the file changes.
+    pub revision: u64,
+    pub path: String,
+    pub previous_path: Option<String>,
+    pub status: Status,
+    /// Lines removed and added, once known.
+    pub counts: Option<Sides<u32>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TextInfo {
+    pub id: TextId,
+    pub lines: u32,
+    pub lacks_last_newline: bool,
+}
+
+/// A block that was removed in one place and added in another.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moved {
+    pub span: Span,
+    pub other_path: String,
+    pub other_line: u32,
+}
+
+/// A fact about a file that its lines do not show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Remark {
+    Info(String),
+    Problem(String),
+}
+
+/// All that is needed to lay a file out. The lines themselves come in blocks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileDiff {
+    pub file: FileId,
+    pub revision: u64,
+    pub ignores_whitespace: bool,
+    pub texts: Sides<Option<TextInfo>>,
+    pub hunks: Vec<Hunk>,
+    pub changes: Vec<Change>,
+    pub moved: Vec<Moved>,
+    pub remarks: Vec<Remark>,
+    /// A step's code is sent before git has compared it.
+    pub comparing: bool,
+    /// A patch has only its hunks, so nothing can be unfolded.
+    pub partial: bool,
+    pub generated: bool,
+    pub line_endings_differ: bool,
+    /// What changed since the new side that the viewer last had, so that it can keep its place.
+    pub edits: Vec<Change>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_found_across_changes() {
+        let changes = [Sides { old: 2..2, new: 2..4 }, Sides { old: 4..6, new: 6..7 }];
+        let found: Vec<_> = (1..=6).map(|line| across(&changes, Side::Old, line)).collect();
+        assert_eq!(found, [Ok(1), Ok(4), Ok(5), Err(6), Err(6), Ok(7)]);
+        assert_eq!(across(&changes, Side::New, 3), Err(2));
+    }
+}

@@ -1,0 +1,17 @@
+//! What the host and the viewer both speak, defined once.
+//!
+//! Lines count from 1 everywhere. Steps and hunks count from 0.
+
+mod comment;
+mod diff;
+pub mod keys;
+pub mod markdown;
+mod message;
+mod session;
+mod text;
+
+pub use comment::*;
+pub use diff::*;
+pub use message::*;
+pub use session::*;
+pub use text::*;

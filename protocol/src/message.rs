@@ -1,0 +1,141 @@
+//! The viewer's WebSocket. Each frame is JSON: one [`ToHost`], or a list of [`ToViewer`] that is
+//! applied whole before anything is drawn.
+
+use crate::*;
+use serde::{Deserialize, Serialize};
+
+/// The subprotocol of the socket. A token, if there is one, is offered as a second subprotocol,
+/// since a browser can set no other header.
+pub const SUBPROTOCOL: &str = "docent";
+pub const TOKEN_SUBPROTOCOL: &str = "docent.token.";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToHost {
+    /// The first message on each connection.
+    Hello {
+        session: Option<String>,
+        came_from: Option<StepRef>,
+        reconnecting: bool,
+    },
+    Switch {
+        session: String,
+    },
+    /// Shows a step's place in the whole change.
+    Visit {
+        from: StepRef,
+        line: Option<(Side, u32)>,
+    },
+    /// Replaces the last wishes.
+    Want(Wishes),
+    /// `epoch` is that of the last [`ToViewer::Goto`], so that a late report cannot undo a newer one.
+    Focus {
+        session: String,
+        epoch: u64,
+        focus: Focus,
+    },
+    /// Searches every hunk, and all of the files that are `unfolded`.
+    Search {
+        query: String,
+        unfolded: Vec<FileId>,
+    },
+    Do(Operation),
+}
+
+/// What is on screen or one key away, most urgent first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wishes {
+    pub ignore_whitespace: bool,
+    pub files: Vec<FileWish>,
+    pub blocks: Vec<BlockWish>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileWish {
+    pub file: FileId,
+    pub held: Option<HeldDiff>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeldDiff {
+    pub revision: u64,
+    pub ignores_whitespace: bool,
+    pub new_text: Option<TextId>,
+}
+
+impl From<&FileDiff> for HeldDiff {
+    fn from(diff: &FileDiff) -> Self {
+        HeldDiff {
+            revision: diff.revision,
+            ignores_whitespace: diff.ignores_whitespace,
+            new_text: diff.texts.new.map(|text| text.id),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlockWish {
+    pub file: FileId,
+    pub side: Side,
+    pub block: BlockId,
+    pub held: Option<Colouring>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ToViewer {
+    /// Its shape never changes, so that any two builds can tell that they differ. `page` is a hash
+    /// of the daemon's own viewer.
+    Welcome {
+        build: Build,
+        page: String,
+    },
+    Settings(Settings),
+    Sessions(Vec<SessionEntry>),
+    /// Shows a session, or updates the one that is shown.
+    Show(SessionView),
+    Idle,
+    /// The first of `total` files, or all of them.
+    Files {
+        files: Vec<FileEntry>,
+        total: usize,
+    },
+    FilesChanged(Vec<FileEntry>),
+    Diff(Box<FileDiff>),
+    Block(Block),
+    /// With `complete`, any comment that is not in `changed` is gone.
+    Comments {
+        complete: bool,
+        changed: Vec<Comment>,
+        removed: Vec<String>,
+    },
+    Marks(Vec<Mark>),
+    /// With `steer` unset, this only says where a window that has no place yet should begin.
+    Goto {
+        epoch: u64,
+        focus: Focus,
+        steer: bool,
+    },
+    Found {
+        query: String,
+        hits: Vec<Hits>,
+    },
+    /// The operation is on disk.
+    Done {
+        operation: String,
+    },
+    Failed {
+        operation: String,
+        message: String,
+    },
+    /// A session has been opened, and no window was free to show it.
+    Waiting {
+        title: String,
+    },
+    Notice(String),
+}
+
+/// The lines of one file that match a search, in order. Context lines are listed on the new side.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hits {
+    pub file: FileId,
+    pub lines: Sides<Vec<u32>>,
+}

@@ -1,0 +1,151 @@
+//! Lines of code as the host sent them: decoded, kept, and cut to fit.
+
+use crate::paint::{Colour, Line, Style, Theme, char_width};
+use base64::prelude::*;
+use docent_protocol::{Block, BlockId, Colouring, Syntax, TextId, visible};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+#[derive(Default)]
+pub struct CodeLine {
+    pub text: String,
+    /// The byte at which each colour starts.
+    colours: Vec<(usize, Syntax)>,
+    pub crlf: bool,
+    /// Where it wraps, for the last shape asked about. A minified line has thousands of these.
+    wrapped: RefCell<Option<(Shape, Rc<[Start]>)>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Shape {
+    pub columns: usize,
+    pub tab_width: usize,
+}
+
+/// A place in a line, from which a row of the screen can be drawn.
+#[derive(Clone, Copy, Default)]
+pub struct Start {
+    byte: usize,
+    column: usize,
+}
+
+/// A background for some bytes of a line. A later one covers an earlier one.
+pub struct Overlay {
+    pub bytes: Range<usize>,
+    pub paper: Colour,
+    pub ink: Option<Colour>,
+}
+
+#[derive(Default)]
+pub struct Blocks(HashMap<BlockId, (Colouring, Vec<CodeLine>)>);
+
+impl Blocks {
+    pub fn insert(&mut self, block: Block) {
+        if self.colouring(block.id) <= Some(block.colouring) {
+            let decode = |(number, line): (u32, &String)| CodeLine {
+                crlf: block.crlf.contains(&number),
+                ..CodeLine::decode(line)
+            };
+            self.0.insert(block.id, (block.colouring, block.id.lines().zip(&block.lines).map(decode).collect()));
+        }
+    }
+
+    pub fn colouring(&self, block: BlockId) -> Option<Colouring> {
+        Some(self.0.get(&block)?.0)
+    }
+
+    pub fn line(&self, text: TextId, line: u32) -> Option<&CodeLine> {
+        let block = BlockId::holding(text, line);
+        self.0.get(&block)?.1.get(line.checked_sub(block.lines().start)? as usize)
+    }
+
+    /// Past `limit` blocks, keeps only those that are needed.
+    pub fn trim(&mut self, limit: usize, is_needed: impl Fn(BlockId) -> bool) {
+        if self.0.len() > limit {
+            self.0.retain(|block, _| is_needed(*block));
+        }
+    }
+}
+
+impl CodeLine {
+    fn decode(base64: &str) -> Self {
+        let bytes = BASE64_STANDARD.decode(base64).unwrap_or_default();
+        let ansi = encoding_rs::UTF_8.decode_without_bom_handling(&bytes).0;
+        let mut parts = ansi.split("\x1b[");
+        let (mut text, mut colours) = (parts.next().unwrap_or_default().to_owned(), Vec::new());
+        for (code, rest) in parts.filter_map(|part| part.split_once('m')) {
+            colours.push((text.len(), Syntax::from_code(code.parse().unwrap_or(0))));
+            text.push_str(rest);
+        }
+        // The host has done this already. Doing it again means that no host can write to the terminal.
+        CodeLine { text: visible(&text).into_owned(), colours, ..Self::default() }
+    }
+
+    /// The column at which a byte is, or the line's width for one past its end.
+    pub fn column(&self, byte: usize, tab_width: usize) -> usize {
+        self.text.get(..byte).unwrap_or(&self.text).chars().fold(0, |column, c| column + advance(c, column, tab_width))
+    }
+
+    /// Where each of its rows starts when it wraps.
+    pub fn rows(&self, shape: Shape) -> Rc<[Start]> {
+        let mut wrapped = self.wrapped.borrow_mut();
+        if let Some((_, starts)) = wrapped.as_ref().filter(|(known, _)| *known == shape) {
+            return starts.clone();
+        }
+        let (mut starts, mut column) = (vec![Start::default()], 0);
+        for (byte, c) in self.text.char_indices() {
+            let (width, row) = (advance(c, column, shape.tab_width), starts[starts.len() - 1]);
+            if column + width > row.column + shape.columns && width > 0 && byte > row.byte {
+                starts.push(Start { byte, column });
+            }
+            column += width;
+        }
+        wrapped.insert((shape, starts.into())).1.clone()
+    }
+
+    /// Draws from `start`, less `skip` columns, to the end of the row. Returns whether the line ended.
+    pub fn draw(
+        &self,
+        out: &mut Line,
+        start: Start,
+        skip: usize,
+        tab_width: usize,
+        theme: &Theme,
+        overlays: &[Overlay],
+    ) -> bool {
+        let mut colours = self.colours.iter().peekable();
+        let (mut column, mut ink, left) = (start.column, theme.text, start.column + skip);
+        for (byte, c) in self.text[start.byte..].char_indices().map(|(byte, c)| (byte + start.byte, c)) {
+            let from = column;
+            column += advance(c, column, tab_width);
+            if column <= left && left > 0 {
+                continue;
+            }
+            if column - from.max(left) > out.room() {
+                return false;
+            }
+            while let Some((_, syntax)) = colours.next_if(|(from, _)| *from <= byte) {
+                ink = theme.syntax(*syntax);
+            }
+            let overlay = overlays.iter().rfind(|overlay| overlay.bytes.contains(&byte));
+            let style = Style {
+                ink: overlay.and_then(|overlay| overlay.ink).unwrap_or(ink),
+                paper: overlay.map_or(out.paper, |overlay| overlay.paper),
+                bold: false,
+            };
+            // A tab, or the half of a wide character that is in view.
+            if c == '\t' || from < left {
+                (from.max(left)..column).for_each(|_| out.put(style, ' '));
+            } else {
+                out.put(style, c);
+            }
+        }
+        true
+    }
+}
+
+fn advance(c: char, column: usize, tab_width: usize) -> usize {
+    if c == '\t' { tab_width - column % tab_width } else { char_width(c) }
+}

@@ -1,0 +1,156 @@
+//! The status bar: the keys that matter now, or a notice, and where things stand.
+
+use super::{Click, Screen, plural};
+use crate::paint::{Colour, Line, width};
+use crate::review::Review;
+use crate::viewer::{PageKind, Viewer};
+use docent_protocol::keys::Action::{self, *};
+use docent_protocol::{Build, Source};
+
+pub fn draw(screen: &mut Screen, viewer: &Viewer) {
+    let (look, keymap) = (viewer.look(), viewer.keymap());
+    let (theme, y) = (look.theme, look.rows - 1);
+    let mut facts = warnings(viewer);
+    facts.extend(viewer.review.iter().flat_map(|review| state(review)));
+    let mut line = Line::new(look.columns, theme.panel);
+    let end = look.columns.saturating_sub(facts.iter().map(|(_, text)| width(text) + 2).sum::<usize>() + 1);
+    line.within(end, |line| {
+        line.pad(1);
+        if let Some(notice) = &viewer.notice {
+            line.add(theme.yellow, notice).pad(2);
+        }
+        let mut hints: Vec<_> = hints(viewer)
+            .into_iter()
+            .map(|(action, label)| (action, keymap.key(action), label))
+            .filter(|(_, key, _)| !key.is_empty())
+            .collect();
+        // The last two are how to get help and how to leave, so others give way to them.
+        while hints.iter().map(|(_, key, label)| width(key) + label.len() + 3).sum::<usize>() > line.room() {
+            hints.remove(if viewer.notice.is_some() { hints.len() - 1 } else { hints.len().saturating_sub(3) });
+        }
+        for (action, key, label) in hints {
+            let start = line.used;
+            line.bold(theme.accent, key).pad(1).add(theme.dim, label);
+            screen.on_click(start..line.used, y, Click::Action(action));
+            line.pad(2);
+        }
+    });
+    for (colour, text) in facts {
+        line.pad(2).add(colour, &text);
+    }
+    screen.frame[y].push((0, line.finish()));
+}
+
+fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
+    let review = match (viewer.page.as_ref().map(|page| page.kind), &viewer.review) {
+        (Some(PageKind::Summary), _) => {
+            let draft = viewer.drafts().next().map(|_| (Comment, "open the draft"));
+            return draft
+                .into_iter()
+                .chain([(CopyComments, "copy as Markdown"), (Previous, "go back"), (Open, "finish")])
+                .collect();
+        }
+        (Some(PageKind::Help), _) => return vec![(Cancel, "go back")],
+        (Some(_), _) => return vec![(Down, "down"), (Up, "up"), (Open, "go there"), (Cancel, "go back")],
+        (None, None) => return vec![(Sessions, "sessions"), (Help, "help")],
+        (None, Some(review)) => review,
+    };
+    let mut hints = match review.comment_at_cursor() {
+        _ if review.is_selecting() => {
+            vec![(Comment, "comment"), (Suggest, "suggest"), (Copy, "copy"), (Cancel, "cancel")]
+        }
+        _ if review.search.is_some() => {
+            vec![(Next, "next match"), (Previous, "previous"), (Cancel, "end search"), (Comment, "comment")]
+        }
+        Some(comment) => {
+            let own = [(Edit, "edit"), (Delete, "delete")].into_iter().filter(|_| comment.source == Source::User);
+            [(Reply, "reply"), (Resolve, if comment.resolved { "reopen" } else { "resolve" })]
+                .into_iter()
+                .chain(own)
+                .chain([(NextComment, "next comment"), (Next, "next")])
+                .collect()
+        }
+        None if review.is_walk() => vec![
+            (Next, "next"),
+            (Previous, "prev"),
+            (Comment, "comment"),
+            (Diff, if review.diff_view { "code" } else { "diff" }),
+            (Select, "select"),
+            (List, "steps"),
+            (WholeChange, "whole change"),
+        ],
+        None => vec![
+            (Comment, "comment"),
+            (NextHunk, "next hunk"),
+            (Next, "next file"),
+            (Select, "select"),
+            (Search, "search"),
+            (Filter, "filter"),
+            (Split, if review.wants_split() { "unified" } else { "split" }),
+            (Wrap, "wrap"),
+            (Whitespace, "whitespace"),
+            (Unfold, "unfold"),
+            (List, "tree"),
+        ],
+    };
+    hints.extend([
+        (Help, "help"),
+        (
+            Quit,
+            if review.view.came_from.is_some() {
+                "back to the walk"
+            } else if review.is_walk() {
+                "quit"
+            } else {
+                "finish"
+            },
+        ),
+    ]);
+    hints
+}
+
+fn warnings(viewer: &Viewer) -> Vec<(Colour, String)> {
+    let (theme, ours) = (viewer.look().theme, Build::current());
+    let name = |build: &Build| format!("{} ({})", build.app_version, build.daemon_version);
+    let unsent = viewer.outbox.len();
+    [
+        viewer
+            .daemon
+            .as_ref()
+            .filter(|daemon| daemon.daemon_version != ours.daemon_version)
+            .map(|daemon| format!("window {}, daemon {}", name(&ours), name(daemon))),
+        viewer.is_disconnected().then(|| "disconnected".into()),
+        (unsent > 0 && (viewer.is_disconnected() || viewer.outbox.has_failed())).then(|| format!("{unsent} unsent")),
+        viewer.review.as_ref().and_then(|review| review.view.problem.as_ref()).map(|_| "out of date".into()),
+    ]
+    .into_iter()
+    .flatten()
+    .map(|text| (theme.red, text))
+    .collect()
+}
+
+fn state(review: &Review) -> Vec<(Colour, String)> {
+    let theme = review.look.theme;
+    let search = review.search.as_ref().map(|search| {
+        format!(
+            "/{}: {}",
+            crate::paint::tail(&search.query, 20),
+            search.count().map_or("searching…".into(), |count| plural(count, "line"))
+        )
+    });
+    let modes = [
+        review.selection().map(|span| format!("{} selected", plural(span.lines.range().len(), "line"))),
+        search,
+        (!review.filter.is_empty()).then(|| format!("filter: {}", crate::paint::tail(&review.filter, 20))),
+        review.look.ignore_whitespace.then(|| "ignoring whitespace".into()),
+        review.hides_agent_notes.then(|| "agent's comments hidden".into()),
+        (review.left > 0).then(|| format!("column {}", review.left + 1)),
+        (review.is_walk() && review.diff_view).then(|| "[DIFF]".into()),
+    ];
+    let position = match review.is_walk() {
+        true => format!("{}/{}", review.step + 1, review.view.steps.len()),
+        false => format!("{}/{}", review.cursor.section, review.sections().len() - 1),
+    };
+    let comments = (theme.dim, plural(review.threads.all().len(), "comment"));
+    modes.into_iter().flatten().map(|mode| (theme.yellow, mode)).chain([comments, (theme.text, position)]).collect()
+}

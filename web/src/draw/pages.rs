@@ -1,0 +1,210 @@
+//! Whole-screen pages: idle, help, the summary, and the lists of steps and sessions.
+
+use super::{Click, Screen, plural};
+use crate::keymap::Keymap;
+use crate::layout::Prose;
+use crate::paint::{Line, Theme, tail, width, wrap};
+use crate::review::{Review, comment_rows};
+use crate::viewer::{PageKind, Viewer};
+use docent_protocol::keys::{Action, GROUPS};
+use docent_protocol::{Comment, deliverable};
+
+const MAX_WIDTH: usize = 120;
+const HELP_COLUMN: usize = 54;
+
+/// The number of rows that can be chosen from.
+pub fn item_count(viewer: &Viewer, kind: PageKind) -> usize {
+    match kind {
+        PageKind::Steps => viewer.review.as_ref().map_or(0, |review| review.view.steps.len()),
+        PageKind::Sessions => viewer.sessions.len(),
+        PageKind::Help | PageKind::Summary => 0,
+    }
+}
+
+pub fn draw(screen: &mut Screen, viewer: &Viewer) {
+    let (look, kind) = (viewer.look(), viewer.page.as_ref().map(|page| page.kind));
+    let (theme, columns, height) =
+        (look.theme, look.columns.saturating_sub(4).min(MAX_WIDTH), look.rows.saturating_sub(4));
+    let (title, rows) = match (kind, &viewer.review) {
+        (Some(PageKind::Help), _) => ("Keys", help(viewer.keymap(), columns, theme)),
+        (Some(PageKind::Sessions), _) => ("Sessions", sessions(viewer, theme)),
+        (Some(PageKind::Steps), Some(review)) => ("Steps", steps(review)),
+        (Some(PageKind::Summary), Some(review)) => ("Summary", summary(viewer, review, columns)),
+        _ => ("docent", idle(viewer, theme)),
+    };
+    let (items, position) =
+        (kind.map_or(0, |kind| item_count(viewer, kind)), viewer.page.as_ref().map_or(0, |page| page.position));
+    screen.overflow = rows.len().saturating_sub(height);
+    let first = if items > 0 { position.saturating_sub(height / 2) } else { position }.min(screen.overflow);
+    let margin = (look.columns - columns) / 2;
+    for y in 0..look.rows {
+        let mut line = Line::new(look.columns, theme.page);
+        line.pad(margin);
+        if y == 1 {
+            line.bold(theme.accent, title);
+            if screen.overflow > 0 {
+                line.add(theme.faint, &format!("  rows {}-{} of {}", first + 1, first + height, rows.len()));
+            }
+        }
+        if let Some((index, row)) =
+            y.checked_sub(3).map(|offset| first + offset).and_then(|index| Some((index, rows.get(index)?)))
+        {
+            if index < items {
+                screen.on_click(0..look.columns, y, Click::Item(index));
+                line.paper = if index == position { theme.page.mix(theme.accent, 18) } else { theme.page };
+                line.add(theme.accent, if index == position { "▌" } else { " " });
+            }
+            line.within(margin + columns, |line| {
+                row.iter()
+                    .for_each(|(ink, bold, text)| _ = if *bold { line.bold(*ink, text) } else { line.add(*ink, text) })
+            });
+            line.paper = theme.page;
+        }
+        screen.put(0, y, line);
+    }
+}
+
+fn idle(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
+    let say = |text: &str| vec![(theme.text, false, text.to_owned())];
+    let command = |command: &str, what: &str| {
+        vec![(theme.green, false, format!("  {command:26}")), (theme.dim, false, what.to_owned())]
+    };
+    let mut rows = vec![
+        say("Waiting for something to review. It will appear here."),
+        Vec::new(),
+        say("In a repository, run:"),
+        command("docent", "all uncommitted work"),
+        command("docent diff main...", "a branch"),
+        command("docent show", "the last commit"),
+        command("docent walk steps.json", "a guided tour"),
+        Vec::new(),
+        say("An agent can start a walk by posting its steps to /terminal/walk."),
+        command("docent skill", "prints what it needs to know"),
+    ];
+    let waiting = viewer.sessions.iter().filter(|session| !session.finished && session.windows == 0).count();
+    if waiting > 0 {
+        let key = viewer.keymap().key(Action::Sessions);
+        rows.extend([
+            Vec::new(),
+            vec![(
+                theme.yellow,
+                false,
+                format!("{} without a window. Press {key} to choose one.", plural(waiting, "open session")),
+            )],
+        ]);
+    }
+    rows
+}
+
+fn help(keymap: Keymap, columns: usize, theme: &Theme) -> Vec<Prose> {
+    let group = |(name, bindings): &(&str, &'static [docent_protocol::keys::Binding])| {
+        let rows = bindings.iter().filter(|binding| binding.scope.covers(keymap.walk)).map(|binding| {
+            vec![
+                (theme.accent, true, format!("  {:16}", keymap.keys(binding).collect::<Vec<_>>().join(" "))),
+                (theme.dim, false, binding.help.to_owned()),
+            ]
+        });
+        [vec![(theme.text, true, name.to_string())]].into_iter().chain(rows).chain([Vec::new()]).collect::<Vec<Prose>>()
+    };
+    let (left, right) = GROUPS.split_at(if columns >= 2 * HELP_COLUMN { GROUPS.len() / 2 } else { GROUPS.len() });
+    let (mut rows, right): (Vec<Prose>, Vec<Prose>) =
+        (left.iter().flat_map(group).collect(), right.iter().flat_map(group).collect());
+    rows.resize(rows.len().max(right.len()), Vec::new());
+    for (row, more) in rows.iter_mut().zip(right) {
+        let used: usize = row.iter().map(|(.., text)| width(text)).sum();
+        row.push((theme.text, false, " ".repeat(HELP_COLUMN.saturating_sub(used))));
+        row.extend(more);
+    }
+    let mouse = "Mouse: the wheel scrolls, a drag selects lines, and a click moves the cursor, unfolds, opens a file or presses a key in the bar.";
+    rows.extend(wrap(mouse, columns).into_iter().map(|line| vec![(theme.dim, false, line)]));
+    rows
+}
+
+fn sessions(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
+    let current = viewer.review.as_ref().map(|review| &review.view.id);
+    let row = |session: &docent_protocol::SessionEntry| {
+        let state = match (Some(&session.id) == current, session.finished, session.windows) {
+            (true, ..) => "this window",
+            (_, true, _) => "finished",
+            (_, _, 0) => "waiting",
+            _ => "in another window",
+        };
+        let colour = if state == "waiting" { theme.yellow } else { theme.dim };
+        vec![
+            (colour, false, format!(" {state:19}")),
+            (theme.text, true, session.title.clone()),
+            (theme.dim, false, format!("  {}", tail(&session.folder, 50))),
+        ]
+    };
+    if viewer.sessions.is_empty() {
+        vec![vec![(theme.dim, false, "No sessions.".into())]]
+    } else {
+        viewer.sessions.iter().map(row).collect()
+    }
+}
+
+fn steps(review: &Review) -> Vec<Prose> {
+    let theme = review.look.theme;
+    let row = |(index, step): (u32, &docent_protocol::Step)| {
+        let path = review.entry(step.file).map_or(&step.name, |file| &file.path);
+        let comments = Some(review.threads.on_step(index).count())
+            .filter(|count| *count > 0)
+            .map_or(String::new(), |count| format!("  💬 {count}"));
+        let place = format!("  {}:{}", tail(path, 50), step.span.lines);
+        vec![
+            (theme.dim, false, format!("{:3}  ", index + 1)),
+            (theme.text, true, step.title.clone()),
+            (theme.accent, false, comments),
+            (theme.dim, false, place),
+        ]
+    };
+    (0..).zip(&review.view.steps).map(row).collect()
+}
+
+fn summary(viewer: &Viewer, review: &Review, columns: usize) -> Vec<Prose> {
+    let theme = review.look.theme;
+    let mut comments: Vec<&Comment> =
+        if review.is_walk() { review.threads.all().iter().collect() } else { deliverable(review.threads.all()) };
+    let own = comments.iter().filter(|comment| comment.source == docent_protocol::Source::User).count();
+    let keys = viewer.keymap();
+    let next = format!(
+        "  Press {} or {} to finish, {} to go back.",
+        keys.key(Action::Open),
+        keys.key(Action::Quit),
+        keys.key(Action::Previous)
+    );
+    let mut rows =
+        vec![vec![(theme.text, false, format!("{} for the agent.", plural(own, "comment"))), (theme.dim, false, next)]];
+    for draft in viewer.drafts() {
+        rows.extend([
+            Vec::new(),
+            vec![(theme.yellow, true, "Draft, not sent".into()), (theme.dim, false, format!("  {}", draft.label))],
+        ]);
+        rows.extend(
+            wrap(&draft.body.text, columns.saturating_sub(5))
+                .into_iter()
+                .map(|line| vec![(theme.yellow, false, "┃    ".into()), (theme.text, false, line)]),
+        );
+    }
+    let group = |comment: &Comment| match review.view.steps.get(comment.step.unwrap_or(0) as usize) {
+        Some(step) => {
+            (comment.step.unwrap_or(0) as usize, format!("{}. {}", comment.step.unwrap_or(0) + 1, step.title))
+        }
+        None => (
+            comment.file().and_then(|file| review.position_of(file)).map_or(0, |index| index + 1),
+            comment.place.as_ref().map_or("Whole review".into(), |place| place.path.clone()),
+        ),
+    };
+    comments.sort_by_cached_key(|comment| {
+        (group(comment), comment.span().map(|span| span.lines.first).filter(|_| !review.is_walk()))
+    });
+    for comments in comments.chunk_by(|a, b| group(a) == group(b)) {
+        rows.extend([Vec::new(), vec![(theme.text, true, group(comments[0]).1)]]);
+        for comment in comments {
+            let mut own_rows = comment_rows(comment, &review.threads, review.is_walk(), columns, theme);
+            own_rows[0].extend(comment.is_new.then(|| (theme.green, false, " · new".into())));
+            rows.extend(own_rows);
+        }
+    }
+    rows
+}

@@ -1,0 +1,205 @@
+//! Decides what each section holds: its header, remarks, code and comments.
+
+use super::{Review, Section, comment_rows};
+use crate::code::Shape;
+use crate::layout::{Kind, Layout, Plan, Prose};
+use crate::paint::{Colour, wrap};
+use crate::words::{self, Emphasis, RUN_LINES};
+use docent_protocol::{Comment, FileDiff, FileId, Remark, Side, Sides, Source, Span, across};
+use std::ops::Range;
+use std::rc::Rc;
+
+/// Lines shown around a comment or a jump that lands in folded code.
+pub const CONTEXT: u32 = 3;
+
+impl Review {
+    pub fn layout(&self, section: Section) -> Rc<Layout> {
+        let cached = self.layouts.borrow().get(&section).cloned();
+        cached.unwrap_or_else(|| {
+            let layout = Rc::new(self.arrange(section));
+            self.layouts.borrow_mut().insert(section, layout.clone());
+            layout
+        })
+    }
+
+    pub fn is_closed(&self, file: FileId) -> bool {
+        let by_default = || {
+            self.diffs.get(&file).is_some_and(|diff| diff.generated)
+                && self.threads.on_file(Some(file)).next().is_none()
+        };
+        !self.is_walk() && self.folds.get(&file).and_then(|folds| folds.closed).unwrap_or_else(by_default)
+    }
+
+    /// The columns that one line number takes.
+    pub fn digits(&self, diff: &FileDiff) -> usize {
+        Side::BOTH
+            .iter()
+            .filter_map(|side| diff.texts[*side])
+            .map(|text| text.lines.max(100).ilog10() as usize + 1)
+            .max()
+            .unwrap_or(3)
+    }
+
+    /// The columns left of the code: the cursor, line numbers, a mark, and a sign with its space.
+    pub fn gutter(&self, section: Section, diff: &FileDiff) -> usize {
+        let has_two_numbers = self.compares(section) && !self.is_split(section);
+        4 + (self.digits(diff) + 1) * if has_two_numbers { 2 } else { 1 }
+    }
+
+    pub fn shape(&self, section: Section, diff: &FileDiff) -> Shape {
+        let pane = if self.is_split(section) { self.body_width() / 2 } else { self.body_width() };
+        Shape { columns: pane.saturating_sub(self.gutter(section, diff)).max(2), tab_width: self.look.tab_width }
+    }
+
+    /// The bytes of a changed line to emphasise. None until the lines around it have arrived.
+    pub fn emphasis(&self, diff: &FileDiff, change: u32, side: Side, line: u32) -> Vec<Range<usize>> {
+        let lines = &diff.changes[change as usize];
+        let offset = line - lines[side].start;
+        let key = (diff.file, change, offset / RUN_LINES);
+        let cached = self.emphasis.borrow().get(&key).cloned();
+        let work_out = || {
+            let run = |side: Side| lines[side].clone().skip((key.2 * RUN_LINES) as usize).take(RUN_LINES as usize);
+            let texts = |side| {
+                run(side).map(|line| Some(self.code(diff, side, line)?.text.as_str())).collect::<Option<Vec<_>>>()
+            };
+            let has_both = Side::BOTH.iter().all(|side| run(*side).next().is_some());
+            let emphasis: Rc<Emphasis> = Rc::new(if has_both {
+                words::emphasise(&Sides { old: texts(Side::Old)?, new: texts(Side::New)? })
+            } else {
+                Sides::default()
+            });
+            self.emphasis.borrow_mut().insert(key, emphasis.clone());
+            Some(emphasis)
+        };
+        cached
+            .or_else(work_out)
+            .and_then(|emphasis| emphasis[side].get((offset % RUN_LINES) as usize).cloned())
+            .unwrap_or_default()
+    }
+
+    fn arrange(&self, section: Section) -> Layout {
+        let (mut layout, theme) = (Layout::default(), self.look.theme);
+        let comments = match section {
+            Section::Preface => return self.arrange_preface(),
+            Section::File(file) => {
+                layout.push(Kind::Header);
+                self.threads.on_file(Some(file)).collect::<Vec<_>>()
+            }
+            Section::Step { index, .. } => {
+                let long_note = self.view.steps.get(index as usize).filter(|step| self.pinned_note(step).is_none());
+                long_note
+                    .into_iter()
+                    .for_each(|step| layout.push(self.prose(theme.text, &format!("{}\n ", step.note.trim()))));
+                self.threads.on_step(index).collect()
+            }
+        };
+        let comments: Vec<_> = comments.into_iter().filter(|comment| self.is_shown(comment)).collect();
+        let diff = self.diff(section).filter(|diff| !(diff.comparing && self.compares(section)));
+        match diff {
+            None => layout.push(self.prose(theme.faint, "Loading…")),
+            Some(diff) if self.is_closed(diff.file) => {
+                let why = if diff.generated { "Generated file, folded." } else { "Folded." };
+                layout
+                    .push(Kind::Folded([vec![(theme.dim, false, format!("{why} Enter or a click opens it."))]].into()));
+            }
+            Some(diff) => self.arrange_code(&mut layout, section, diff, &comments),
+        }
+        layout.push(self.prose(theme.text, " "));
+        layout
+    }
+
+    fn arrange_code(&self, layout: &mut Layout, section: Section, diff: &FileDiff, comments: &[&Comment]) {
+        let (theme, compares) = (self.look.theme, self.compares(section));
+        for remark in &diff.remarks {
+            match remark {
+                Remark::Info(text) if compares => layout.push(self.prose(theme.dim, text)),
+                Remark::Problem(text) => layout.push(self.prose(theme.yellow, &format!("⚠ {text}"))),
+                Remark::Info(_) => {}
+            }
+        }
+        let step = if let Section::Step { index, .. } = section { self.view.steps.get(index as usize) } else { None };
+        let main = if diff.texts.new.is_some() { Side::New } else { Side::Old };
+        let own_span = |comment: &Comment| comment.span().filter(|_| comment.file() == Some(diff.file));
+        let mut shown = self.folds.get(&diff.file).map(|folds| folds.opened.clone()).unwrap_or_default();
+        shown.extend(step.map(|step| step.span.lines.range()));
+        if compares && !diff.partial {
+            shown.extend(comments.iter().filter_map(|comment| own_span(comment)).map(|span| around(diff, span)));
+        }
+        let (changes, hunks) = if compares { (&diff.changes[..], &diff.hunks[..]) } else { (&[][..], &[][..]) };
+        let totals = Sides::each(|side| diff.texts[side].filter(|_| compares || side == main).map(|text| text.lines));
+        let above_code = layout.rows.saturating_sub(1);
+        layout.push_code(Plan { changes, hunks, totals, shown, split: self.is_split(section), partial: diff.partial });
+        if !compares && layout.rows == 0 {
+            layout.push(self.prose(
+                theme.dim,
+                if diff.texts[main].is_some() { "This file is empty." } else { "There is no text to show." },
+            ));
+        }
+        let (last_row, indent) =
+            (layout.rows.saturating_sub(1), self.gutter(section, diff).saturating_sub(4).min(self.body_width() / 5));
+        let row = |comment: &Comment| {
+            let in_place =
+                own_span(comment).filter(|_| compares).and_then(|span| layout.row_of(span.side, span.lines.last));
+            in_place.unwrap_or(if step.is_some() { last_row } else { above_code })
+        };
+        let extras = comments
+            .iter()
+            .map(|comment| (row(comment), self.comment(comment, indent, comment.file() != Some(diff.file))))
+            .collect();
+        layout.insert(extras);
+        layout.find_hunks(changes, hunks);
+    }
+
+    fn arrange_preface(&self) -> Layout {
+        let (mut layout, theme) = (Layout::default(), self.look.theme);
+        if !self.view.preface.is_empty() {
+            let lines = (0..)
+                .zip(wrap(&self.view.preface, self.prose_width()))
+                .map(|(nth, line)| vec![(theme.text, nth == 0, line)]);
+            layout.push(Kind::Prose([Prose::new()].into_iter().chain(lines).collect()));
+        }
+        self.threads
+            .on_file(None)
+            .filter(|comment| self.is_shown(comment))
+            .for_each(|comment| layout.push(self.comment(comment, 0, true)));
+        match (&self.view.problem, self.sections.len(), self.files.is_empty()) {
+            (Some(problem), ..) => layout.push(self.prose(theme.yellow, &format!(" \n⚠ {problem}"))),
+            (None, 1, true) if self.total_files == 0 => layout.push(self.prose(theme.dim, " \nNo changes.")),
+            (None, 1, false) => layout.push(self.prose(theme.dim, " \nNo file matches the filter. Esc clears it.")),
+            _ => {}
+        }
+        if layout.rows > 0 || self.sections.len() == 1 {
+            layout.push(self.prose(theme.text, " "));
+        }
+        layout
+    }
+
+    pub(super) fn is_shown(&self, comment: &Comment) -> bool {
+        !self.hides_agent_notes || comment.source == Source::User
+    }
+
+    fn comment(&self, comment: &Comment, indent: usize, names_file: bool) -> Kind {
+        let columns = self.prose_width().saturating_sub(indent);
+        let rows = comment_rows(comment, &self.threads, names_file, columns, self.look.theme);
+        let indented = rows
+            .into_iter()
+            .map(|row| [(self.look.theme.text, false, " ".repeat(indent))].into_iter().chain(row).collect());
+        Kind::Comment(comment.id.as_str().into(), indented.collect())
+    }
+
+    fn prose(&self, colour: Colour, text: &str) -> Kind {
+        Kind::Prose(wrap(text, self.prose_width()).into_iter().map(|line| vec![(colour, false, line)]).collect())
+    }
+}
+
+/// The unchanged lines to unfold so that a span is in view.
+pub fn around(diff: &FileDiff, Span { side, lines }: Span) -> Range<u32> {
+    let on_main_side = |line| {
+        if side == Side::Old && diff.texts.new.is_some() {
+            across(&diff.changes, side, line).unwrap_or_else(|start| start)
+        } else {
+            line
+        }
+    };
+    on_main_side(lines.first).saturating_sub(CONTEXT).max(1)..on_main_side(lines.last).saturating_add(CONTEXT + 1)
+}

@@ -1,0 +1,91 @@
+//! The files as a tree of folders.
+
+use super::Review;
+use docent_protocol::FileId;
+use std::cell::{Cell, OnceCell};
+use std::collections::HashSet;
+
+#[derive(Default)]
+pub struct Tree {
+    nodes: OnceCell<Vec<Node>>,
+    collapsed: HashSet<String>,
+    /// The first row in view, and the file that it was last scrolled to.
+    scroll: Cell<(usize, Option<FileId>)>,
+}
+
+pub struct Node {
+    pub depth: usize,
+    pub name: String,
+    /// Unset for a folder.
+    pub file: Option<FileId>,
+    pub folder: String,
+}
+
+impl Tree {
+    pub(super) fn invalidate(&mut self) {
+        self.nodes.take();
+    }
+
+    pub fn is_collapsed(&self, folder: &str) -> bool {
+        self.collapsed.contains(folder)
+    }
+
+    pub fn toggle(&mut self, folder: String) {
+        if !self.collapsed.remove(&folder) {
+            self.collapsed.insert(folder);
+        }
+        self.invalidate();
+    }
+
+    pub fn scroll(&self, rows: isize) {
+        self.scroll.update(|(first, file)| (first.saturating_add_signed(rows), file));
+    }
+
+    /// Adds `files`, which all lie in the folder that their first `known` bytes name.
+    fn grow(&self, nodes: &mut Vec<Node>, files: &[(&str, FileId)], known: usize, depth: usize) {
+        let folder_of = |path: &str| path[known..].trim_end_matches('/').find('/').map(|end| known + end + 1);
+        for group in files.chunk_by(|a, b| folder_of(a.0).is_some_and(|end| b.0.starts_with(&a.0[..end]))) {
+            let (first, last) = (group[0].0, group[group.len() - 1].0);
+            if folder_of(first).is_none() {
+                nodes.push(Node { depth, name: first[known..].into(), file: Some(group[0].1), folder: String::new() });
+                continue;
+            }
+            // Folders that hold only one another share a row.
+            let shared = first.trim_end_matches('/').bytes().zip(last.bytes()).take_while(|(a, b)| a == b).count();
+            let end =
+                first.as_bytes()[..shared].iter().rposition(|byte| *byte == b'/').map_or(known, |slash| slash + 1);
+            nodes.push(Node { depth, name: first[known..end].into(), file: None, folder: first[..end].into() });
+            if !self.is_collapsed(&first[..end]) {
+                self.grow(nodes, group, end, depth + 1);
+            }
+        }
+    }
+}
+
+impl Review {
+    /// The rows of the tree that are in view. It follows the cursor from file to file.
+    pub fn tree_rows(&self, height: usize) -> &[Node] {
+        let nodes = self.tree.nodes.get_or_init(|| {
+            let mut files: Vec<_> = self
+                .files
+                .iter()
+                .filter(|file| self.passes_filter(file))
+                .map(|file| (file.path.as_str(), file.id))
+                .collect();
+            files.sort_by_key(|(path, _)| *path);
+            let mut nodes = Vec::new();
+            self.tree.grow(&mut nodes, &files, 0, 0);
+            nodes
+        });
+        let ((mut first, followed), current) = (self.tree.scroll.get(), self.current_file().map(|file| file.id));
+        let row = (current != followed && current.is_some())
+            .then(|| nodes.iter().position(|node| node.file == current))
+            .flatten();
+        if let Some(row) = row.filter(|row| !(first..first + height).contains(row)) {
+            first = row.saturating_sub(height / 2);
+        }
+        first = first.min(nodes.len().saturating_sub(height));
+        self.tree.scroll.set((first, current));
+        &nodes[first..nodes.len().min(first + height)]
+    }
+}

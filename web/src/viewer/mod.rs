@@ -1,0 +1,359 @@
+//! One window: what it shows, and how keys, clicks and messages change that. It touches nothing
+//! itself, and hands back [`Effect`]s for the shell to carry out.
+
+mod editor;
+mod input;
+mod outbox;
+
+pub use editor::Field;
+pub use input::Mouse;
+
+use crate::draw::Screen;
+use crate::keymap::Keymap;
+use crate::paint::{DARK, Frame, LIGHT, Theme};
+use crate::review::{Look, Review};
+use docent_protocol::keys::Action;
+use docent_protocol::*;
+use editor::{Draft, Editing};
+use outbox::Outbox;
+use serde::Serialize;
+
+pub enum Effect {
+    Send(ToHost),
+    /// Opens the text field, or with `None` closes it.
+    Field(Option<Field>),
+    /// Says why the open field's text was not taken.
+    Refuse(String),
+    Copy(String),
+    /// Keeps a value where it outlasts the page, or with `None` drops it.
+    Store(String, Option<String>),
+    Emit(Event),
+}
+
+/// What the page, or an embedding app, is told.
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    Start {
+        session_id: String,
+        title: String,
+    },
+    /// A comment is safely stored.
+    Comment {
+        session_id: String,
+        id: String,
+        text: String,
+    },
+    /// The window has let go of a session. `finished` is false if the person did not end it.
+    Finish {
+        session_id: String,
+        finished: bool,
+    },
+    Look {
+        dark: bool,
+        background: String,
+        font: Option<String>,
+        font_size: Option<f64>,
+    },
+    /// The daemon has come back with another viewer in it.
+    Stale,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PageKind {
+    Help,
+    Summary,
+    Steps,
+    Sessions,
+}
+
+pub struct Page {
+    pub kind: PageKind,
+    /// The chosen row of a list, or the first row in view of any other page.
+    pub position: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    Connecting,
+    Up,
+    Down,
+}
+
+pub struct Viewer {
+    pub(crate) review: Option<Review>,
+    pub(crate) page: Option<Page>,
+    pub(crate) sessions: Vec<SessionEntry>,
+    pub(crate) notice: Option<String>,
+    pub(crate) daemon: Option<Build>,
+    pub(crate) outbox: Outbox,
+    /// Out of date while there is a review, which has its own.
+    look: Look,
+    settings: Settings,
+    prefers_dark: bool,
+    link: Link,
+    /// The session in the URL, until the first connection.
+    wanted: Option<String>,
+    page_hash: Option<String>,
+    drafts: Vec<Draft>,
+    editing: Option<Editing>,
+    /// The comment that a second press would delete.
+    doomed: Option<String>,
+    is_dragging: bool,
+    /// Whether the last step was in diff view, for coming back from the whole change.
+    diff_view: bool,
+    screen: Screen,
+    sent_wishes: Option<Wishes>,
+    sent_focus: Option<Focus>,
+    effects: Vec<Effect>,
+}
+
+impl Viewer {
+    /// `stored` is what earlier pages left with [`Effect::Store`]. `seed` must be random, and
+    /// `clock` must be later than any earlier page's.
+    pub fn new(
+        columns: usize,
+        rows: usize,
+        wanted: Option<String>,
+        stored: &[(String, String)],
+        seed: u64,
+        clock: u64,
+    ) -> Self {
+        let settings = Settings::default();
+        let look = Look {
+            columns,
+            rows,
+            theme: &DARK,
+            tab_width: settings.tab_width.into(),
+            layout: settings.layout,
+            tree: None,
+            wrap: settings.wrap,
+            ignore_whitespace: false,
+        };
+        let mut viewer = Viewer {
+            review: None,
+            page: None,
+            sessions: Vec::new(),
+            notice: None,
+            daemon: None,
+            outbox: Outbox::new(stored, seed, clock),
+            look,
+            settings,
+            prefers_dark: true,
+            link: Link::Connecting,
+            wanted,
+            page_hash: None,
+            drafts: editor::restore(stored),
+            editing: None,
+            doomed: None,
+            is_dragging: false,
+            diff_view: false,
+            screen: Screen::default(),
+            sent_wishes: None,
+            sent_focus: None,
+            effects: Vec::new(),
+        };
+        viewer.resize(columns, rows);
+        viewer
+    }
+
+    /// Whether it has more to show than the idle page.
+    pub fn is_active(&self) -> bool {
+        self.review.is_some() || self.page.is_some()
+    }
+
+    /// Whether it has not yet heard what to show.
+    pub fn is_starting(&self) -> bool {
+        self.wanted.is_some() && self.link != Link::Down
+    }
+
+    pub fn theme(&self) -> &'static Theme {
+        self.look().theme
+    }
+
+    pub fn frame(&mut self) -> Frame {
+        self.screen = Screen::draw(self);
+        std::mem::take(&mut self.screen.frame)
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn resize(&mut self, columns: usize, rows: usize) {
+        self.set_look(Look { columns: columns.max(2), rows: rows.max(1), ..self.look().clone() });
+    }
+
+    pub fn prefer_dark(&mut self, dark: bool) {
+        self.prefers_dark = dark;
+        let dark =
+            if self.settings.theme == ThemeChoice::Auto { dark } else { self.settings.theme == ThemeChoice::Dark };
+        let theme = if dark { &DARK } else { &LIGHT };
+        self.set_look(Look { theme, ..self.look().clone() });
+        let (background, font, font_size) =
+            (format!("#{:06x}", theme.page.0), self.settings.font.clone(), self.settings.font_size);
+        self.effects.push(Effect::Emit(Event::Look { dark, background, font, font_size }));
+    }
+
+    pub fn connected(&mut self) {
+        let view = self.review.as_ref().map(|review| &review.view);
+        let session = view.map(|view| view.id.clone()).or(self.wanted.clone());
+        let hello = ToHost::Hello {
+            session,
+            came_from: view.and_then(|view| view.came_from.clone()),
+            reconnecting: self.daemon.is_some(),
+        };
+        (self.link, self.sent_wishes, self.sent_focus) = (Link::Up, None, None);
+        self.effects.push(Effect::Send(hello));
+        self.outbox.send_again();
+        self.flush();
+    }
+
+    pub fn disconnected(&mut self) {
+        self.link = Link::Down;
+    }
+
+    /// Call it every few seconds, so that what the store refused is tried again.
+    pub fn tick(&mut self) {
+        if self.outbox.has_failed() {
+            self.outbox.retry();
+            self.flush();
+        }
+    }
+
+    /// Takes one frame from the host.
+    pub fn receive(&mut self, frame: &str) {
+        // A daemon of another build may say things that this one cannot read.
+        let Ok(messages) = serde_json::from_str::<Vec<ToViewer>>(frame) else { return };
+        let mut for_review = Vec::new();
+        for message in messages {
+            match message {
+                ToViewer::Welcome { build, page } => {
+                    self.daemon = Some(build);
+                    if *self.page_hash.get_or_insert_with(|| page.clone()) != page {
+                        self.effects.push(Effect::Emit(Event::Stale));
+                    }
+                }
+                ToViewer::Settings(settings) => self.configure(settings),
+                ToViewer::Sessions(sessions) => self.sessions = sessions,
+                ToViewer::Notice(notice) => self.notice = Some(notice),
+                ToViewer::Waiting { title } => {
+                    self.notice = Some(format!("{} switches to {title}", self.keymap().key(Action::Sessions)))
+                }
+                ToViewer::Idle => self.leave(false),
+                ToViewer::Show(view) if self.review.as_ref().is_none_or(|review| review.view.id != view.id) => {
+                    self.enter(view)
+                }
+                ToViewer::Failed { operation, message } => self.failed(&operation, &message),
+                ToViewer::Done { operation } => {
+                    self.done(&operation);
+                    for_review.push(ToViewer::Done { operation });
+                }
+                goto @ ToViewer::Goto { steer, .. } => {
+                    // Being sent somewhere is no use behind a page.
+                    self.page = self.page.take().filter(|_| !steer);
+                    (self.sent_focus, self.sent_wishes) = (None, None);
+                    for_review.push(goto);
+                }
+                other => for_review.push(other),
+            }
+        }
+        if let Some(review) = self.review.as_mut().filter(|_| !for_review.is_empty()) {
+            review.receive(for_review, self.outbox.operations());
+            self.notice = review.notice.take().or(self.notice.take());
+        }
+        self.reopen_draft();
+    }
+
+    /// Tells the host where the person is and what to send next. Call it after drawing, so that a
+    /// key's own frame never waits for it.
+    pub fn settle(&mut self) {
+        let Some(review) = self.review.as_mut().filter(|_| self.link == Link::Up) else { return };
+        let wishes = review.wishes();
+        if self.sent_wishes.as_ref() != Some(&wishes) {
+            self.effects.push(Effect::Send(ToHost::Want(self.sent_wishes.insert(wishes).clone())));
+        }
+        if let Some(focus) = review.focus().filter(|focus| self.sent_focus.as_ref() != Some(focus)) {
+            self.sent_focus = Some(focus.clone());
+            self.effects.push(Effect::Send(ToHost::Focus {
+                session: review.view.id.clone(),
+                epoch: review.epoch,
+                focus,
+            }));
+        }
+        self.effects.extend(review.search_request().map(Effect::Send));
+    }
+
+    pub(crate) fn look(&self) -> &Look {
+        self.review.as_ref().map_or(&self.look, |review| &review.look)
+    }
+
+    pub(crate) fn keymap(&self) -> Keymap<'_> {
+        Keymap { custom: &self.settings.keys, walk: self.review.as_ref().is_some_and(Review::is_walk) }
+    }
+
+    pub(crate) fn is_disconnected(&self) -> bool {
+        self.link == Link::Down
+    }
+
+    fn set_look(&mut self, look: Look) {
+        match &mut self.review {
+            Some(review) => review.set_look(look),
+            None => self.look = look,
+        }
+    }
+
+    /// What the person has toggled stays, unless the configuration has changed.
+    fn configure(&mut self, settings: Settings) {
+        if settings != self.settings {
+            self.set_look(Look {
+                tab_width: settings.tab_width.max(1).into(),
+                layout: settings.layout,
+                wrap: settings.wrap,
+                ..self.look().clone()
+            });
+            self.settings = settings;
+            self.prefer_dark(self.prefers_dark);
+        }
+    }
+
+    fn enter(&mut self, view: SessionView) {
+        // The person has finished it, and the host has yet to hear.
+        if self.outbox.operations().any(|operation| operation.session == view.id && operation.deed == Deed::Finish) {
+            return self.leave(false);
+        }
+        let old = self.review.as_ref().map(|review| &review.view);
+        let is_return = old.and_then(|old| old.came_from.as_ref()).is_some_and(|step| step.walk == view.id);
+        if view.came_from.is_none() && !is_return {
+            self.leave(false);
+            self.diff_view = false;
+            self.effects.push(Effect::Emit(Event::Start { session_id: view.id.clone(), title: view.title.clone() }));
+        }
+        self.put_away();
+        self.outbox.watch(&view.id);
+        self.review = Some(Review::new(view, self.look.clone(), self.diff_view));
+        (self.wanted, self.notice) = (None, None);
+    }
+
+    fn leave(&mut self, finished: bool) {
+        self.wanted = None;
+        if let Some(view) = self.put_away() {
+            let session_id = view.came_from.map_or(view.id, |step| step.walk);
+            self.effects.push(Effect::Emit(Event::Finish { session_id, finished }));
+        }
+    }
+
+    fn put_away(&mut self) -> Option<SessionView> {
+        (self.page, self.sent_wishes, self.sent_focus) = (None, None, None);
+        let review = self.review.take()?;
+        // A comment that is being typed stays open, and still goes where it was meant to.
+        if !matches!(self.editing, Some(Editing::Comment { .. })) {
+            self.close_field();
+        }
+        if review.is_walk() {
+            self.diff_view = review.diff_view;
+        }
+        self.look = review.look;
+        Some(review.view)
+    }
+}
