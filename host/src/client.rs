@@ -82,7 +82,9 @@ impl Client {
                 // Ours may have lost to one that was on its way out.
                 None | Some(Some(_)) if !home.is_claimed() => child = Some(spawn(home, port)?),
                 _ if started.elapsed() > SHORT_PATIENCE => {
-                    return Err(Error::failed("the daemon did not start").hint(format!("See {}.", home.log().display())));
+                    return Err(
+                        Error::failed("the daemon did not start").hint(format!("See {}.", home.log().display()))
+                    );
                 }
                 _ => std::thread::sleep(Duration::from_millis(1)),
             }

@@ -4,6 +4,7 @@
 
 mod anchor;
 mod api;
+mod assist;
 mod bell;
 mod browser;
 mod change;
@@ -11,6 +12,7 @@ pub mod cli;
 mod client;
 mod colour;
 mod config;
+mod embed;
 mod error;
 mod git;
 mod home;
@@ -22,6 +24,7 @@ mod server;
 mod store;
 mod text;
 
+pub use embed::Host;
 pub use error::{Error, ErrorKind, Result};
 
 /// Call this first in `main`. The host colours code in a second copy of the running program, and

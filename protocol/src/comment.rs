@@ -11,8 +11,17 @@ pub enum Source {
     #[default]
     User,
     Agent,
-    /// A note that came with the change.
+    /// A note that came with the change, or a model's finding.
     Ai,
+}
+
+/// What the person made of a model's finding. Only a kept one goes to the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Pending,
+    Kept,
+    Dismissed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,6 +101,8 @@ pub struct Comment {
     pub body: Body,
     pub created_at: String,
     pub resolved: bool,
+    /// Set on a model's finding.
+    pub verdict: Option<Verdict>,
     /// Written or changed in this round.
     pub is_new: bool,
     pub step: Option<u32>,
@@ -106,6 +117,11 @@ impl Comment {
             Source::Agent => "agent",
             Source::Ai => "notes",
         })
+    }
+
+    /// The person wrote it, or kept it.
+    pub fn is_the_persons(&self) -> bool {
+        self.source == Source::User || self.verdict == Some(Verdict::Kept)
     }
 
     pub fn span(&self) -> Option<Span> {
@@ -132,17 +148,18 @@ impl Comment {
 
     /// Short words on the comment's kind and state.
     pub fn labels(&self) -> impl Iterator<Item = &str> {
-        let states = [self.is_outdated().then_some("outdated"), self.resolved.then_some("resolved")];
+        let kept = (self.verdict == Some(Verdict::Kept)).then_some("kept");
+        let states = [kept, self.is_outdated().then_some("outdated"), self.resolved.then_some("resolved")];
         let own = [self.body.kind.map(Kind::name), self.body.severity.as_deref()].into_iter().flatten();
         own.chain(self.body.tags.iter().map(String::as_str)).chain(states.into_iter().flatten())
     }
 }
 
-/// What finishing hands to the agent: each unresolved thread that the person wrote in.
+/// What finishing hands to the agent: each unresolved thread that the person wrote in or kept.
 pub fn deliverable(comments: &[Comment]) -> Vec<&Comment> {
     let thread = |comment: &'_ Comment| comment.parent.clone().unwrap_or_else(|| comment.id.clone());
     let mut threads: std::collections::HashSet<_> =
-        comments.iter().filter(|c| c.source == Source::User).map(thread).collect();
+        comments.iter().filter(|comment| comment.is_the_persons()).map(thread).collect();
     for resolved in comments.iter().filter(|comment| comment.resolved) {
         threads.remove(&resolved.id);
     }
@@ -192,5 +209,6 @@ pub enum Deed {
     Edit { comment: String, body: Body },
     Delete { comment: String },
     Resolve { comment: String, resolved: bool },
+    Judge { comment: String, verdict: Verdict },
     Finish,
 }

@@ -2,6 +2,7 @@
 //!
 //! Lines count from 1 everywhere. Steps and hunks count from 0.
 
+mod assist;
 mod comment;
 mod diff;
 pub mod keys;
@@ -10,6 +11,7 @@ mod message;
 mod session;
 mod text;
 
+pub use assist::*;
 pub use comment::*;
 pub use diff::*;
 pub use message::*;

@@ -39,6 +39,7 @@ pub enum ToHost {
         unfolded: Vec<FileId>,
     },
     Do(Operation),
+    Ask(Ask),
 }
 
 /// What is on screen or one key away, most urgent first.
@@ -130,6 +131,7 @@ pub enum ToViewer {
     Waiting {
         title: String,
     },
+    Answer(Answer),
     Notice(String),
 }
 

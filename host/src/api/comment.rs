@@ -6,7 +6,7 @@ use super::{CommentClear, CommentList, CommentType, NewComment, Reply, steer, wo
 use crate::change::File;
 use crate::error::{Error, Result};
 use crate::review::Draft;
-use docent_protocol::{Body, Comment, Lines, Source, Span, StepRef};
+use docent_protocol::{Body, Comment, Lines, Source, Span, StepRef, Verdict};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -84,7 +84,7 @@ pub(super) fn list(scene: &Scene, request: &CommentList) -> Result<Reply> {
     };
     let is_wanted = |comment: &&Comment| {
         let is_of_type = match request.kind {
-            None => comment.source != Source::Ai,
+            None => comment.source != Source::Ai || comment.is_the_persons(),
             Some(CommentType::All) => true,
             Some(CommentType::Live | CommentType::Agent) => comment.source == Source::Agent,
             Some(CommentType::Ai) => comment.source == Source::Ai,
@@ -96,7 +96,11 @@ pub(super) fn list(scene: &Scene, request: &CommentList) -> Result<Reply> {
             request.author.is_none() || comment.author == request.author
         };
         let is_on_file = path.is_none() || comment.place.as_ref().map(|place| &place.path) == path.as_ref();
-        is_of_type && is_by_author && is_on_file && (request.everywhere || shapes::is_in_view(comment))
+        is_of_type
+            && comment.verdict.is_none_or(|verdict| verdict == Verdict::Kept)
+            && is_by_author
+            && is_on_file
+            && (request.everywhere || shapes::is_in_view(comment))
     };
     let wanted = shapes::in_order(&scene.changeset, comments.iter().filter(is_wanted));
     let shape = if matches!(request.kind, None | Some(CommentType::Live)) { shapes::comment } else { shapes::note };

@@ -5,7 +5,7 @@ use crate::change::{Changeset, File, Origin};
 use crate::error::{Error, Result};
 use crate::review::Session;
 use crate::text::Text;
-use docent_protocol::{Comment, Focus, Hunk, Lines, Side, Span};
+use docent_protocol::{Comment, Focus, Hunk, Lines, Side, Span, Verdict};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -25,8 +25,18 @@ impl Scene {
         Scene { changeset: session.changeset_or_last(), session, cwd: cwd.into() }
     }
 
+    /// An agent sees a model's finding only once the person has kept it, or answered it.
     pub fn comments(&self) -> Result<Arc<Vec<Comment>>> {
-        self.session.comments(&self.changeset)
+        let comments = self.session.comments(&self.changeset)?;
+        let is_hidden = |comment: &Comment| {
+            comment.verdict == Some(Verdict::Pending)
+                && !comments.iter().any(|reply| reply.parent.as_ref() == Some(&comment.id))
+        };
+        Ok(if comments.iter().any(is_hidden) {
+            Arc::new(comments.iter().filter(|comment| !is_hidden(comment)).cloned().collect())
+        } else {
+            comments.clone()
+        })
     }
 
     /// By its path or its previous one: from the root, from the caller's folder, or absolute.

@@ -5,7 +5,7 @@ use super::{Api, Outcome, Reply, Walk, select};
 use crate::error::{Error, Result};
 use crate::review::{Reason, Session, parse_steps};
 use crate::store::Phase;
-use docent_protocol::{Comment, Focus, Source};
+use docent_protocol::{Comment, Focus};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -83,7 +83,7 @@ fn collect(walk: &Arc<Session>) -> Result<Vec<Value>> {
         })))
     };
     let comments =
-        walk.comments(&changeset)?.iter().filter(|comment| comment.source == Source::User).filter_map(shape).collect();
+        walk.comments(&changeset)?.iter().filter(|comment| comment.is_the_persons()).filter_map(shape).collect();
     walk.mark_collected();
     Ok(comments)
 }

@@ -63,6 +63,8 @@ pub struct OpenFlags {
 pub enum Command {
     #[command(flatten)]
     Open(Opening),
+    #[command(flatten)]
+    Assist(super::assist::AssistCommand),
     /// Print this working tree's open comments. Needs no daemon
     Comments {
         /// Include resolved comments, and those that only agents wrote in
@@ -118,6 +120,14 @@ pub enum Opening {
     /// Review a stash: `docent stash show [STASH]`
     #[command(subcommand)]
     Stash(StashCommand),
+    /// Review a GitHub or GitLab pull request, against its merge base
+    Pr {
+        /// Its number in this repository, or its URL
+        #[arg(value_name = "NUMBER|URL")]
+        request: String,
+        #[command(flatten)]
+        flags: OpenFlags,
+    },
     /// Review a unified diff
     Patch {
         /// The patch; - is stdin
@@ -269,6 +279,7 @@ impl Opening {
             Opening::Diff { flags, .. }
             | Opening::Show { flags, .. }
             | Opening::Stash(StashCommand::Show { flags, .. })
+            | Opening::Pr { flags, .. }
             | Opening::Patch { flags, .. }
             | Opening::Pager { flags }
             | Opening::Difftool { flags, .. }

@@ -1,6 +1,7 @@
 //! The `docent` command.
 
 mod args;
+mod assist;
 mod daemon;
 pub(crate) mod open;
 mod pager;
@@ -49,6 +50,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
     let cwd = std::env::current_dir().and_then(dunce::canonicalize).context("the current folder");
     match cli.command {
         None | Some(Command::Open(_)) => return open::run(&home, cli, &cwd?),
+        Some(Command::Assist(command)) => return assist::run(&home, command, &cwd?, cli.json),
         Some(Command::Comments { all }) => comments(&home, &cwd?, all, cli.json)?,
         Some(Command::Session(command)) => session::run(&home, *command, &cwd.unwrap_or_default(), cli.json)?,
         Some(Command::Daemon(command)) => daemon::run(&home, command, cli.json)?,

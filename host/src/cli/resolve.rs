@@ -85,6 +85,7 @@ impl<'a> Resolver<'a> {
                     Input::Stash { repo: git.repo, query },
                 )
             }
+            Some(Opening::Pr { request, .. }) => super::assist::pull_request(self.home, self.cwd, &request)?,
             Some(Opening::Patch { file, .. }) => self.patch(&file)?,
             Some(Opening::Pager { .. }) => self.patch("-".as_ref())?,
             Some(Opening::Difftool { left, right, name, .. }) => {

@@ -31,7 +31,7 @@ pub fn diff(
         [] => (if staged { Base::Head } else { Base::Index }, local),
         [one] if one == "HEAD" => (Base::Head, local),
         [one] => match (one.split_once("..."), one.split_once(".."), one.strip_suffix("^!")) {
-            (Some((a, b)), ..) => (Base::MergeBase(or_head(a), or_head(b)), Tip::Revision(or_head(b))),
+            (Some((a, b)), ..) => (Base::Fork(or_head(a), or_head(b)), Tip::Revision(or_head(b))),
             (_, Some((a, b)), _) => (Base::Revision(or_head(a)), Tip::Revision(or_head(b))),
             (.., Some(commit)) => (Base::ParentOf(commit.into()), Tip::Revision(commit.into())),
             _ => (Base::Revision(one.clone()), local),

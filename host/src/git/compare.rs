@@ -34,7 +34,8 @@ pub enum Base {
     /// Nothing, if there is no commit yet.
     Head,
     Revision(String),
-    MergeBase(String, String),
+    /// The merge base of two revisions.
+    Fork(String, String),
     /// The first parent, or nothing for a root.
     ParentOf(String),
 }
@@ -103,7 +104,7 @@ impl Comparison {
             Base::Head => Some(or_nothing(git.find("HEAD")?)?),
             Base::Revision(name) => Some(git.resolve(name)?),
             Base::ParentOf(name) => Some(or_nothing(git.find(&format!("{}^", git.resolve(name)?))?)?),
-            Base::MergeBase(a, b) => {
+            Base::Fork(a, b) => {
                 let found = line(&["merge-base", &git.resolve(a)?, &git.resolve(b)?]);
                 Some(found.map_err(|_| Error::invalid(format!("{a} and {b} have no common ancestor")))?)
             }

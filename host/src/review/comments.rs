@@ -6,7 +6,7 @@ use crate::change::{Changeset, File};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Anchor, Batch, CommentRecord, Phase, Progress};
 use crate::text::{self, Text};
-use docent_protocol::{Body, Deed, Lines, Operation, Source, Span, StepRef, Target, deliverable};
+use docent_protocol::{Body, Deed, Lines, Operation, Source, Span, StepRef, Target, Verdict, deliverable};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -273,6 +273,17 @@ impl Hub {
                         delivered_at: None,
                         ..CommentRecord::clone(&record)
                     }));
+                }
+                Deed::Judge { comment, verdict } => {
+                    let finding = session.record(&comment).ok().filter(|record| record.verdict.is_some());
+                    batch.put.extend(
+                        finding.map(|record| CommentRecord { verdict: Some(verdict), ..CommentRecord::clone(&record) }),
+                    );
+                    // The person's replies outlive a finding that they dismiss.
+                    if verdict == Verdict::Dismissed {
+                        remove(&session.records()?, |record| record.id == comment, batch);
+                        batch.remove.retain(|record| record.id != comment);
+                    }
                 }
                 Deed::Finish => {
                     session.finish(&changeset, batch)?;

@@ -8,7 +8,7 @@ use crate::git::{Query, Repo};
 use crate::home::Home;
 use crate::store::{Anchor, Batch, CommentRecord, Phase, Store};
 use crate::text::{self, Text};
-use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId};
+use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId, Verdict};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Weak};
@@ -54,7 +54,7 @@ impl Session {
         for review in reviews {
             let belongs = |record: &&Arc<CommentRecord>| match walk {
                 Some(_) => record.step.as_ref().is_some_and(|step| step.walk == self.id) || record.session == self.id,
-                None => record.source != Source::Ai || record.session == self.id,
+                None => record.source != Source::Ai || record.verdict.is_some() || record.session == self.id,
             };
             records.extend(self.services.store.comments(&review)?.iter().filter(belongs).cloned());
         }
@@ -105,6 +105,7 @@ impl Session {
                 || comment.file().is_some()
                 || pending.contains(comment.parent.as_ref().unwrap_or(&comment.id))
         });
+        comments.retain(|comment| comment.verdict != Some(Verdict::Dismissed));
         let comments = Arc::new(comments);
         placed.comments = Some((revision, round, comments.clone()));
         Ok(comments)
@@ -139,7 +140,7 @@ impl Session {
         let mut renamed = HashMap::new();
         for comment in &mut comments {
             let record = by_id[comment.id.as_str()];
-            comment.is_new = record.source == Source::User && self.is_new(record);
+            comment.is_new = comment.is_the_persons() && self.is_new(record);
             comment.step =
                 record.step.as_ref().filter(|step| step.walk == self.id && step.step < steps).map(|step| step.step);
             if let (Some(anchor), Some(place)) = (&record.anchor, &comment.place)
@@ -231,11 +232,11 @@ impl<'a> Placer<'a> {
         }
         let known: HashSet<_> = records.iter().map(|record| &record.id).collect();
         let view = |record: &Arc<CommentRecord>| {
-            let CommentRecord { id, parent, source, author, body, created_at, resolved, .. } =
+            let CommentRecord { id, parent, source, author, body, created_at, resolved, verdict, .. } =
                 CommentRecord::clone(record);
             let place = places.get(parent.as_ref().unwrap_or(&id)).map(|(_, place)| place.clone());
             let is_new = source == Source::User && record.delivered_at.is_none();
-            Comment { id, parent, source, author, body, created_at, resolved, is_new, step: None, place }
+            Comment { id, parent, source, author, body, created_at, resolved, verdict, is_new, step: None, place }
         };
         records
             .iter()

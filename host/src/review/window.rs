@@ -70,7 +70,7 @@ impl Window {
         (state.turn, state.since, state.wishes) = (state.turn + 1, Instant::now(), None);
     }
 
-    pub(super) fn send(&self, message: ToViewer) {
+    pub fn send(&self, message: ToViewer) {
         let outbox = &mut self.state.lock().outbox;
         outbox.extend((outbox.len() < MAX_OUTBOX).then_some(message));
     }
@@ -90,7 +90,7 @@ impl Window {
         }
     }
 
-    fn session(&self) -> Option<Arc<Session>> {
+    pub fn session(&self) -> Option<Arc<Session>> {
         Some(self.state.lock().viewing.as_ref()?.0.clone())
     }
 }
@@ -130,6 +130,7 @@ impl Hub {
         windows.retain(|other| other.id != window.id);
         self.services.home.note_windows(!windows.is_empty());
         window.show(None);
+        crate::assist::forget(window);
         self.services.colours.want(window.id, Vec::new());
     }
 
@@ -148,7 +149,7 @@ impl Hub {
         None
     }
 
-    pub fn receive(&self, window: &Arc<Window>, message: ToHost) {
+    pub fn receive(self: &Arc<Self>, window: &Arc<Window>, message: ToHost) {
         match message {
             ToHost::Hello { .. } | ToHost::Want(_) | ToHost::Focus { .. } => {}
             ToHost::Switch { session } => window.show(self.session(&session).as_ref()),
@@ -169,6 +170,7 @@ impl Hub {
                     bell.ring();
                 });
             }
+            ToHost::Ask(ask) => crate::assist::answer(self, window, ask),
             ToHost::Do(operation) => {
                 let id = operation.id.clone();
                 window.send(match self.apply(operation) {

@@ -1,7 +1,7 @@
 //! What the store keeps, as JSON in its rows. `docs/architecture.md` says how to change it.
 
 use crate::change::Input;
-use docent_protocol::{Body, Focus, Source, Span, StepRef};
+use docent_protocol::{Body, Focus, Source, Span, StepRef, Verdict};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -55,6 +55,8 @@ pub struct CommentRecord {
     pub body: Body,
     pub created_at: String,
     pub resolved: bool,
+    /// Set on a model's finding. A dismissed one is kept, so that it is not raised again.
+    pub verdict: Option<Verdict>,
     /// When the round ended that handed it to the agent.
     pub delivered_at: Option<String>,
     pub step: Option<StepRef>,

@@ -11,7 +11,7 @@ pub fn draw(screen: &mut Screen, viewer: &Viewer) {
     let (look, keymap) = (viewer.look(), viewer.keymap());
     let (theme, y) = (look.theme, look.rows - 1);
     let mut facts = warnings(viewer);
-    facts.extend(viewer.review.iter().flat_map(|review| state(review)));
+    facts.extend(viewer.review.iter().flat_map(state));
     let mut line = Line::new(look.columns, theme.panel);
     let end = look.columns.saturating_sub(facts.iter().map(|(_, text)| width(text) + 2).sum::<usize>() + 1);
     line.within(end, |line| {

@@ -2,7 +2,7 @@
 
 use crate::layout::Prose;
 use crate::paint::{Theme, wrap};
-use docent_protocol::{Comment, Deed, FileId, Operation, Place, Side, Source, Target, visible};
+use docent_protocol::{Comment, Deed, FileId, Operation, Place, Side, Source, Target, Verdict, visible};
 use std::collections::{HashMap, HashSet};
 
 /// How much of an outdated comment's code is shown.
@@ -108,6 +108,10 @@ impl Threads {
                 }
                 Deed::Delete { comment } => {
                     comments.retain(|other| other.id != *comment && other.parent.as_ref() != Some(comment))
+                }
+                Deed::Judge { comment, verdict: Verdict::Dismissed } => comments.retain(|other| other.id != *comment),
+                Deed::Judge { comment, verdict } => {
+                    position(comment).into_iter().for_each(|index| comments[index].verdict = Some(*verdict))
                 }
                 Deed::Finish => {}
             }

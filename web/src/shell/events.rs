@@ -2,7 +2,7 @@
 //! into input for a program.
 
 use super::terminal::Subscription;
-use super::{Shell, window};
+use super::{Handler, Shell, window};
 use crate::{Mouse, Viewer};
 use docent_protocol::keys::NAMED_KEYS;
 use std::cell::Cell;
@@ -32,7 +32,7 @@ const CAUGHT: &[&str] = &[
 /// They all stop when this is dropped.
 #[derive(Default)]
 pub struct Listeners {
-    dom: Vec<(EventTarget, &'static str, Closure<dyn Fn(Event)>)>,
+    dom: Vec<(EventTarget, &'static str, Handler)>,
     resize: Option<Subscription>,
 }
 
@@ -74,8 +74,7 @@ impl Shell {
 
     fn on(&self, target: &EventTarget, name: &'static str, handle: impl Fn(&Shell, Event) + 'static) {
         let this = self.this.clone();
-        let closure =
-            Closure::<dyn Fn(Event)>::new(move |event| this.upgrade().map_or((), |shell| handle(&shell, event)));
+        let closure = Handler::new(move |event| this.upgrade().map_or((), |shell| handle(&shell, event)));
         let options = AddEventListenerOptions::new();
         options.set_capture(true);
         options.set_passive(false);

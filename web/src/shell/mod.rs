@@ -20,6 +20,8 @@ use wasm_bindgen::prelude::*;
 /// Milliseconds between tries at what the store has refused.
 const RETRY_EVERY: i32 = 3000;
 
+type Handler = Closure<dyn Fn(web_sys::Event)>;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Options {

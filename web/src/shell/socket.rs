@@ -1,6 +1,6 @@
 //! The WebSocket, which comes back by itself.
 
-use super::Shell;
+use super::{Handler, Shell};
 use crate::Viewer;
 use docent_protocol::{SUBPROTOCOL, TOKEN_SUBPROTOCOL, ToHost};
 use wasm_bindgen::prelude::*;
@@ -12,7 +12,7 @@ const PAUSES: [i32; 5] = [100, 200, 400, 600, 1000];
 /// It closes when it is dropped.
 #[derive(Default)]
 pub struct Socket {
-    open: Option<(WebSocket, Closure<dyn Fn(Event)>)>,
+    open: Option<(WebSocket, Handler)>,
     failures: usize,
 }
 
@@ -44,8 +44,7 @@ impl Shell {
             return self.update(Viewer::disconnected);
         };
         let this = self.this.clone();
-        let handler =
-            Closure::<dyn Fn(Event)>::new(move |event| this.upgrade().map_or((), |shell| shell.on_socket(&event)));
+        let handler = Handler::new(move |event| this.upgrade().map_or((), |shell| shell.on_socket(&event)));
         set_handler(&socket, Some(handler.as_ref().unchecked_ref()));
         self.socket.borrow_mut().open = Some((socket, handler));
     }
