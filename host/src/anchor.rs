@@ -58,9 +58,22 @@ impl Trail {
 }
 
 /// For when the version that was commented on is not to be had.
-pub fn find_quote(quote: &str, lines: Lines, now: &Text) -> Found {
+pub fn find_quote(quote: &str, [above, below]: &[Vec<String>; 2], lines: Lines, now: &Text) -> Found {
     let quote: Vec<_> = quote.split('\n').collect();
-    match only_place(now, &quote) {
+    let between = |above: &[String], below: &[String]| {
+        let lines: Vec<_> = above
+            .iter()
+            .map(String::as_str)
+            .chain(quote.iter().copied())
+            .chain(below.iter().map(String::as_str))
+            .collect();
+        only_place(now, &lines).map(|first| first + above.len() as u32)
+    };
+    match between(above, below)
+        .or_else(|| between(above, &[]))
+        .or_else(|| between(&[], below))
+        .or_else(|| between(&[], &[]))
+    {
         Some(first) => Found { lines: Lines { first, last: first + quote.len() as u32 - 1 }, outdated: false },
         None => Found { lines: within(now, lines), outdated: true },
     }

@@ -181,6 +181,8 @@ pub enum Target {
         text: TextId,
         span: Span,
         quote: String,
+        /// The lines just above and just below, which tell the quote from its twins.
+        neighbours: [Vec<String>; 2],
     },
     Reply {
         to: String,

@@ -173,7 +173,7 @@ export class World {
   /** Opens a review, and a window on it. */
   async review(args, options) {
     const { sessionId, url } = await this.open(args, options);
-    return Object.assign(await this.window(url), { sessionId });
+    return Object.assign(await this.window(url, options?.viewport && { viewport: options.viewport }), { sessionId });
   }
 
   async close() {

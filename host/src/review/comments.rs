@@ -170,7 +170,7 @@ impl Session {
                 Err(_) => draft,
             },
             Target::File { file, path } => draft.on_file(self, changeset.file(file).map(|file| &**file), &path),
-            Target::Lines { file, path, text, span, quote } => {
+            Target::Lines { file, path, text, span, quote, neighbours } => {
                 let file = changeset.file(file);
                 let mut draft = draft.on_file(self, file.map(|file| &**file), &path);
                 let now = file.and_then(|file| file.good_text(span.side));
@@ -178,7 +178,7 @@ impl Session {
                     return Ok(draft.on_lines(seen, span));
                 }
                 let is_whole = quote.split('\n').count() == span.lines.range().len();
-                match now.map(|now| (find_quote(&quote, span.lines, &now), now)) {
+                match now.map(|now| (find_quote(&quote, &neighbours, span.lines, &now), now)) {
                     Some((found, now)) if is_whole && !found.outdated => {
                         draft.on_lines(now, Span { lines: found.lines, ..span })
                     }

@@ -298,8 +298,10 @@ impl<'a> Placer<'a> {
             return Some(Found { lines, outdated: false });
         }
         Some(
-            self.trail(anchor, &now)
-                .map_or_else(|| find_quote(&anchor.quote, lines, &now), |trail| trail.follow(lines)),
+            self.trail(anchor, &now).map_or_else(
+                || find_quote(&anchor.quote, &Default::default(), lines, &now),
+                |trail| trail.follow(lines),
+            ),
         )
     }
 

@@ -6,6 +6,7 @@ use docent_protocol::{Comment, Lines, Side, Span, Target};
 
 /// How far to look for code from a row that has none.
 const REACH: u32 = 500;
+const NEIGHBOURS: usize = 3;
 
 impl Review {
     pub fn is_selecting(&self) -> bool {
@@ -109,7 +110,14 @@ impl Review {
                 let mut quote = self.quote(span).0;
                 // It is only a fallback, and the browser's storage is small.
                 quote.truncate(quote.floor_char_boundary(16 << 10));
-                Target::Lines { file, path, text: text.id, span, quote }
+                let line = |line: u32| {
+                    Some(self.code(self.diffs.get(&file)?, span.side, line)?.text.clone())
+                        .filter(|text| text.len() < 1000)
+                };
+                let mut above: Vec<_> = (1..span.lines.first).rev().take(NEIGHBOURS).map_while(line).collect();
+                above.reverse();
+                let below = (span.lines.last + 1..).take(NEIGHBOURS).map_while(line).collect();
+                Target::Lines { file, path, text: text.id, span, quote, neighbours: [above, below] }
             }
             None => Target::File { file, path },
         }

@@ -1,0 +1,71 @@
+// A newcomer's walk through docent's source. Steps name their code by its text, so they hold through edits.
+
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from './tools.js';
+
+/** @type {{ file: string, from: string, mark: string, title: string, note: string }[]} */
+const STEPS = [
+  {
+    file: 'host/src/api/walk.rs',
+    from: 'pub(super) fn walk(',
+    mark: 'self.hub.start_walk(',
+    title: 'This is a walk',
+    note: 'An agent posts steps like this one, and here is where they arrive.\nPress n for the next step, c to comment, ? for all keys and q to finish. Your comments are then printed where you ran npm start.',
+  },
+  {
+    file: 'protocol/src/message.rs',
+    from: 'pub enum ToHost {',
+    mark: 'Want(Wishes)',
+    title: 'One wire, defined once',
+    note: 'The host and the viewer both use these types. A window says what is on its screen or one key away, and only that is diffed, coloured and sent.',
+  },
+  {
+    file: 'host/src/git/compare.rs',
+    from: 'pub fn list(&self)',
+    mark: '"--raw"',
+    title: 'List first, diff later',
+    note: "Listing takes milliseconds at any size. Only git's plumbing is used, so the repository is never written to.",
+  },
+  {
+    file: 'host/src/colour/mod.rs',
+    from: 'fn next(&self)',
+    mark: 'let is_far',
+    title: 'Text first, then colour',
+    note: 'syntect runs in a process of its own, a block at a time. Deep in a big file, provisional colours show until the exact ones arrive.',
+  },
+  {
+    file: 'web/src/layout.rs',
+    from: 'pub fn push_code(',
+    mark: 'if plan.split',
+    title: 'The viewer arranges',
+    note: 'This runs in your browser, as wasm. It has no DOM types, so it is tested natively: keys in, screen out.',
+  },
+  {
+    file: 'web/src/viewer/outbox.rs',
+    from: 'pub(super) fn perform(',
+    mark: 'Effect::Store(',
+    title: 'Nothing typed is lost',
+    note: "A comment stays in the browser's storage until the host has it on disk. Try it: press v, then j, then c.",
+  },
+  {
+    file: 'host/src/anchor.rs',
+    from: 'pub fn follow(',
+    mark: 'outdated: false',
+    title: 'Comments follow their code',
+    note: 'When the text is gone, the comment says so. docs/architecture.md has the rest of the map. Press q to finish.',
+  },
+];
+
+/** @returns {{ file: string, start: number, end: number, highlight: number[], title: string, note: string }[]} */
+export function tour() {
+  return STEPS.map(({ file, from, mark, title, note }) => {
+    const lines = readFileSync(join(ROOT, file), 'utf8').split(/\r?\n/);
+    const first = lines.findIndex((line) => line.includes(from));
+    const closing = `${/^ */.exec(lines[first] ?? '')}}`;
+    const last = lines.indexOf(closing, first);
+    const marked = lines.findIndex((line, index) => index >= first && index <= last && line.includes(mark));
+    if (first < 0 || marked < 0) throw new Error(`the tour's step "${title}" no longer finds its code in ${file}`);
+    return { file, start: first + 1, end: last + 1, highlight: [marked + 1], title, note };
+  });
+}

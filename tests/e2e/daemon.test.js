@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { until } from '../support/browser.js';
+import { World, numbered } from '../support/world.js';
+
+async function reviewing(t) {
+  const world = await World.create(t);
+  const repo = world.repo().write({ 'a.txt': numbered('a', 30) });
+  const window = await world.review();
+  await window.sees('a 1;');
+  return { world, repo, window };
+}
+
+const summaries = async (world) => (await world.json(['comments', '--all'])).comments.map(({ summary }) => summary);
+
+test('a window outlives a killed daemon, and delivers what it took meanwhile, once', async (t) => {
+  const { world, repo, window } = await reviewing(t);
+  await window.enter('c', 'before');
+  await window.lacks('not sent yet');
+  await world.killDaemon();
+  await window.sees('disconnected');
+  assert.deepEqual(await summaries(world), ['before']);
+  await window.click('a 5;');
+  await window.enter('c', 'meanwhile');
+  await window.sees('meanwhile', '1 unsent');
+  repo.replace('a.txt', 'a 1;', 'new\na 1;');
+  await world.open();
+  const second = await world.window(window.page.url());
+  await window.lacks('disconnected');
+  await window.lacks('not sent yet');
+  await second.sees('meanwhile');
+  assert.deepEqual((await world.session('comment', 'list')).map(({ summary, line }) => [summary, line]), [['before', 2], ['meanwhile', 6]]);
+});
+
+test('what was unsent outlives its tab, and so does finishing', async (t) => {
+  const { world, window } = await reviewing(t);
+  await world.killDaemon();
+  await window.sees('disconnected');
+  await window.enter('c', 'left behind');
+  await window.press('q', 'Enter');
+  await window.sees('2 unsent');
+  await window.page.close();
+  await world.serve();
+  await world.window();
+  assert.deepEqual((await world.session('wait', window.sessionId)).comments.map(({ summary }) => summary), ['left behind']);
+});
+
+test("a walk's comments are there after kill -9", async (t) => {
+  const world = await World.create(t);
+  world.repo({ 'a.txt': 'a\n' });
+  const window = await world.review(['walk', '-'], { input: '[{"file":"a.txt"}]' });
+  await window.sees('1/1');
+  await window.enter('c', '还在');
+  await window.lacks('not sent yet');
+  await window.page.close();
+  await world.killDaemon();
+  await world.serve();
+  assert.equal((await world.walk({ action: 'get-comments' })).comments[0].text, '还在');
+});
+
+test('restart loses nothing: not the place, the window, or a command that is waiting', async (t) => {
+  const { world, window } = await reviewing(t);
+  const command = world.start([]);
+  await until(() => command.stderr);
+  await world.session('navigate', '--file', 'a.txt', '--new-line', 20);
+  assert.match(await world.fails(['daemon', 'restart']), /1 window\(s\) are attached[^]*--yes/);
+  const { restarted, before, after } = await world.json(['daemon', 'restart', '--yes']);
+  assert.deepEqual([restarted, after.direction, after.attachedSessions[0].sessionId], [true, 'matched', window.sessionId]);
+  assert.notEqual(before.daemon.pid, after.daemon.pid);
+  assert.equal((await world.session('context')).cursor.line, 20);
+  await until(async () => (await world.session('get')).windows === 1);
+  await window.enter('c', 'After the restart');
+  await window.press('q', 'Enter');
+  assert.match((await command.done).stdout, /a\.txt:20[^]*After the restart/);
+});
+
+test('the daemon keeps nothing of the command that started it', { skip: process.platform !== 'linux' }, async (t) => {
+  const world = await World.create(t);
+  const [first, second] = ['first', 'second'].map((name) => world.repo({ [name]: 'old\n' }, name).write({ [name]: 'new\n' }));
+  await world.open([], { env: { GIT_DIR: first.file('.git'), GIT_WORK_TREE: first.path, GIT_INDEX_FILE: first.file('.git/index') } });
+  assert.equal(readlinkSync(`/proc/${world.daemonPid}/cwd`), '/');
+  const { sessionId } = await world.open(['diff'], { cwd: second });
+  assert.deepEqual((await world.session('review', sessionId)).files.map(({ path, status }) => [path, status]), [['second', 'modified']]);
+  assert.match(await world.fails(['daemon', 'serve']), /already running/);
+});
+
+test('a daemon of another build is named by the command and by the window', async (t) => {
+  const { world, window } = await reviewing(t);
+  // Stands in front of the real daemon, and makes the command and the daemon each look older to the other.
+  let daemonVersion = 0;
+  const front = createServer(async (request, response) => {
+    const headers = { authorization: request.headers.authorization, 'docent-version': '0' };
+    const real = await fetch(`${world.url}${request.url}`, { method: request.method, headers });
+    response.writeHead(real.status).end((await real.text()).replace(/"daemonVersion":\d+/, `"daemonVersion":${daemonVersion}`));
+  }).listen(0, '127.0.0.1');
+  t.after(() => front.close());
+  await until(() => front.address());
+  const [path, env] = [join(world.home, 'daemon.json'), { DOCENT_PORT: '' }];
+  const real = readFileSync(path);
+  writeFileSync(path, JSON.stringify({ ...JSON.parse(real), port: front.address().port }));
+  for (const [version, direction, action] of [[0, 'client-newer', 'restart-daemon'], [99, 'client-older', 'use-newer-docent']]) {
+    daemonVersion = version;
+    const { code, stdout } = await world.run(['session', 'list', '--json'], { env });
+    const { kind, daemon, cli, attachedSessions, recommendedAction } = JSON.parse(stdout).error;
+    assert.deepEqual([code, kind, daemon.daemonVersion, cli.daemonVersion, attachedSessions.count, recommendedAction], [1, 'daemon-build-mismatch', version, 1, 1, action]);
+    assert.equal((await world.json(['daemon', 'status'], { env })).direction, direction);
+  }
+  writeFileSync(path, real);
+
+  let rewrite = (frame) => frame.replace(/"daemonVersion":\d+/, '"daemonVersion":99');
+  await window.page.routeWebSocket(/\/ws$/, (socket) => socket.connectToServer().onMessage((frame) => socket.send(rewrite(frame))));
+  await window.page.reload();
+  await window.sees(/window [\d.]+ \(1\), daemon [\d.]+ \(99\)/);
+  rewrite = (frame) => frame.replace(/"page":"\w+"/, '"page":"newer"');
+  const reloaded = window.page.waitForEvent('load');
+  await world.json(['daemon', 'restart', '--yes']);
+  await reloaded;
+  await window.sees('a 1;');
+});
+
+test('a store that is newer or damaged is named, and left as it is', async (t) => {
+  const { world } = await reviewing(t);
+  await world.run(['daemon', 'stop']);
+  const path = join(world.home, 'docent.db');
+  const newer = readFileSync(path);
+  // SQLite keeps `user_version` here.
+  newer.writeUInt32BE(999, 60);
+  for (const [bytes, cause] of [[newer, /written by a newer docent/], [Buffer.alloc(8192, 'x'), /docent\.db: file is not a database/]]) {
+    writeFileSync(path, bytes);
+    for (const command of [['--no-wait'], ['comments']]) assert.match(await world.fails(command), cause);
+    assert.ok(readFileSync(path).equals(bytes));
+  }
+});
