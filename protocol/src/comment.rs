@@ -1,6 +1,6 @@
 //! Comments as a session shows them, and what a window can do to them.
 
-use crate::{FileId, Span, TextId};
+use crate::{Approve, FileId, Span, TextId};
 use serde::{Deserialize, Serialize};
 
 pub const MAX_COMMENT_BYTES: usize = 64 * 1024;
@@ -207,10 +207,29 @@ pub struct Operation {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Deed {
-    Add { target: Target, step: Option<StepRef>, body: Body },
-    Edit { comment: String, body: Body },
-    Delete { comment: String },
-    Resolve { comment: String, resolved: bool },
-    Judge { comment: String, verdict: Verdict },
-    Finish,
+    Add {
+        target: Target,
+        step: Option<StepRef>,
+        body: Body,
+    },
+    Edit {
+        comment: String,
+        body: Body,
+    },
+    Delete {
+        comment: String,
+    },
+    Resolve {
+        comment: String,
+        resolved: bool,
+    },
+    Judge {
+        comment: String,
+        verdict: Verdict,
+    },
+    Approve(Approve),
+    /// `at` is in milliseconds since 1970.
+    Finish {
+        at: u64,
+    },
 }

@@ -148,8 +148,8 @@ pub const GROUPS: &[(&str, &[Binding])] = {
             bind(ApproveFile, Both, &["A"], "Approve the file, or undo it"),
             bind(NextUnapproved, Both, &["u"], "Next unapproved lines"),
             bind(Round, Change, &["L"], "Since your last round, or everything"),
-            bind(Receipts, Change, &["T"], "What became of your comments"),
-            bind(Omitted, Walk, &["m"], "Walk through what the steps missed"),
+            bind(Receipts, Both, &["T"], "Receipts, runs and flags"),
+            bind(Omitted, Both, &["m"], "Next thing that the walk missed"),
             bind(NextFlag, Change, &["!"], "Next flag"),
         ]),
         ("Model and index", &[

@@ -3,6 +3,7 @@
 //! Lines count from 1 everywhere. Steps and hunks count from 0.
 
 mod assist;
+mod audit;
 mod comment;
 mod diff;
 pub mod keys;
@@ -12,6 +13,7 @@ mod session;
 mod text;
 
 pub use assist::*;
+pub use audit::*;
 pub use comment::*;
 pub use diff::*;
 pub use message::*;

@@ -20,11 +20,14 @@ pub enum ToHost {
     Switch {
         session: String,
     },
-    /// Shows a step's place in the whole change.
+    /// Shows a place in the whole change: in `file`, else in the step's own.
     Visit {
         from: StepRef,
+        file: Option<FileId>,
         line: Option<(Side, u32)>,
     },
+    /// Flips between what has changed since the last round and the whole change.
+    Flip,
     /// Replaces the last wishes.
     Want(Wishes),
     /// `epoch` is that of the last [`ToViewer::Goto`], so that a late report cannot undo a newer one.
@@ -109,6 +112,9 @@ pub enum ToViewer {
         removed: Vec<String>,
     },
     Marks(Vec<Mark>),
+    /// Every file that has something approved.
+    Approvals(Vec<Approved>),
+    Audit(Box<Audit>),
     /// With `steer` unset, this only says where a window that has no place yet should begin.
     Goto {
         epoch: u64,

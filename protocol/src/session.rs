@@ -30,6 +30,8 @@ pub struct SessionView {
     pub steps: Vec<Step>,
     /// The step from which the person came here, and to which they go back.
     pub came_from: Option<StepRef>,
+    /// It shows only what has changed since the last round.
+    pub since_round: bool,
     /// Why what is shown may be out of date.
     pub problem: Option<String>,
 }

@@ -88,6 +88,25 @@ impl CodeLine {
         self.text.get(..byte).unwrap_or(&self.text).chars().fold(0, |column, c| column + advance(c, column, tab_width))
     }
 
+    /// Its first identifiers. Keywords are left out, and so are strings and comments if it has any code.
+    pub fn names(&self) -> Vec<Range<usize>> {
+        let syntax = |byte: usize| {
+            self.colours.iter().rfind(|(from, _)| *from <= byte).map_or(Syntax::Plain, |(_, syntax)| *syntax)
+        };
+        let words = self
+            .text
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|word| word.len() > 1 && !word.starts_with(char::is_numeric))
+            .take(40);
+        let start = |word: &str| word.as_ptr() as usize - self.text.as_ptr() as usize;
+        let names = words
+            .map(|word| start(word)..start(word) + word.len())
+            .filter(|name| syntax(name.start) != Syntax::Keyword);
+        let (prose, code): (Vec<_>, Vec<_>) =
+            names.partition(|name| matches!(syntax(name.start), Syntax::String | Syntax::Comment));
+        if code.is_empty() { prose } else { code }
+    }
+
     /// Where each of its rows starts when it wraps.
     pub fn rows(&self, shape: Shape) -> Rc<[Start]> {
         let mut wrapped = self.wrapped.borrow_mut();

@@ -12,4 +12,4 @@ mod viewer;
 mod words;
 
 pub use paint::{Painter, char_width};
-pub use viewer::{Effect, Event, Field, Mouse, Viewer};
+pub use viewer::{Effect, Event, Field, FieldKind, Mouse, Viewer};

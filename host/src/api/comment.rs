@@ -2,11 +2,12 @@
 
 use super::scene::{Scene, hunk_line, text_with};
 use super::shapes::{self, compact, merge};
-use super::{CommentClear, CommentList, CommentType, NewComment, Reply, steer, words};
+use super::{CommentClear, CommentList, CommentResolve, CommentType, NewComment, Reply, steer, words};
 use crate::change::File;
 use crate::error::{Error, Result};
 use crate::review::Draft;
-use docent_protocol::{Body, Comment, Lines, Source, Span, StepRef, Verdict};
+use crate::text::{self, Text};
+use docent_protocol::{Body, Comment, Lines, Side, Source, Span, StepRef, Verdict};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -153,11 +154,44 @@ pub(super) fn edit(scene: &Scene, id: &str, summary: String) -> Result<Reply> {
     changed(scene, id)
 }
 
-pub(super) fn resolve(scene: &Scene, id: &str, summary: Option<String>) -> Result<Reply> {
-    let reply = summary
+pub(super) fn resolve(scene: &Scene, request: CommentResolve) -> Result<Reply> {
+    let fix = match (&request.file_path, request.new_line, request.end_line) {
+        (None, None, None) => None,
+        (Some(name), first, last) if first.is_some() || last.is_none() => {
+            Some(fix(scene, name, first.map(|first| Lines::between(first, last.unwrap_or(first))))?)
+        }
+        _ => return Err(Error::invalid("name the fix with --file, then --new-line, then --end-line")),
+    };
+    let reply = request
+        .summary
         .map(|text| Draft::new(&scene.session, Source::Agent, None, Body { text, ..Body::default() }))
         .transpose()?;
-    changed(scene, &scene.session.resolve(id, reply)?)
+    changed(scene, &scene.session.resolve(&request.comment_id, reply, fix)?)
+}
+
+/// The fix may be in a file that the session does not show: outside a walk's steps, or committed.
+fn fix(scene: &Scene, name: &str, lines: Option<Lines>) -> Result<Draft> {
+    let draft = Draft::new(&scene.session, Source::Agent, None, Body { text: "fix".into(), ..Body::default() })?;
+    let span = lines.map(|lines| Span { side: Side::New, lines });
+    let missing = match scene.file(name) {
+        Ok(file) => return anchored(scene, draft, file, span),
+        Err(missing) => missing,
+    };
+    let root = scene.session.subject().input.root().ok_or(missing)?.to_owned();
+    let disk = root.join(name.trim_start_matches("./"));
+    let path = disk
+        .strip_prefix(&root)
+        .map_err(|_| Error::invalid(format!("{name} is outside the working tree")))?
+        .to_string_lossy();
+    let text = Text::decode(&path, &text::read_file(&disk).map_err(|error| error.about(name))?, encoding_rs::UTF_8);
+    let draft = draft.on_file(&scene.session, None, &path);
+    match span {
+        Some(span) if span.lines.first == 0 || span.lines.last > text.count() => {
+            Err(Error::not_found(format!("{name} has {} lines, counted from 1", text.count())))
+        }
+        Some(span) => Ok(draft.on_lines(text.into(), span)),
+        None => Ok(draft),
+    }
 }
 
 fn changed(scene: &Scene, id: &str) -> Result<Reply> {

@@ -1,6 +1,7 @@
 //! The requests of agents and commands. They translate names and shapes, and leave the rest to
 //! [`crate::review`].
 
+pub mod audit;
 mod comment;
 mod open;
 mod request;
@@ -69,8 +70,15 @@ impl Api {
             Request::CommentRm(rm) => comment::remove(&scene(&rm.session)?, &rm.comment_id)?,
             Request::CommentClear(clear) => comment::clear(&scene(&clear.session)?, &clear)?,
             Request::CommentEdit(edit) => comment::edit(&scene(&edit.session)?, &edit.comment_id, edit.summary)?,
-            Request::CommentResolve(resolve) => {
-                comment::resolve(&scene(&resolve.session)?, &resolve.comment_id, resolve.summary)?
+            Request::CommentResolve(resolve) => comment::resolve(&scene(&resolve.session)?, resolve)?,
+            Request::Approvals(selector) => audit::approvals(&scene(&selector)?)?,
+            Request::Receipts(selector) => audit::receipts(&select(&selector)?)?,
+            Request::Flags(selector) => audit::flags(&select(&selector)?.flags()?),
+            Request::Runs(selector) => audit::runs(&*select(&selector)?)?,
+            Request::Refresh => {
+                self.hub.services.store.touch();
+                self.hub.services.bell.ring();
+                json!({}).into()
             }
             Request::Close(selector) => self.close(&select(&selector)?)?,
             Request::Walk(walk) => return self.walk(walk, limit),

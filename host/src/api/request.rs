@@ -31,6 +31,12 @@ pub enum Request {
     HighlightClear(HighlightClear),
     Wait(Wait),
     Close(Selector),
+    Approvals(Selector),
+    Receipts(Selector),
+    Flags(Selector),
+    Runs(Selector),
+    /// Another process has written to the store.
+    Refresh,
     Walk(Walk),
 }
 
@@ -266,6 +272,16 @@ requests! {
         /// What was done about it, added as a reply
         #[arg(long, allow_hyphen_values = true)]
         pub summary: Option<String>,
+        /// The file that has the fix, if that is not near the comment
+        #[arg(long = "file", value_name = "FILE")]
+        #[serde(alias = "file")]
+        pub file_path: Option<String>,
+        /// The fix's first line in that file, as it is now. Without it, the whole file is meant
+        #[arg(long, value_name = "N", visible_alias = "line")]
+        pub new_line: Option<u32>,
+        /// The fix's last line
+        #[arg(long, value_name = "N")]
+        pub end_line: Option<u32>,
     }
 
     #[derive(ValueEnum, Copy)]
@@ -326,7 +342,7 @@ requests! {
     }
 
     pub struct Walk {
-        #[schemars(extend("enum" = ["start", "next", "prev", "stop", "get-comments", "wait"]))]
+        #[schemars(extend("enum" = ["start", "next", "prev", "stop", "get-comments", "wait", "coverage"]))]
         pub action: String,
         /// For start: the steps, in the order to read them
         #[schemars(with = "Option<Vec<StepSpec>>")]

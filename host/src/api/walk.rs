@@ -31,6 +31,7 @@ impl Api {
             "get-comments" => {
                 json!({ "ok": true, "comments": find()?.map(|walk| collect(&walk)).transpose()?.unwrap_or_default() })
             }
+            "coverage" => super::audit::coverage(&find()?.ok_or_else(none)?)?,
             "wait" => {
                 let session = find()?.ok_or_else(none)?;
                 let walk = session.clone();

@@ -155,7 +155,7 @@ impl File {
         self.size > text::MAX_FILE_BYTES
     }
 
-    fn is_generated(&self, text: Option<&Text>) -> bool {
+    pub fn is_generated(&self, text: Option<&Text>) -> bool {
         let name = self.path.rsplit('/').next().unwrap_or_default();
         let says_so = |line: &str| {
             line.len() < 200

@@ -30,6 +30,7 @@ pub struct File {
     pub(super) size: u64,
     pub(super) hurried: AtomicBool,
     pub(super) fingerprints: OnceLock<Vec<super::moved::Fingerprint>>,
+    pub sightings: OnceLock<Vec<crate::review::Sighting>>,
     sources: Arc<Sources>,
     /// `None` if the two sides turned out to be the same.
     patch: OnceLock<Result<Option<Patch>>>,
@@ -50,7 +51,10 @@ pub enum Origin {
         git: Arc<Git>,
         path: BString,
     },
-    Pair(Sides<Option<Content>>),
+    Pair {
+        contents: Sides<Option<Content>>,
+        git: Option<Arc<Git>>,
+    },
     /// Nothing but the patch is known.
     Patch,
     /// A file of a walk, which is shown whether or not it has changed.
@@ -77,6 +81,7 @@ impl File {
             size: 0,
             hurried: AtomicBool::new(false),
             fingerprints: OnceLock::new(),
+            sightings: OnceLock::new(),
             sources: sources.clone(),
             patch: OnceLock::new(),
             texts: Sides::default(),
@@ -90,7 +95,8 @@ impl File {
     pub fn git(&self) -> Option<&Arc<Git>> {
         match &self.origin {
             Origin::Tracked { comparison, .. } => Some(&comparison.git),
-            Origin::Untracked { git, .. } | Origin::Step { git: Some(git), .. } => Some(git),
+            Origin::Untracked { git, .. } => Some(git),
+            Origin::Step { git, .. } | Origin::Pair { git, .. } => git.as_ref(),
             _ => None,
         }
     }
@@ -254,12 +260,12 @@ impl File {
         Ok(match (&self.origin, side) {
             (Origin::Untracked { .. }, Side::Old) => None,
             (Origin::Untracked { git, path }, Side::New) => {
-                let bytes = untracked_bytes(&git.repo.root.join(path.to_path_lossy()))?;
+                let bytes = disk_bytes(&git.repo.root.join(path.to_path_lossy()))?;
                 let Attributes { binary, working_tree_encoding, .. } = self.attributes();
                 (!binary && (working_tree_encoding.is_some() || !text::looks_binary(&bytes)))
                     .then(|| decode(&bytes, true))
             }
-            (Origin::Pair(contents), _) => contents[side]
+            (Origin::Pair { contents, .. }, _) => contents[side]
                 .as_ref()
                 .map(|content| self.bytes(content))
                 .transpose()?
@@ -278,9 +284,31 @@ impl File {
 
     fn bytes(&self, content: &Content) -> Result<Vec<u8>> {
         match content {
+            // It reads as binary, which is all that can be said of it.
+            Content::Hashed(_) => Ok(vec![0]),
+            Content::Disk(path) if self.git().is_some() => disk_bytes(path),
             Content::Disk(path) => text::read_file(path).map_err(|error| error.about(path.display())),
             Content::Stored(hash) => self.sources.store.content(hash),
         }
+    }
+
+    fn hash(&self, content: &Content) -> Result<String> {
+        match content {
+            Content::Stored(hash) | Content::Hashed(hash) => Ok(hash.clone()),
+            Content::Disk(_) => Ok(text::hash(&self.bytes(content)?)),
+        }
+    }
+
+    /// Names a change that has no lines. It is the same whether that is staged, committed or neither.
+    pub fn identity(&self) -> Option<String> {
+        let patch = self.good_patch()?;
+        let stored = || self.git()?.blob(patch.new_id.as_ref()?).ok();
+        let on_disk = || disk_bytes(&self.root()?.join(&self.path)).ok();
+        let content = (patch.binary && patch.paths.new.is_some())
+            .then(|| stored().or_else(on_disk).map_or(self.stamp.to_string(), |bytes| text::hash(&bytes)));
+        let mode = patch.modes.old.zip(patch.modes.new).filter(|(old, new)| old != new).map_or(0, |(_, new)| new);
+        let previous = self.previous_path.as_deref().unwrap_or_default();
+        Some(format!("{} {mode:o} {} {previous}", patch.paths.new.is_some(), content.unwrap_or_default()))
     }
 
     fn old_bytes(&self, patch: &Patch) -> Result<Vec<u8>> {
@@ -303,8 +331,12 @@ impl File {
                 let patch = self.compare_texts(Sides { old: false, new: true })?;
                 Ok(Some(Patch { modes: Sides { old: None, new: is_link.then_some(LINK) }, ..patch }))
             }
-            Origin::Pair(Sides { old: Some(old), new: Some(new) }) if self.bytes(old)? == self.bytes(new)? => Ok(None),
-            Origin::Pair(contents) => self.compare_texts(Sides::each(|side| contents[side].is_some())).map(Some),
+            Origin::Pair { contents: Sides { old: Some(old), new: Some(new) }, .. }
+                if self.hash(old)? == self.hash(new)? =>
+            {
+                Ok(None)
+            }
+            Origin::Pair { contents, .. } => self.compare_texts(Sides::each(|side| contents[side].is_some())).map(Some),
         }
     }
 
@@ -358,7 +390,7 @@ fn only_patch(comparison: &Comparison, paths: &[&BString]) -> Result<Option<Patc
 }
 
 /// A link is its target's name, as it would be in git.
-fn untracked_bytes(path: &Path) -> Result<Vec<u8>> {
+pub(super) fn disk_bytes(path: &Path) -> Result<Vec<u8>> {
     match std::fs::read_link(path) {
         Ok(target) => Ok(target.into_os_string().into_encoded_bytes()),
         Err(_) if path.is_dir() => Err(Error::invalid("a repository of its own, so its files are not shown")),

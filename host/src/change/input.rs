@@ -21,6 +21,11 @@ pub enum Input {
         repo: Repo,
         query: Query,
     },
+    /// The working tree against what it held when the last round was finished.
+    Since {
+        repo: Repo,
+        pathspecs: Vec<String>,
+    },
     /// The hash under which the store has the patch.
     Patch(String),
     Files(Vec<Pair>),
@@ -40,6 +45,8 @@ pub struct Pair {
 pub enum Content {
     Disk(PathBuf),
     Stored(String),
+    /// Only its hash was kept.
+    Hashed(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,7 +82,7 @@ impl Input {
     /// The `inputKind` of the session commands.
     pub fn kind(&self) -> &'static str {
         match self {
-            Input::Diff { .. } => "vcs",
+            Input::Diff { .. } | Input::Since { .. } => "vcs",
             Input::Show { .. } => "show",
             Input::Stash { .. } => "stash-show",
             Input::Patch(_) => "patch",
@@ -102,8 +109,17 @@ impl Input {
         if let Input::Files(pairs) | Input::Difftool(pairs) = self { pairs } else { &[] }
     }
 
+    /// For a walk, the one in which it began.
+    pub fn repo(&self) -> Option<&Repo> {
+        match self {
+            Input::Since { repo, .. } => Some(repo),
+            Input::Walk(walk) => walk.files.iter().find_map(|file| file.repo.as_ref()),
+            _ => self.query().map(|(repo, _)| repo),
+        }
+    }
+
     pub fn root(&self) -> Option<&Path> {
-        self.query().map(|(repo, _)| repo.root.as_path()).or_else(|| self.walk()?.root.as_deref())
+        self.repo().map(|repo| repo.root.as_path()).or_else(|| self.walk()?.root.as_deref())
     }
 
     /// The commit whose message is shown on top.

@@ -1,16 +1,17 @@
 //! Turns an input into a changeset, again after every edit, keeping the files that have not changed.
 
-use super::{Changeset, Content, File, Input, Origin, Pair, Walk};
+use super::{Changeset, Content, File, Input, Origin, Pair, Snapshot, Walk};
 use crate::anchor::Trail;
 use crate::error::{Error, Result};
-use crate::git::{Comparison, Git, Query, Repo};
+use crate::git::{Base, Comparison, Entry, Git, Query, Repo};
 use crate::patch::Parser;
 use crate::store::Store;
 use bstr::ByteSlice;
-use docent_protocol::{FileId, Lines, Span, Status, Step};
+use docent_protocol::{FileId, Lines, Sides, Span, Status, Step};
 use encoding_rs::Encoding;
 use parking_lot::Mutex;
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -59,8 +60,15 @@ impl Lister {
         let (mut preface, mut steps) = (String::new(), Vec::new());
         match input {
             Input::Diff { repo, query } | Input::Show { repo, query } | Input::Stash { repo, query } => {
-                listing.git(repo, query)?;
+                listing.git(repo, query, &|_| true)?;
                 preface = input.commit().map(|commit| repo.describe(commit)).transpose()?.unwrap_or_default();
+            }
+            Input::Since { repo, pathspecs } => {
+                let none = || {
+                    Error::not_found("no round has been finished in this working tree").hint("Finish a review first.")
+                };
+                let round = self.sources.store.round(&crate::review::review_key(&repo.root))?.ok_or_else(none)?;
+                listing.since(repo, &round.snapshot, pathspecs)?;
             }
             Input::Patch(hash) => preface = listing.patch(&self.sources.store.content(hash)?)?,
             Input::Files(pairs) | Input::Difftool(pairs) => pairs.iter().for_each(|pair| listing.pair(pair)),
@@ -85,6 +93,14 @@ impl Lister {
         Changeset::new(listing.files)
     }
 
+    /// What has changed in a working tree since a snapshot.
+    pub fn since(&self, repo: &Repo, snapshot: &Snapshot) -> Result<Changeset> {
+        let (previous, touched) = (&Changeset::default(), &HashSet::new());
+        let mut listing = Listing { lister: self, previous, touched, files: Vec::new(), ids: HashSet::new() };
+        listing.since(repo, snapshot, &[])?;
+        Ok(Changeset::new(listing.files))
+    }
+
     /// Ends the gits that stay running. They start again when they are needed.
     pub fn rest(&self) {
         self.gits.lock().values().for_each(|git| git.rest());
@@ -96,10 +112,10 @@ impl Lister {
 }
 
 impl Listing<'_> {
-    fn git(&mut self, repo: &Repo, query: &Query) -> Result<()> {
+    fn git(&mut self, repo: &Repo, query: &Query, is_wanted: &dyn Fn(&Entry) -> bool) -> Result<()> {
         let git = self.lister.git(repo);
         let comparison = Arc::new(Comparison::new(&git, query)?);
-        for entry in comparison.list()? {
+        for entry in comparison.list()?.into_iter().filter(is_wanted) {
             let disk = repo.root.join(entry.path.to_path_lossy());
             let names = (entry.path.to_string(), entry.previous_path.as_ref().map(ToString::to_string));
             let state = entry.clone();
@@ -109,6 +125,59 @@ impl Listing<'_> {
             };
             self.add(names, origin, state, comparison.reads_working_tree().then_some(disk.as_path()).as_slice());
         }
+        Ok(())
+    }
+
+    /// Git compares what was as in the snapshot's commit. The other files are compared with what was kept.
+    fn since(&mut self, repo: &Repo, snapshot: &Snapshot, pathspecs: &[String]) -> Result<()> {
+        let git = self.lister.git(repo);
+        let base = snapshot.commit.clone().map_or_else(|| empty_tree(&git), Ok)?;
+        let query = Query { base: Base::Revision(base), pathspecs: pathspecs.to_vec(), ..Query::uncommitted() };
+        let (own, listed) = (RefCell::new(BTreeSet::new()), RefCell::new(HashSet::new()));
+        self.git(repo, &query, &|entry| {
+            let paths = || entry.paths().map(ToString::to_string);
+            listed.borrow_mut().extend(paths());
+            let is_kept = paths().any(|path| snapshot.files.contains_key(&path));
+            own.borrow_mut().extend(paths().filter(|_| is_kept));
+            !is_kept
+        })?;
+        // A file that has gone back to the commit's version is not in git's list, so git cannot say
+        // whether the pathspecs take it in. Showing too much is the lesser fault.
+        let mut paths = own.into_inner();
+        paths.extend(
+            snapshot.files.keys().filter(|path| pathspecs.is_empty() || !listed.borrow().contains(*path)).cloned(),
+        );
+        for path in paths {
+            let disk = repo.root.join(&path);
+            let (stamp, size) = disk_stamp(&disk);
+            let old = match snapshot.files.get(&path) {
+                Some(Some(version)) if version.stamp == stamp => continue,
+                Some(version) => version.as_ref().map(|version| {
+                    if version.kept {
+                        Content::Stored(version.hash.clone())
+                    } else {
+                        Content::Hashed(version.hash.clone())
+                    }
+                }),
+                // The other half of a rename.
+                None => snapshot
+                    .commit
+                    .as_ref()
+                    .and_then(|commit| git.blob(&format!("{commit}:{path}")).ok())
+                    .map(|bytes| self.lister.sources.store.put_content(&bytes).map(Content::Stored))
+                    .transpose()?,
+            };
+            let contents = Sides { old, new: size.map(|_| Content::Disk(disk.clone())) };
+            if contents != Sides::default() {
+                self.add(
+                    (path, None),
+                    Origin::Pair { contents: contents.clone(), git: Some(git.clone()) },
+                    &contents,
+                    &[&disk],
+                );
+            }
+        }
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(())
     }
 
@@ -141,7 +210,7 @@ impl Listing<'_> {
             .collect();
         self.add(
             (pair.path.clone(), pair.previous_path.clone()),
-            Origin::Pair(pair.contents.clone()),
+            Origin::Pair { contents: pair.contents.clone(), git: None },
             &pair.contents,
             &disk,
         );
@@ -204,9 +273,9 @@ impl Listing<'_> {
         let id = (0..).map(|nth| super::file_id(&path, nth)).find(|id| self.ids.insert(*id)).expect("one is free");
         let (mut stamp, mut size) = (Xxh3::new(), None);
         state.hash(&mut stamp);
-        for metadata in disk.iter().map(|path| path.symlink_metadata().ok()) {
-            size = size.or(metadata.as_ref().map(|metadata| metadata.len()));
-            metadata.map(|metadata| (metadata.len(), metadata.modified().ok(), identity(&metadata))).hash(&mut stamp);
+        for (on_disk, bytes) in disk.iter().map(|path| disk_stamp(path)) {
+            size = size.or(bytes);
+            on_disk.hash(&mut stamp);
         }
         let stamp = stamp.finish();
         // A submodule's folder says nothing about its commit.
@@ -221,6 +290,20 @@ impl Listing<'_> {
         }));
         self.files.last().expect("just pushed")
     }
+}
+
+/// Git knows the empty tree without having stored it, under the id that the repository's hash gives it.
+fn empty_tree(git: &Git) -> Result<String> {
+    const BY_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+    const BY_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
+    Ok(git.find(BY_SHA1)?.unwrap_or(BY_SHA256.into()))
+}
+
+/// A number that differs whenever the file may, and its size if it exists.
+pub(super) fn disk_stamp(path: &Path) -> (u64, Option<u64>) {
+    let (metadata, mut stamp) = (path.symlink_metadata().ok(), Xxh3::new());
+    metadata.as_ref().map(|metadata| (metadata.len(), metadata.modified().ok(), identity(metadata))).hash(&mut stamp);
+    (stamp.finish(), metadata.map(|metadata| metadata.len()))
 }
 
 /// What changes even when a tool puts a file's date back.

@@ -7,10 +7,12 @@ mod input;
 mod list;
 mod moved;
 mod search;
+mod snapshot;
 
 pub use file::{File, Origin};
 pub use input::{Content, Input, Pair, Walk, WalkFile, WalkStep};
 pub use list::{Lister, Sources};
+pub use snapshot::Snapshot;
 
 use crate::bell::Bell;
 use docent_protocol::{FileId, Step};

@@ -59,6 +59,26 @@ pub struct OpenFlags {
     pub agent_context: Option<PathBuf>,
 }
 
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct DiffArgs {
+    /// The index, in place of the working tree
+    #[arg(long, visible_alias = "cached")]
+    pub staged: bool,
+    /// Leave out untracked files
+    #[arg(long)]
+    pub exclude_untracked: bool,
+    /// Only what has changed since the person last finished a review here
+    #[arg(long, conflicts_with_all = ["staged", "exclude_untracked", "targets"])]
+    pub since_review: bool,
+    /// REV, A B, A..B, A...B, or two files
+    #[arg(value_name = "WHAT")]
+    pub targets: Vec<String>,
+    /// Only these paths
+    #[arg(last = true)]
+    pub paths: Vec<String>,
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
@@ -70,6 +90,15 @@ pub enum Command {
         /// Include resolved comments, and those that only agents wrote in
         #[arg(long)]
         all: bool,
+    },
+    /// Exit 1 while any of a change is unapproved. Needs no daemon
+    ///
+    /// With nothing named, it checks all uncommitted work. As a pre-commit hook: docent check --staged
+    Check(DiffArgs),
+    /// Run a command, and show the person how it went: `docent run -- cargo test`
+    Run {
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        command: Vec<std::ffi::OsString>,
     },
     /// Inspect, steer and annotate what the person sees
     #[command(subcommand)]
@@ -92,18 +121,8 @@ pub enum Opening {
     /// With no revision: the working tree against the index. With REV: against that. With A B or
     /// A..B: from A to B. With A...B: B since it left A. With two files: one against the other.
     Diff {
-        /// The index, in place of the working tree
-        #[arg(long, visible_alias = "cached")]
-        staged: bool,
-        /// Leave out untracked files
-        #[arg(long)]
-        exclude_untracked: bool,
-        /// REV, A B, A..B, A...B, or two files
-        #[arg(value_name = "WHAT")]
-        targets: Vec<String>,
-        /// Only these paths
-        #[arg(last = true)]
-        paths: Vec<String>,
+        #[command(flatten)]
+        what: DiffArgs,
         #[command(flatten)]
         flags: OpenFlags,
     },
@@ -211,6 +230,14 @@ pub enum SessionCommand {
     Highlight(HighlightCommand),
     /// Wait until the person finishes, for 90 s at most by default, and print their comments
     Wait(Wait),
+    /// Say what the person has not approved
+    Approvals(Selector),
+    /// Match the edits since the last round with the person's comments
+    Receipts(Selector),
+    /// List what is worth a second look: removed tests, suppressed checks, stubs and the like
+    Flags(Selector),
+    /// List the commands recorded by `docent run`, and whether they are stale
+    Runs(Selector),
     /// End a session. Its comments are kept
     Close(Selector),
 }

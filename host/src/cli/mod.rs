@@ -2,11 +2,13 @@
 
 mod args;
 mod assist;
+mod check;
 mod daemon;
 pub(crate) mod open;
 mod pager;
 mod resolve;
 mod revisions;
+mod run;
 pub(crate) mod session;
 
 use crate::api::shapes;
@@ -51,6 +53,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         None | Some(Command::Open(_)) => return open::run(&home, cli, &cwd?),
         Some(Command::Assist(command)) => return assist::run(&home, command, &cwd?, cli.json),
+        Some(Command::Check(what)) => return check::run(&home, what, &cwd?, cli.json),
+        Some(Command::Run { command }) => return Ok(run::run(&home, &command, &cwd?)),
         Some(Command::Comments { all }) => comments(&home, &cwd?, all, cli.json)?,
         Some(Command::Session(command)) => session::run(&home, *command, &cwd.unwrap_or_default(), cli.json)?,
         Some(Command::Daemon(command)) => daemon::run(&home, command, cli.json)?,

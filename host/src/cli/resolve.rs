@@ -1,7 +1,7 @@
 //! Turns an opening command into a request that no longer depends on the caller: the repository is
 //! found, and stdin and temporary files are read.
 
-use super::args::{OpenFlags, Opening, StashCommand};
+use super::args::{DiffArgs, OpenFlags, Opening, StashCommand};
 use super::revisions;
 use crate::api::{AgentContext, Open};
 use crate::change::{Content, Input, Pair};
@@ -51,18 +51,29 @@ impl<'a> Resolver<'a> {
                     Query { pathspecs: revisions::pathspecs(&git.repo.root, self.cwd, &paths), ..Query::uncommitted() };
                 (titled(&git, "uncommitted changes"), Input::Diff { repo: git.repo, query })
             }
-            Some(Opening::Diff { staged, exclude_untracked, targets, paths, .. }) => match (git(), &targets[..]) {
-                (git, [old, new]) if !staged && paths.is_empty() && self.are_files(git.as_ref().ok(), [old, new]) => {
-                    let pairs = self
-                        .pairs(Sides { old: old.as_ref(), new: new.as_ref() }, None, &|path| Ok(Content::Disk(path)))?;
-                    (format!("{old} → {new}"), Input::Files(pairs))
+            Some(Opening::Diff { what: DiffArgs { since_review: true, paths, .. }, .. }) => {
+                let git = git()?;
+                let pathspecs = revisions::pathspecs(&git.repo.root, self.cwd, &paths);
+                (titled(&git, "since the last round"), Input::Since { repo: git.repo, pathspecs })
+            }
+            Some(Opening::Diff { what: DiffArgs { staged, exclude_untracked, targets, paths, .. }, .. }) => {
+                match (git(), &targets[..]) {
+                    (git, [old, new])
+                        if !staged && paths.is_empty() && self.are_files(git.as_ref().ok(), [old, new]) =>
+                    {
+                        let pairs = self.pairs(Sides { old: old.as_ref(), new: new.as_ref() }, None, &|path| {
+                            Ok(Content::Disk(path))
+                        })?;
+                        (format!("{old} → {new}"), Input::Files(pairs))
+                    }
+                    (git, _) => {
+                        let git = git?;
+                        let (query, label) =
+                            revisions::diff(&git, self.cwd, &targets, &paths, staged, !exclude_untracked)?;
+                        (titled(&git, &label), Input::Diff { repo: git.repo, query })
+                    }
                 }
-                (git, _) => {
-                    let git = git?;
-                    let (query, label) = revisions::diff(&git, self.cwd, &targets, &paths, staged, !exclude_untracked)?;
-                    (titled(&git, &label), Input::Diff { repo: git.repo, query })
-                }
-            },
+            }
             Some(Opening::Show { revision, paths, .. }) => {
                 let git = git()?;
                 let query = revisions::commit(&git, &revision, revisions::pathspecs(&git.repo.root, self.cwd, &paths))?;

@@ -7,7 +7,7 @@ mod parse;
 mod tests;
 
 pub use compute::{changes_between, hunks_around, line_changes};
-pub use parse::Parser;
+pub use parse::{Parser, without_colours};
 
 use crate::error::{Error, ErrorKind, Result};
 use bstr::{BString, ByteSlice};
@@ -27,6 +27,7 @@ pub struct Patch {
     pub paths: Sides<Option<BString>>,
     pub modes: Sides<Option<u32>>,
     pub old_id: Option<String>,
+    pub new_id: Option<String>,
     /// `Renamed` or `Copied`.
     pub relation: Option<Status>,
     pub binary: bool,

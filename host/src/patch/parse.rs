@@ -127,8 +127,11 @@ impl<R: BufRead> Parser<R> {
             } else if let Some(rest) = after("rename to ").or(after("copy to ")) {
                 patch.paths.new = Some(names::name(rest));
             } else if let Some(rest) = after("index ") {
-                let id = rest.split_str("..").next().filter(|id| id.iter().any(|digit| *digit != b'0'));
-                patch.old_id = id.map(|id| id.to_str_lossy().into());
+                let id = |id: &[u8]| id.iter().any(|digit| *digit != b'0').then(|| id.to_str_lossy().into_owned());
+                let mut ids = rest.fields().take(1).flat_map(|ids| ids.split_str("..")).map(id);
+                let Sides { old, new } = Sides::each(|_| ids.next().flatten());
+                drop(ids);
+                (patch.old_id, patch.new_id) = (old, new);
                 if let Some((_, digits)) = rest.split_once_str(" ") {
                     patch.modes = Sides::each(|_| mode(digits));
                 }
@@ -321,7 +324,7 @@ fn parse_ranges(line: &[u8]) -> Option<(Sides<Range<u32>>, usize, String)> {
     (fence >= 2 && ranges.len() == fence).then(|| (lines, fence - 1, heading.trim().to_str_lossy().into()))
 }
 
-fn without_colours(line: &[u8]) -> Vec<u8> {
+pub fn without_colours(line: &[u8]) -> Vec<u8> {
     let mut parts = line.split_str("\x1b[");
     let mut plain = parts.next().unwrap_or_default().to_vec();
     for part in parts {

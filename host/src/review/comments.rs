@@ -4,7 +4,7 @@ use super::{Hub, Session};
 use crate::anchor::find_quote;
 use crate::change::{Changeset, File};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Anchor, Batch, CommentRecord, Phase, Progress};
+use crate::store::{Anchor, Batch, CommentRecord, Phase, Progress, Standing};
 use crate::text::{self, Text};
 use docent_protocol::{Body, Deed, Lines, Operation, Source, Span, StepRef, Target, Verdict, deliverable};
 use std::collections::HashSet;
@@ -125,11 +125,15 @@ impl Session {
     }
 
     /// Resolves the thread that `id` is in, and returns the id of its first comment.
-    pub fn resolve(&self, id: &str, reply: Option<Draft>) -> Result<String> {
+    /// `fix` says, by its place alone, where the fix is.
+    pub fn resolve(&self, id: &str, reply: Option<Draft>, fix: Option<Draft>) -> Result<String> {
         let id = self.record(id)?.parent.clone().unwrap_or(id.into());
         self.edit(|batch| {
             let first = self.record(&id)?;
-            batch.put.push(CommentRecord { resolved: true, ..CommentRecord::clone(&first) });
+            let (place, text) = fix.map_or((None, None), |fix| (fix.record.anchor, fix.text));
+            let fixes = first.fixes.iter().cloned().chain(place).collect();
+            batch.texts.extend(text);
+            batch.put.push(CommentRecord { resolved: true, fixes, ..CommentRecord::clone(&first) });
             reply.into_iter().for_each(|reply| reply.in_reply_to(&first).add_to(batch));
             Ok(())
         })?;
@@ -192,14 +196,23 @@ impl Session {
         })
     }
 
-    fn finish(&self, changeset: &Arc<Changeset>, batch: &mut Batch) -> Result<()> {
+    fn finish(&self, changeset: &Arc<Changeset>, at: u64, batch: &mut Batch) -> Result<()> {
         let (now, comments) = (crate::now(), self.comments(changeset)?);
+        // The comments are delivered even if the repository is gone.
+        let _ = self.record_round(at, &now, batch);
         let handed: HashSet<_> =
             deliverable(&comments).into_iter().filter(|comment| comment.is_new).map(|comment| &comment.id).collect();
         let records = self.records()?.into_iter().filter(|record| handed.contains(&record.id));
         batch.put.extend(
             records.map(|record| CommentRecord { delivered_at: Some(now.clone()), ..CommentRecord::clone(&record) }),
         );
+        if let Some((review, _)) = &batch.round {
+            let records = self.services.store.comments(review)?;
+            let done = records.iter().filter(|record| record.resolved && record.standing != Standing::Settled);
+            batch.put.extend(
+                done.map(|record| CommentRecord { standing: Standing::Settled, ..CommentRecord::clone(record) }),
+            );
+        }
         let progress = self.progress();
         let phase =
             if matches!(progress.phase, Phase::Replaced | Phase::Closed) { progress.phase } else { Phase::Finished };
@@ -234,7 +247,8 @@ impl Hub {
         let session = self
             .session(&session)
             .ok_or_else(|| Error::not_found("this daemon does not have the session that it was written in"))?;
-        let changeset = session.snapshot().unwrap_or_else(|| session.changeset_or_last());
+        let displayed = session.displayed();
+        let changeset = displayed.snapshot().unwrap_or_else(|| displayed.changeset_or_last());
         let mut finished = None;
         session.edit(|batch| {
             if self.services.store.has_applied(&id)? {
@@ -268,11 +282,19 @@ impl Hub {
                 }
                 Deed::Delete { .. } => {}
                 Deed::Resolve { comment, resolved } => {
-                    batch.put.extend(session.record(&comment).ok().map(|record| CommentRecord {
-                        resolved,
-                        delivered_at: None,
-                        ..CommentRecord::clone(&record)
-                    }));
+                    // One that is reopened is this session's to deliver, wherever its file has got to.
+                    let change = |record: Arc<CommentRecord>| match (resolved, CommentRecord::clone(&record)) {
+                        (true, record) => CommentRecord { resolved, standing: Standing::Accepted, ..record },
+                        (false, record) => CommentRecord {
+                            resolved,
+                            standing: Standing::Unchecked,
+                            delivered_at: None,
+                            session: session.id.clone(),
+                            fixes: Vec::new(),
+                            ..record
+                        },
+                    };
+                    batch.put.extend(session.record(&comment).ok().map(change));
                 }
                 Deed::Judge { comment, verdict } => {
                     let finding = session.record(&comment).ok().filter(|record| record.verdict.is_some());
@@ -285,8 +307,9 @@ impl Hub {
                         batch.remove.retain(|record| record.id != comment);
                     }
                 }
-                Deed::Finish => {
-                    session.finish(&changeset, batch)?;
+                Deed::Approve(request) => displayed.approve(&changeset, request, batch)?,
+                Deed::Finish { at } => {
+                    session.finish(&session.snapshot().unwrap_or(changeset.clone()), at, batch)?;
                     finished = batch.progress.clone();
                 }
             }

@@ -1,6 +1,8 @@
 //! Brings one window up to date. It compares what the window has been sent with what is true now,
 //! so a slow window skips states and costs no memory.
 
+use super::audit::Auditor;
+use super::session::Viewing;
 use super::{Hub, Session, Window};
 use crate::change::{self, Changeset, File};
 use crate::config::Config;
@@ -20,6 +22,8 @@ pub struct Feed {
     hub: Arc<Hub>,
     window: Arc<Window>,
     turn: Option<u64>,
+    /// Keeps a session's other view following edits while it is the one that shows.
+    other: Option<Viewing>,
     sessions: Option<Vec<SessionEntry>>,
     sent: Sent,
 }
@@ -38,18 +42,28 @@ struct Sent {
     diffs: HashMap<FileId, HeldDiff>,
     blocks: HashMap<BlockId, Colouring>,
     trouble: Option<String>,
+    approvals: Option<Vec<Approved>>,
+    auditor: Auditor,
 }
 
 impl Feed {
     pub fn new(hub: Arc<Hub>, window: Arc<Window>) -> Self {
-        Feed { hub, window, turn: None, sessions: None, sent: Sent::default() }
+        Feed { hub, window, turn: None, other: None, sessions: None, sent: Sent::default() }
     }
 
     /// The next messages, and whether there is more to send at once.
     pub fn next(&mut self) -> (Vec<ToViewer>, bool) {
         let assignment = self.window.assignment();
         let mut out = Vec::new();
-        let is_new_turn = self.turn.replace(assignment.turn) != Some(assignment.turn);
+        let displayed = assignment.session.as_ref().map(Session::displayed);
+        let other = displayed
+            .as_ref()
+            .filter(|displayed| !assignment.session.as_ref().is_some_and(|session| Arc::ptr_eq(session, displayed)));
+        let has_flipped = other.map(Arc::as_ptr) != self.other.as_ref().map(|other| Arc::as_ptr(&other.0));
+        if has_flipped {
+            self.other = other.map(Viewing::new);
+        }
+        let is_new_turn = self.turn.replace(assignment.turn) != Some(assignment.turn) || has_flipped;
         if is_new_turn {
             self.sent = Sent::default();
             self.hub.services.colours.want(self.window.id, Vec::new());
@@ -57,8 +71,19 @@ impl Feed {
             out.push(ToViewer::Settings(config.clone().unwrap_or_default().settings));
             config.err().into_iter().for_each(|error| self.window.send(ToViewer::Notice(error.to_string())));
         }
-        let more = match &assignment.session {
-            Some(session) => self.session(session, assignment.came_from, assignment.wishes, &mut out),
+        let more = match assignment.session.as_ref().zip(displayed.as_ref()) {
+            Some((session, displayed)) => {
+                let more = self.session(session, displayed, assignment.came_from.clone(), assignment.wishes, &mut out);
+                // Out in the whole change, it is still the walk that is being checked.
+                let walk = assignment.came_from.and_then(|step| self.hub.session(&step.walk));
+                out.extend(
+                    self.sent
+                        .auditor
+                        .poll(walk.as_ref().unwrap_or(displayed))
+                        .map(|audit| ToViewer::Audit(audit.into())),
+                );
+                more
+            }
             None => {
                 out.extend(is_new_turn.then_some(ToViewer::Idle));
                 false
@@ -74,6 +99,7 @@ impl Feed {
 
     fn session(
         &mut self,
+        owner: &Session,
         session: &Arc<Session>,
         came_from: Option<StepRef>,
         wishes: Option<Arc<Wishes>>,
@@ -88,12 +114,17 @@ impl Feed {
         if self.sent.view.as_ref() != Some(&view) {
             out.push(ToViewer::Show(self.sent.view.insert(view).clone()));
         }
-        let (epoch, focus) = session.focus();
+        // A new round begins at its top, wherever the last one ended.
+        let (epoch, focus) = (owner.focus().0, session.focus().1);
         self.files(&changeset, is_opening.then_some(&focus), out);
         if !is_opening {
             self.comments(session, &changeset, out);
+            let approvals =
+                session.approved(&changeset).ok().filter(|approvals| self.sent.approvals.as_ref() != Some(approvals));
+            out.extend(approvals.map(|approvals| ToViewer::Approvals(self.sent.approvals.insert(approvals).clone())));
         }
-        let marks = session.marks();
+        let mut marks = owner.marks();
+        marks.retain(|mark| mark.side == Side::New || self.other.is_none());
         if is_opening || marks != self.sent.marks {
             self.sent.marks.clone_from(&marks);
             out.push(ToViewer::Marks(marks));

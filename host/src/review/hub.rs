@@ -196,7 +196,7 @@ fn is_same_thing(a: &Subject, b: &Subject) -> bool {
         | (Input::Stash { repo, query }, Input::Stash { repo: other_repo, query: other }) => {
             (repo, &query.pathspecs, &a.title) == (other_repo, &other.pathspecs, &b.title)
         }
-        (Input::Diff { .. }, _) => a.input == b.input,
+        (Input::Diff { .. } | Input::Since { .. }, _) => a.input == b.input,
         _ => a.input == b.input && a.cwd == b.cwd,
     }
 }

@@ -6,7 +6,7 @@ use crate::change::{self, Changeset, File, Input};
 use crate::error::Result;
 use crate::git::{Query, Repo};
 use crate::home::Home;
-use crate::store::{Anchor, Batch, CommentRecord, Phase, Store};
+use crate::store::{Anchor, Batch, CommentRecord, Phase, Standing, Store};
 use crate::text::{self, Text};
 use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId, Verdict};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -81,12 +81,24 @@ impl Session {
         let records = self.records()?;
         let is_pending =
             |record: &CommentRecord| record.source == Source::User && record.session == self.id && self.is_new(record);
-        let pending: HashSet<_> = records
+        let mut pending: HashSet<_> = records
             .iter()
             .filter(|record| is_pending(record))
             .map(|record| record.parent.as_ref().unwrap_or(&record.id))
             .collect();
         let is_walk = self.is_walk();
+        // A comment that was not acted on is in no changed file, and is just what a new round must show.
+        if matches!(self.subject().input, Input::Since { .. }) {
+            let asked =
+                records.iter().filter(|record| record.source == Source::User && record.standing != Standing::Settled);
+            let settled: HashSet<_> =
+                records.iter().filter(|record| record.standing == Standing::Settled).map(|record| &record.id).collect();
+            pending.extend(
+                asked
+                    .map(|record| record.parent.as_ref().unwrap_or(&record.id))
+                    .filter(|thread| !settled.contains(thread)),
+            );
+        }
         let named = |anchor: &Anchor| candidates(changeset, anchor).next().is_some();
         let is_gone = |record: &CommentRecord, anchor: &Anchor| {
             !record.resolved && !Path::new(&record.review).join(&anchor.path).exists()
@@ -196,11 +208,11 @@ pub fn open_comments(home: &Home, folder: &Path) -> Result<Vec<Comment>> {
     Ok(comments)
 }
 
-fn review_key(root: &Path) -> String {
+pub fn review_key(root: &Path) -> String {
     root.to_string_lossy().into()
 }
 
-fn candidates<'a>(changeset: &'a Changeset, anchor: &'a Anchor) -> impl Iterator<Item = &'a Arc<File>> {
+pub(super) fn candidates<'a>(changeset: &'a Changeset, anchor: &'a Anchor) -> impl Iterator<Item = &'a Arc<File>> {
     let paths = || [Some(&anchor.path), anchor.later_path.as_ref()].into_iter().flatten();
     paths().flat_map(|path| changeset.named(path)).chain(paths().filter_map(|path| changeset.renamed_from(path)))
 }

@@ -23,6 +23,9 @@ pub struct Session {
     /// Held while listing, so that nobody is handed a changeset that is known to be stale.
     live: Mutex<Option<(Lister, Arc<Watch>)>>,
     pub(super) placed: Mutex<Placed>,
+    pub(super) approvals: Mutex<super::audit::approval::Known>,
+    /// Unset in an other view, which has its owner's id and is never stored.
+    is_stored: bool,
 }
 
 struct State {
@@ -32,6 +35,9 @@ struct State {
     changeset: Option<Arc<Changeset>>,
     watch: Option<Arc<Watch>>,
     problem: Option<String>,
+    other: Option<Arc<Session>>,
+    /// Counts the times that it has looked at its files again.
+    listings: u64,
     /// Counts the times that an agent has moved the view.
     epoch: u64,
     /// Each goes when its file changes.
@@ -84,6 +90,16 @@ impl Prepared {
 
 impl Session {
     pub(super) fn new(id: String, subject: Subject, progress: Progress, services: &Arc<Services>) -> Arc<Self> {
+        Self::with_state(id, subject, progress, services, true)
+    }
+
+    fn with_state(
+        id: String,
+        subject: Subject,
+        progress: Progress,
+        services: &Arc<Services>,
+        is_stored: bool,
+    ) -> Arc<Self> {
         let now = Instant::now();
         let (changeset, watch, problem, marks) = (None, None, None, Vec::new());
         let state = State {
@@ -93,6 +109,8 @@ impl Session {
             changeset,
             watch,
             problem,
+            other: None,
+            listings: 0,
             epoch: 0,
             marks,
             windows: 0,
@@ -105,6 +123,8 @@ impl Session {
             state: Mutex::new(state),
             live: Mutex::default(),
             placed: Mutex::default(),
+            approvals: Mutex::default(),
+            is_stored,
         })
     }
 
@@ -129,6 +149,21 @@ impl Session {
         self.state.lock().problem.clone()
     }
 
+    /// The same working tree seen another way. See [`super::round::other_subject`].
+    pub(super) fn other_view(&self) -> Option<Arc<Session>> {
+        let mut state = self.state.lock();
+        if state.other.is_none() && self.is_stored {
+            let subject = super::round::other_subject(&state.subject)?;
+            state.other =
+                Some(Session::with_state(self.id.clone(), subject, Progress::default(), &self.services, false));
+        }
+        state.other.clone()
+    }
+
+    pub(super) fn listings(&self) -> u64 {
+        self.state.lock().listings
+    }
+
     pub fn is_walk(&self) -> bool {
         self.state.lock().subject.input.walk().is_some()
     }
@@ -144,12 +179,19 @@ impl Session {
         {
             progress.focus = Focus::default();
         }
+        let is_next_round =
+            self.phase() == Phase::Finished || (progress.other_view && subject.input == self.subject().input);
+        progress.other_view = false;
         self.services.store.save_session(&self.id, &subject, &progress)?;
         let watch = self.watch(&subject);
         let mut state = self.state.lock();
         (state.subject, state.progress, state.watch) = (Arc::new(subject), progress, Some(watch.clone()));
+        state.other = None;
         drop(state);
         *live = Some((lister, watch));
+        if is_next_round && phase == Phase::Open && self.has_news() {
+            self.update(|progress| progress.other_view = true);
+        }
         self.publish(changeset, None);
         Ok(())
     }
@@ -205,6 +247,7 @@ impl Session {
             preface: parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
             steps: changeset.map(|changeset| changeset.steps.clone()).unwrap_or_default(),
             came_from,
+            since_round: matches!(state.subject.input, crate::change::Input::Since { .. }),
             problem: state.problem.clone(),
         };
         (view, state.changeset.clone())
@@ -219,7 +262,8 @@ impl Session {
     /// Moves every window that shows the session.
     pub fn steer(&self, focus: Focus) {
         let mut state = self.state.lock();
-        state.epoch += 1;
+        // An agent's lines are those of the session's own files.
+        (state.epoch, state.progress.other_view) = (state.epoch + 1, false);
         (state.progress.focus, state.progress.used_at, state.unsaved) = (focus, crate::now(), true);
         self.services.bell.ring();
     }
@@ -259,7 +303,7 @@ impl Session {
 
     pub fn save(&self) -> Result<()> {
         let mut state = self.state.lock();
-        if state.unsaved {
+        if state.unsaved && self.is_stored {
             self.services.store.save_progress(&self.id, &state.progress)?;
             state.unsaved = false;
         }
@@ -289,9 +333,10 @@ impl Session {
             && state.marks.is_empty()
             && state.last_use.max(state.last_window).elapsed() >= idle
         {
-            (*live, state.changeset, state.watch) = (None, None, None);
+            (*live, state.changeset, state.watch, state.other) = (None, None, None, None);
             drop(state);
             *self.placed.lock() = Placed::default();
+            *self.approvals.lock() = Default::default();
         }
         live.is_none()
     }
@@ -319,6 +364,7 @@ impl Session {
         let is_new = !state.changeset.as_ref().is_some_and(|old| Arc::ptr_eq(old, &changeset));
         state.marks.retain(|(file, _)| changeset.file(file.id).is_some_and(|now| now.has_content_of(file)));
         (state.changeset, state.problem, state.last_use) = (Some(changeset.clone()), problem, Instant::now());
+        state.listings += 1;
         drop(state);
         if is_new {
             changeset.scan(&self.services.bell);

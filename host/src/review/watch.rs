@@ -140,6 +140,10 @@ impl Plan {
             plan.tree = matches!(query.tip, Tip::WorkingTree { .. }).then(|| repo.clone());
             plan.repos.insert(repo.clone());
         }
+        if let Input::Since { repo, .. } = input {
+            plan.tree = Some(repo.clone());
+            plan.repos.insert(repo.clone());
+        }
         for file in input.walk().iter().flat_map(|walk| &walk.files) {
             plan.files.insert(file.path.clone());
             plan.repos.extend(file.repo.clone());

@@ -6,7 +6,7 @@ use crate::change::Input;
 use crate::error::{Error, Result};
 use crate::git::Query;
 use crate::store::{Phase, Subject};
-use docent_protocol::{Focus, Side, StepRef, ToHost, ToViewer, Wishes};
+use docent_protocol::{FileId, Focus, Side, StepRef, ToHost, ToViewer, Wishes};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -142,7 +142,15 @@ impl Hub {
                 self.services.bell.ring();
             }
             ToHost::Focus { session, epoch, focus } => {
-                window.session().filter(|own| own.id == session).inspect(|session| session.report_focus(epoch, focus));
+                if let Some(session) = window.session().filter(|own| own.id == session) {
+                    // The other view has another old side.
+                    let is_shared = |side: Side| side == Side::New || !session.progress().other_view;
+                    let (line, selection) = (
+                        focus.line.filter(|(side, _)| is_shared(*side)),
+                        focus.selection.filter(|span| is_shared(span.side)),
+                    );
+                    session.report_focus(epoch, Focus { line, selection, ..focus });
+                }
             }
             slow => return Some(slow),
         }
@@ -153,8 +161,13 @@ impl Hub {
         match message {
             ToHost::Hello { .. } | ToHost::Want(_) | ToHost::Focus { .. } => {}
             ToHost::Switch { session } => window.show(self.session(&session).as_ref()),
-            ToHost::Visit { from, line } => {
-                if let Err(error) = self.visit(window, from, line) {
+            ToHost::Flip => {
+                if let Some(Err(error)) = window.session().map(|session| session.flip()) {
+                    window.send(ToViewer::Notice(error.message));
+                }
+            }
+            ToHost::Visit { from, file, line } => {
+                if let Err(error) = self.visit(window, from, file, line) {
                     window.send(ToViewer::Notice(error.to_string()));
                 }
             }
@@ -164,7 +177,7 @@ impl Hub {
                 std::thread::spawn(move || {
                     let hits = window
                         .session()
-                        .and_then(|session| session.snapshot())
+                        .and_then(|session| session.displayed().snapshot())
                         .map(|changeset| changeset.search(&query, &unfolded));
                     window.send(ToViewer::Found { query, hits: hits.unwrap_or_default() });
                     bell.ring();
@@ -182,7 +195,7 @@ impl Hub {
         self.services.bell.ring();
     }
 
-    fn visit(&self, window: &Window, from: StepRef, line: Option<(Side, u32)>) -> Result<()> {
+    fn visit(&self, window: &Window, from: StepRef, other: Option<FileId>, line: Option<(Side, u32)>) -> Result<()> {
         let walk = self.session(&from.walk).ok_or_else(|| Error::not_found("the walk is gone"))?;
         let steps = walk.changeset()?;
         let file = steps
@@ -190,7 +203,9 @@ impl Hub {
             .get(from.step as usize)
             .and_then(|step| steps.file(step.file))
             .ok_or_else(|| Error::not_found("the step is gone"))?;
-        let repo = file.git().ok_or_else(|| Error::invalid("This file is not in a git repository"))?.repo.clone();
+        let repo =
+            if other.is_some() { walk.subject().input.repo().cloned() } else { file.git().map(|git| git.repo.clone()) };
+        let repo = repo.ok_or_else(|| Error::invalid("This file is not in a git repository"))?;
         let (title, cwd) = (format!("{} uncommitted changes", repo.name()), repo.root.clone());
         let subject = Subject {
             input: Input::Diff { repo, query: Query::uncommitted() },
@@ -203,7 +218,8 @@ impl Hub {
         let open = self.listed().into_iter().find(|session| session.subject().input == subject.input);
         let whole = open.map_or_else(|| self.open_as(subject, |phase| phase.unwrap_or(Phase::Closed)), Ok)?;
         let changeset = whole.changeset()?;
-        match changeset.named(&file.path).find(|file| file.patch().is_ok() && !file.is_dropped()) {
+        let own = || changeset.named(&file.path).find(|file| file.patch().is_ok() && !file.is_dropped());
+        match other.and_then(|other| changeset.file(other)).or_else(own) {
             Some(file) => whole.steer(Focus { file: Some(file.id), line, ..Focus::default() }),
             None => window.send(ToViewer::Notice(format!("{} has no uncommitted changes", file.path))),
         }

@@ -1,6 +1,7 @@
 //! Everything that must outlive the daemon, in one SQLite file.
 
 mod records;
+mod rounds;
 #[cfg(test)]
 mod tests;
 
@@ -24,6 +25,9 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE comments (id TEXT PRIMARY KEY, review TEXT NOT NULL, record TEXT NOT NULL);
     CREATE INDEX comments_by_review ON comments (review);
     CREATE TABLE contents (hash TEXT PRIMARY KEY, lz4 BLOB NOT NULL);
+    CREATE TABLE approvals (review TEXT NOT NULL, path TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (review, path));
+    CREATE TABLE rounds (review TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE runs (review TEXT NOT NULL, command TEXT NOT NULL, record TEXT NOT NULL, UNIQUE (review, command));
     CREATE TABLE operations (id TEXT PRIMARY KEY) WITHOUT ROWID;
 "];
 
@@ -35,6 +39,7 @@ pub struct Store {
     connection: Mutex<Connection>,
     /// The reviews that have been read. Only the daemon writes comments, so these stay true.
     reviews: Mutex<HashMap<String, Comments>>,
+    approvals: Mutex<HashMap<String, rounds::Approvals>>,
     revision: AtomicU64,
 }
 
@@ -47,6 +52,11 @@ pub struct Batch {
     pub put: Vec<CommentRecord>,
     pub remove: Vec<Arc<CommentRecord>>,
     pub progress: Option<(String, Progress)>,
+    /// By hash.
+    pub contents: Vec<(String, Vec<u8>)>,
+    /// A review, a path, and all of that file's approvals.
+    pub approvals: Vec<(String, String, Vec<Approval>)>,
+    pub round: Option<(String, Round)>,
 }
 
 impl Store {
@@ -57,8 +67,13 @@ impl Store {
             home.private_file(&path)?;
         }
         let connection = Connection::open(&path).map_err(|error| failure(&path, error))?;
-        let store =
-            Store { path, connection: Mutex::new(connection), reviews: Mutex::default(), revision: AtomicU64::new(0) };
+        let store = Store {
+            path,
+            connection: Mutex::new(connection),
+            reviews: Mutex::default(),
+            approvals: Mutex::default(),
+            revision: AtomicU64::new(0),
+        };
         let version = |connection: &Connection| {
             connection
                 .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0).map(|version| version as usize))
@@ -103,7 +118,7 @@ impl Store {
         self.write(false, |transaction| put_progress(transaction, id, progress))
     }
 
-    /// Grows with every change to a comment.
+    /// Grows with every change to a comment, an approval, a round or a run.
     pub fn revision(&self) -> u64 {
         self.revision.load(SeqCst)
     }
@@ -130,8 +145,16 @@ impl Store {
 
     /// Returns once the changes are safe from a crash or a power cut.
     pub fn commit(&self, batch: Batch) -> Result<()> {
-        let mut reviews = self.reviews.lock();
+        let (mut reviews, mut approvals) = (self.reviews.lock(), self.approvals.lock());
         self.write(true, |transaction| {
+            batch.contents.iter().try_for_each(|(hash, bytes)| put_content(transaction, hash, bytes))?;
+            for (review, path, record) in &batch.approvals {
+                transaction
+                    .execute("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)", [review, path, &to_json(record)?])?;
+            }
+            if let Some((review, round)) = &batch.round {
+                transaction.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?)", [review, &to_json(round)?])?;
+            }
             batch
                 .operation
                 .iter()
@@ -148,6 +171,9 @@ impl Store {
             }
             Ok(())
         })?;
+        for (review, path, record) in &batch.approvals {
+            approvals.get_mut(review).map(|known| Arc::make_mut(known).insert(path.clone(), Arc::new(record.clone())));
+        }
         let removed: HashSet<_> = batch.remove.iter().map(|comment| &comment.id).collect();
         let touched: HashSet<_> = batch
             .put
@@ -199,6 +225,9 @@ impl Store {
                 "SELECT record ->> '$.session' FROM comments UNION SELECT record ->> '$.step.walk' FROM comments",
             )?;
             let mut needed = column("SELECT DISTINCT record ->> '$.anchor.content' FROM comments")?;
+            needed
+                .extend(column("SELECT fix.value ->> '$.content' FROM comments, json_each(record, '$.fixes') AS fix")?);
+            needed.extend(rounds::needed_contents(transaction)?.into_iter().map(Some));
             for (id, subject, progress) in &sessions {
                 if is_over(progress) && !commented.contains(&Some(id.clone())) {
                     transaction.execute("DELETE FROM sessions WHERE id = ?", [id])?;

@@ -1,7 +1,7 @@
 //! What the store keeps, as JSON in its rows. `docs/architecture.md` says how to change it.
 
-use crate::change::Input;
-use docent_protocol::{Body, Focus, Source, Span, StepRef, Verdict};
+use crate::change::{Input, Snapshot};
+use docent_protocol::{Body, Change, Focus, Sides, Source, Span, StepRef, Verdict};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -41,6 +41,8 @@ pub struct Progress {
     /// A window has shown it since it was last opened.
     pub shown: bool,
     pub focus: Focus,
+    /// Windows show what has changed since the last round in place of the whole change, or the reverse.
+    pub other_view: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,11 +59,25 @@ pub struct CommentRecord {
     pub resolved: bool,
     /// Set on a model's finding. A dismissed one is kept, so that it is not raised again.
     pub verdict: Option<Verdict>,
+    pub standing: Standing,
+    /// Where the agent says that it fixed it, if that is elsewhere.
+    pub fixes: Vec<Anchor>,
     /// When the round ended that handed it to the agent.
     pub delivered_at: Option<String>,
     pub step: Option<StepRef>,
     /// Unset on a reply, and on a comment about the whole review.
     pub anchor: Option<Anchor>,
+}
+
+/// How far the person has got with a comment's receipt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    #[default]
+    Unchecked,
+    Accepted,
+    /// It was resolved when a round ended, so later rounds have no receipt for it.
+    Settled,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,4 +90,31 @@ pub struct Anchor {
     /// The hash of the text that `span` counts in.
     pub content: Option<String>,
     pub quote: String,
+}
+
+/// Changes that the person approved in one version of one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approval {
+    /// The hashes of the texts that `changes` counts in.
+    pub contents: Sides<Option<String>>,
+    pub changes: Vec<Change>,
+    /// For a change that has no lines, what it is known by.
+    pub identity: Option<String>,
+}
+
+/// The last round that was finished in a working tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub finished_at: String,
+    pub snapshot: Snapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunRecord {
+    pub command: String,
+    pub exit_code: i32,
+    pub finished_at: String,
+    pub output: String,
+    /// What it ran on.
+    pub snapshot: Snapshot,
 }

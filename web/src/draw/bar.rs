@@ -1,19 +1,30 @@
 //! The status bar: the keys that matter now, or a notice, and where things stand.
 
 use super::{Click, Screen, plural};
-use crate::paint::{Colour, Line, width};
+use crate::paint::{Colour, Line, tail, width};
 use crate::review::Review;
 use crate::viewer::{PageKind, Viewer};
 use docent_protocol::keys::Action::{self, *};
-use docent_protocol::{Build, Source};
+use docent_protocol::{Build, Source, Verdict};
+
+const MIN_HINTS_WIDTH: usize = 48;
 
 pub fn draw(screen: &mut Screen, viewer: &Viewer) {
     let (look, keymap) = (viewer.look(), viewer.keymap());
     let (theme, y) = (look.theme, look.rows - 1);
     let mut facts = warnings(viewer);
-    facts.extend(viewer.review.iter().flat_map(state));
+    facts.extend(viewer.assist.progress.iter().map(|progress| (theme.violet, tail(progress, 50))));
+    let state: Vec<_> = viewer.review.iter().flat_map(state).collect();
+    let size = |facts: &[(Colour, String)]| facts.iter().map(|(_, text)| width(text) + 2).sum::<usize>();
+    // In a narrow window these give way, so that the keys and the position stay.
+    for fact in viewer.review.iter().flat_map(audit) {
+        if size(&facts) + size(&state) + width(&fact.1) + MIN_HINTS_WIDTH < look.columns {
+            facts.push(fact);
+        }
+    }
+    facts.extend(state);
     let mut line = Line::new(look.columns, theme.panel);
-    let end = look.columns.saturating_sub(facts.iter().map(|(_, text)| width(text) + 2).sum::<usize>() + 1);
+    let end = look.columns.saturating_sub(size(&facts) + 1);
     line.within(end, |line| {
         line.pad(1);
         if let Some(notice) = &viewer.notice {
@@ -50,7 +61,20 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
                 .chain([(CopyComments, "copy as Markdown"), (Previous, "go back"), (Open, "finish")])
                 .collect();
         }
-        (Some(PageKind::Help), _) => return vec![(Cancel, "go back")],
+        (Some(PageKind::Checks), _) => {
+            return vec![
+                (Next, "next"),
+                (Previous, "previous"),
+                (Approve, "accept"),
+                (Resolve, "reopen"),
+                (Open, "go there"),
+                (Cancel, "go back"),
+            ];
+        }
+        (Some(PageKind::Places), _) => {
+            return vec![(Down, "down"), (Up, "up"), (Right, "next name"), (Open, "go there"), (Cancel, "go back")];
+        }
+        (Some(PageKind::Help | PageKind::Report), _) => return vec![(Cancel, "go back")],
         (Some(_), _) => return vec![(Down, "down"), (Up, "up"), (Open, "go there"), (Cancel, "go back")],
         (None, None) => return vec![(Sessions, "sessions"), (Help, "help")],
         (None, Some(review)) => review,
@@ -61,6 +85,9 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
         }
         _ if review.search.is_some() => {
             vec![(Next, "next match"), (Previous, "previous"), (Cancel, "end search"), (Comment, "comment")]
+        }
+        Some(comment) if comment.verdict == Some(Verdict::Pending) => {
+            vec![(Approve, "keep"), (Resolve, "dismiss"), (Reply, "reply"), (NextComment, "next comment")]
         }
         Some(comment) => {
             let own = [(Edit, "edit"), (Delete, "delete")].into_iter().filter(|_| comment.source == Source::User);
@@ -75,12 +102,14 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
             (Previous, "prev"),
             (Comment, "comment"),
             (Diff, if review.diff_view { "code" } else { "diff" }),
+            (Approve, "approve"),
             (Select, "select"),
             (List, "steps"),
             (WholeChange, "whole change"),
         ],
         None => vec![
             (Comment, "comment"),
+            (Approve, "approve"),
             (NextHunk, "next hunk"),
             (Next, "next file"),
             (Select, "select"),
@@ -93,6 +122,22 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
             (List, "tree"),
         ],
     };
+    if review.audit.round.is_some()
+        && review.comment_at_cursor().is_none()
+        && !review.is_selecting()
+        && review.search.is_none()
+    {
+        let receipts = review.view.since_round.then_some((Receipts, "receipts"));
+        hints.splice(
+            1..1,
+            receipts
+                .into_iter()
+                .chain([(Round, if review.view.since_round { "whole change" } else { "since last round" })]),
+        );
+    }
+    if review.audit.coverage.as_ref().is_some_and(|coverage| !coverage.omitted.is_empty()) {
+        hints.insert(if review.is_walk() { hints.len() } else { 0 }, (Omitted, "missed"));
+    }
     hints.extend([
         (Help, "help"),
         (
@@ -129,19 +174,40 @@ fn warnings(viewer: &Viewer) -> Vec<(Colour, String)> {
     .collect()
 }
 
+fn audit(review: &Review) -> Vec<(Colour, String)> {
+    let (theme, audit) = (review.look.theme, &review.audit);
+    let left = review.left_to_approve().map(|left| match left {
+        (_, false) => (theme.green, "all approved".into()),
+        (0, true) => (theme.dim, "files left".into()),
+        (lines, true) => (theme.dim, format!("{lines} left")),
+    });
+    let coverage = audit.coverage.as_ref().filter(|coverage| coverage.changed > 0).map(|coverage| {
+        (theme.dim, format!("covers {}%", u64::from(coverage.covered) * 100 / u64::from(coverage.changed)))
+    });
+    // The worst news comes first.
+    let run =
+        audit.runs.iter().min_by_key(|run| (run.stale, run.exit_code == 0)).map(|run| {
+            (super::checks::run_colour(run, theme), format!("{}: {}", tail(&run.command, 16), run.verdict()))
+        });
+    [coverage, left, (!audit.flags.is_empty()).then(|| (theme.yellow, format!("⚑ {}", audit.flags.len()))), run]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
 fn state(review: &Review) -> Vec<(Colour, String)> {
     let theme = review.look.theme;
     let search = review.search.as_ref().map(|search| {
         format!(
             "/{}: {}",
-            crate::paint::tail(&search.query, 20),
+            tail(&search.query, 20),
             search.count().map_or("searching…".into(), |count| plural(count, "line"))
         )
     });
     let modes = [
         review.selection().map(|span| format!("{} selected", plural(span.lines.range().len(), "line"))),
         search,
-        (!review.filter.is_empty()).then(|| format!("filter: {}", crate::paint::tail(&review.filter, 20))),
+        (!review.filter.is_empty()).then(|| format!("filter: {}", tail(&review.filter, 20))),
         review.look.ignore_whitespace.then(|| "ignoring whitespace".into()),
         review.hides_agent_notes.then(|| "agent's comments hidden".into()),
         (review.left > 0).then(|| format!("column {}", review.left + 1)),

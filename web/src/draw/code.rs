@@ -55,14 +55,7 @@ fn row(line: &mut Line, review: &Review, at: Position, part: usize, selection: O
         }
         (Kind::Prose(rows) | Kind::Folded(rows) | Kind::Comment(_, rows), _) => {
             start(line, theme.page);
-            line.pad(1);
-            for (ink, bold, text) in &rows[row.offset as usize] {
-                if *bold {
-                    line.bold(*ink, text)
-                } else {
-                    line.add(*ink, text)
-                };
-            }
+            line.pad(1).prose(&rows[row.offset as usize]);
         }
         (Kind::Fold(heading), Some(diff)) => {
             start(line, theme.page);
@@ -114,6 +107,9 @@ fn header(line: &mut Line, review: &Review, section: Section) {
         if file.status != Status::Modified && line.room() > word.len() + 2 {
             line.pad(2).add(colour, word);
         }
+        if review.approvals.is_whole(file.id) {
+            line.pad(2).add(theme.green, "✓");
+        }
     });
     for (colour, text) in counts {
         line.add(colour, &text);
@@ -140,7 +136,9 @@ impl Pane<'_> {
         let has_cursor = self.is_cursor_row && (numbered.len() == 2 || row.line(review.side) == own);
         let wash =
             moved.map(|_| theme.violet).or(hue).or(is_highlighted.then_some(theme.yellow)).map(|hue| theme.wash(hue));
-        line.paper = wash.map_or(theme.page, |wash| theme.page.mix(wash, 13));
+        let (is_approved, flag) =
+            (review.approvals.has(diff.file, side, number), review.flag_on(diff.file, side, number));
+        line.paper = wash.map_or(theme.page, |wash| theme.page.mix(wash, if is_approved { 5 } else { 13 }));
         line.paper = line.paper.mix(
             theme.accent,
             if self.selection.is_some_and(covers) {
@@ -180,8 +178,10 @@ impl Pane<'_> {
         let is_in_step = review.compares(self.section) && step.is_some_and(|step| step.span.lines.contains(number));
         match () {
             () if part > 0 => line.pad(1),
+            () if flag.is_some() => line.add(theme.yellow, "⚑"),
             () if is_highlighted => line.add(theme.yellow, "▶"),
             () if is_commented() => line.add(theme.accent, "•"),
+            () if is_approved => line.add(theme.green, "✓"),
             () => line.add(theme.faint, if is_in_step { "│" } else { " " }),
         };
         match hue.filter(|_| part == 0) {
@@ -236,6 +236,9 @@ impl Pane<'_> {
             if !has_ended {
                 line.pad_to(edge.saturating_sub(1)).add(theme.dim, "›");
             }
+        }
+        if let Some(flag) = flag.filter(|_| has_ended) {
+            line.pad(2).add(theme.yellow, &flag.message);
         }
         if has_ended && change.is_some() {
             if code.crlf && diff.line_endings_differ {

@@ -59,7 +59,12 @@ fn step_lines(review: &Review, step: &Step) -> Vec<Line> {
     let mut title = Line::new(columns, theme.panel);
     let steps = review.view.steps.len();
     let dots = if steps > 1 && steps * 2 + width(&step.title) + 6 < columns.min(140) { steps } else { 0 };
-    title.within(columns.saturating_sub(dots * 2), |title| _ = title.pad(2).bold(theme.accent, &step.title));
+    title.within(columns.saturating_sub(dots * 2), |title| {
+        _ = title
+            .pad(2)
+            .bold(theme.accent, &step.title)
+            .add(theme.green, if review.is_step_approved(review.step) { "  ✓ approved" } else { "" })
+    });
     for index in 0..dots as u32 {
         let has_comments = review.threads.on_step(index).next().is_some();
         title.add(

@@ -1,6 +1,7 @@
 //! Turns the viewer's state into a screen, and says what a click on each part of it means.
 
 mod bar;
+mod checks;
 mod code;
 mod head;
 mod pages;

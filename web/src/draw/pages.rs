@@ -1,6 +1,6 @@
 //! Whole-screen pages: idle, help, the summary, and the lists of steps and sessions.
 
-use super::{Click, Screen, plural};
+use super::{Click, Screen, checks, plural};
 use crate::keymap::Keymap;
 use crate::layout::Prose;
 use crate::paint::{Line, Theme, tail, width, wrap};
@@ -12,55 +12,93 @@ use docent_protocol::{Comment, deliverable};
 const MAX_WIDTH: usize = 120;
 const HELP_COLUMN: usize = 54;
 
+/// A row that can be chosen, and what shows under it while it is.
+pub struct Item {
+    pub head: Prose,
+    pub detail: Vec<Prose>,
+}
+
 /// The number of rows that can be chosen from.
 pub fn item_count(viewer: &Viewer, kind: PageKind) -> usize {
-    match kind {
-        PageKind::Steps => viewer.review.as_ref().map_or(0, |review| review.view.steps.len()),
-        PageKind::Sessions => viewer.sessions.len(),
-        PageKind::Help | PageKind::Summary => 0,
+    match (kind, &viewer.review) {
+        (PageKind::Steps, Some(review)) => review.view.steps.len(),
+        (PageKind::Checks, Some(review)) => review.checks().len(),
+        (PageKind::Sessions, _) => viewer.sessions.len(),
+        (PageKind::Places, _) => viewer.assist.places.as_ref().map_or(0, Vec::len),
+        _ => 0,
     }
 }
 
 pub fn draw(screen: &mut Screen, viewer: &Viewer) {
-    let (look, kind) = (viewer.look(), viewer.page.as_ref().map(|page| page.kind));
+    let look = viewer.look();
     let (theme, columns, height) =
         (look.theme, look.columns.saturating_sub(4).min(MAX_WIDTH), look.rows.saturating_sub(4));
-    let (title, rows) = match (kind, &viewer.review) {
-        (Some(PageKind::Help), _) => ("Keys", help(viewer.keymap(), columns, theme)),
-        (Some(PageKind::Sessions), _) => ("Sessions", sessions(viewer, theme)),
-        (Some(PageKind::Steps), Some(review)) => ("Steps", steps(review)),
-        (Some(PageKind::Summary), Some(review)) => ("Summary", summary(viewer, review, columns)),
-        _ => ("docent", idle(viewer, theme)),
-    };
-    let (items, position) =
-        (kind.map_or(0, |kind| item_count(viewer, kind)), viewer.page.as_ref().map_or(0, |page| page.position));
+    let position = viewer.page.as_ref().map_or(0, |page| page.position);
+    let (title, items, text) = content(viewer, position, columns);
+    let is_list = !items.is_empty();
+    let mut rows: Vec<(Option<usize>, Prose)> = text.into_iter().filter(|_| !is_list).map(|row| (None, row)).collect();
+    for (index, Item { head, detail }) in items.into_iter().enumerate() {
+        rows.push((Some(index), head));
+        if index == position && !detail.is_empty() {
+            let indented = [Vec::new()].into_iter().chain(detail).chain([Vec::new()]);
+            rows.extend(
+                indented.map(|row| (None, [(theme.text, false, "    ".into())].into_iter().chain(row).collect())),
+            );
+        }
+    }
     screen.overflow = rows.len().saturating_sub(height);
-    let first = if items > 0 { position.saturating_sub(height / 2) } else { position }.min(screen.overflow);
+    let first = if is_list { position.saturating_sub(height / 4) } else { position }.min(screen.overflow);
     let margin = (look.columns - columns) / 2;
     for y in 0..look.rows {
         let mut line = Line::new(look.columns, theme.page);
         line.pad(margin);
         if y == 1 {
-            line.bold(theme.accent, title);
+            line.prose(&title);
             if screen.overflow > 0 {
                 line.add(theme.faint, &format!("  rows {}-{} of {}", first + 1, first + height, rows.len()));
             }
         }
-        if let Some((index, row)) =
-            y.checked_sub(3).map(|offset| first + offset).and_then(|index| Some((index, rows.get(index)?)))
-        {
-            if index < items {
+        if let Some((item, row)) = y.checked_sub(3).and_then(|offset| rows.get(first + offset)) {
+            if let Some(index) = *item {
                 screen.on_click(0..look.columns, y, Click::Item(index));
                 line.paper = if index == position { theme.page.mix(theme.accent, 18) } else { theme.page };
                 line.add(theme.accent, if index == position { "▌" } else { " " });
             }
-            line.within(margin + columns, |line| {
-                row.iter()
-                    .for_each(|(ink, bold, text)| _ = if *bold { line.bold(*ink, text) } else { line.add(*ink, text) })
-            });
+            line.within(margin + columns, |line| line.prose(row));
             line.paper = theme.page;
         }
         screen.put(0, y, line);
+    }
+}
+
+/// The title, the rows to choose from, and the text to show if there are none.
+fn content(viewer: &Viewer, position: usize, columns: usize) -> (Prose, Vec<Item>, Vec<Prose>) {
+    let theme = viewer.look().theme;
+    let title = |text: &str| vec![(theme.accent, true, text.to_owned())];
+    let list = |rows: Vec<Prose>| rows.into_iter().map(|head| Item { head, detail: Vec::new() }).collect();
+    let say = |text: &str| wrap(text, columns).into_iter().map(|line| vec![(theme.text, false, line)]).collect();
+    match (viewer.page.as_ref().map(|page| page.kind), &viewer.review) {
+        (Some(PageKind::Help), _) => (title("Keys"), Vec::new(), help(viewer.keymap(), columns, theme)),
+        (Some(PageKind::Sessions), _) => (title("Sessions"), list(sessions(viewer, theme)), say("No sessions.")),
+        (Some(PageKind::Steps), Some(review)) => (title("Steps"), list(steps(review)), Vec::new()),
+        (Some(PageKind::Summary), Some(review)) => {
+            (title("Summary"), Vec::new(), [summary(viewer, review, columns), checks::summary(viewer, review)].concat())
+        }
+        (Some(PageKind::Checks), Some(review)) => {
+            (title("Receipts, runs and flags"), checks::checks(review, position, columns), say("Nothing to show."))
+        }
+        (Some(PageKind::Report), _) => (title("Report"), Vec::new(), say(&viewer.assist.report)),
+        (Some(PageKind::Places), _) => {
+            let names = viewer.assist.names.iter().enumerate().map(|(nth, name)| {
+                (if nth == viewer.assist.chosen { theme.accent } else { theme.faint }, true, format!("{name}  "))
+            });
+            (
+                names.collect(),
+                checks::places(viewer),
+                say(if viewer.assist.places.is_some() { "Not found." } else { "Looking…" }),
+            )
+        }
+        _ => (title("docent"), Vec::new(), idle(viewer, theme)),
     }
 }
 
@@ -106,7 +144,7 @@ fn help(keymap: Keymap, columns: usize, theme: &Theme) -> Vec<Prose> {
         });
         [vec![(theme.text, true, name.to_string())]].into_iter().chain(rows).chain([Vec::new()]).collect::<Vec<Prose>>()
     };
-    let (left, right) = GROUPS.split_at(if columns >= 2 * HELP_COLUMN { GROUPS.len() / 2 } else { GROUPS.len() });
+    let (left, right) = GROUPS.split_at(if columns >= 2 * HELP_COLUMN { 2 } else { GROUPS.len() });
     let (mut rows, right): (Vec<Prose>, Vec<Prose>) =
         (left.iter().flat_map(group).collect(), right.iter().flat_map(group).collect());
     rows.resize(rows.len().max(right.len()), Vec::new());
@@ -136,11 +174,7 @@ fn sessions(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
             (theme.dim, false, format!("  {}", tail(&session.folder, 50))),
         ]
     };
-    if viewer.sessions.is_empty() {
-        vec![vec![(theme.dim, false, "No sessions.".into())]]
-    } else {
-        viewer.sessions.iter().map(row).collect()
-    }
+    viewer.sessions.iter().map(row).collect()
 }
 
 fn steps(review: &Review) -> Vec<Prose> {
@@ -165,7 +199,7 @@ fn summary(viewer: &Viewer, review: &Review, columns: usize) -> Vec<Prose> {
     let theme = review.look.theme;
     let mut comments: Vec<&Comment> =
         if review.is_walk() { review.threads.all().iter().collect() } else { deliverable(review.threads.all()) };
-    let own = comments.iter().filter(|comment| comment.source == docent_protocol::Source::User).count();
+    let own = comments.iter().filter(|comment| comment.is_the_persons()).count();
     let keys = viewer.keymap();
     let next = format!(
         "  Press {} or {} to finish, {} to go back.",
@@ -201,7 +235,7 @@ fn summary(viewer: &Viewer, review: &Review, columns: usize) -> Vec<Prose> {
     for comments in comments.chunk_by(|a, b| group(a) == group(b)) {
         rows.extend([Vec::new(), vec![(theme.text, true, group(comments[0]).1)]]);
         for comment in comments {
-            let mut own_rows = comment_rows(comment, &review.threads, review.is_walk(), columns, theme);
+            let mut own_rows = comment_rows(comment, review, review.is_walk(), columns);
             own_rows[0].extend(comment.is_new.then(|| (theme.green, false, " · new".into())));
             rows.extend(own_rows);
         }

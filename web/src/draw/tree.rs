@@ -37,17 +37,21 @@ fn row(line: &mut Line, review: &Review, node: &Node) {
         line.add(theme.dim, &tail(&node.name, line.room()));
         return;
     };
-    let (letter, colour, _) = head::status(file.status, theme);
+    let is_approved = review.approvals.is_whole(file.id);
+    let (letter, colour, _) = if is_approved { ("✓", theme.green, "") } else { head::status(file.status, theme) };
     let comments =
         review.threads.on_file(Some(file.id)).filter(|comment| comment.parent.is_none() && !comment.resolved).count();
     let mut marks: Vec<_> = (comments > 0).then(|| (theme.accent, format!(" •{comments}"))).into_iter().collect();
+    marks.extend(review.audit.flags.iter().any(|flag| flag.file == file.id).then(|| (theme.yellow, " ⚑".into())));
     marks.extend(
         head::counts(file.counts.unwrap_or_default(), theme)
             .into_iter()
             .map(|(colour, text)| (colour.mix(theme.page, 25), text)),
     );
     let end = line.width.saturating_sub(marks.iter().map(|(_, text)| width(text)).sum::<usize>() + 1);
-    line.add(colour, letter).pad(1).within(end, |line| _ = line.add(theme.text, &node.name));
+    line.add(colour, letter)
+        .pad(1)
+        .within(end, |line| _ = line.add(if is_approved { theme.dim } else { theme.text }, &node.name));
     for (colour, text) in marks {
         line.add(colour, &text);
     }

@@ -54,7 +54,13 @@ impl Line {
         self.add_styled(Style { ink, paper: self.paper, bold: true }, text)
     }
 
-    pub fn add_styled(&mut self, style: Style, text: &str) -> &mut Self {
+    pub fn prose(&mut self, pieces: &[(Colour, bool, String)]) {
+        for (ink, bold, text) in pieces {
+            self.add_styled(Style { ink: *ink, paper: self.paper, bold: *bold }, text);
+        }
+    }
+
+    fn add_styled(&mut self, style: Style, text: &str) -> &mut Self {
         let text = visible(text);
         let chars = || text.chars().map(|c| if c == '\t' { ' ' } else { c });
         let is_cut = chars().map(char_width).sum::<usize>() > self.room();

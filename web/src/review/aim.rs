@@ -21,6 +21,7 @@ pub enum Aim {
     Match {
         forward: bool,
     },
+    Unapproved,
     Line(Side, u32),
     Comment(String),
 }
@@ -113,6 +114,9 @@ impl Review {
         }
         let line = match aim {
             Aim::Line(side, line) => Some((*side, *line)),
+            Aim::Unapproved if diff.as_ref().is_some_and(|diff| !self.is_closed(diff.file)) => {
+                self.first_unapproved(section, None)
+            }
             Aim::Match { forward } => {
                 self.hits_in(section).into_iter().reduce(|first, last| if *forward { first } else { last })
             }
@@ -157,7 +161,9 @@ impl Review {
                 None => return false,
                 found => (found.map(|(row, _)| row), third),
             },
-            Aim::Line(..) | Aim::Match { .. } => (line.and_then(|(side, line)| layout.row_of(side, line)), third),
+            Aim::Line(..) | Aim::Match { .. } | Aim::Unapproved => {
+                (line.and_then(|(side, line)| layout.row_of(side, line)), third)
+            }
         };
         self.side = line.map_or(Side::New, |(side, _)| side);
         self.cursor = Position { section: index, row: row.unwrap_or(0) }.max(self.first());

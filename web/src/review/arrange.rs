@@ -24,8 +24,8 @@ impl Review {
 
     pub fn is_closed(&self, file: FileId) -> bool {
         let by_default = || {
-            self.diffs.get(&file).is_some_and(|diff| diff.generated)
-                && self.threads.on_file(Some(file)).next().is_none()
+            (self.approvals.is_whole(file) || self.diffs.get(&file).is_some_and(|diff| diff.generated))
+                && self.threads.on_file(Some(file)).all(|comment| comment.resolved)
         };
         !self.is_walk() && self.folds.get(&file).and_then(|folds| folds.closed).unwrap_or_else(by_default)
     }
@@ -98,7 +98,13 @@ impl Review {
         match diff {
             None => layout.push(self.prose(theme.faint, "Loading…")),
             Some(diff) if self.is_closed(diff.file) => {
-                let why = if diff.generated { "Generated file, folded." } else { "Folded." };
+                let why = if self.approvals.is_whole(diff.file) {
+                    "Approved."
+                } else if diff.generated {
+                    "Generated file, folded."
+                } else {
+                    "Folded."
+                };
                 layout
                     .push(Kind::Folded([vec![(theme.dim, false, format!("{why} Enter or a click opens it."))]].into()));
             }
@@ -158,13 +164,19 @@ impl Review {
                 .map(|(nth, line)| vec![(theme.text, nth == 0, line)]);
             layout.push(Kind::Prose([Prose::new()].into_iter().chain(lines).collect()));
         }
+        if let Some(brief) = self.round_in_brief().filter(|_| self.view.since_round) {
+            layout.push(self.prose(theme.text, &format!(" \n{brief}\n ")));
+        }
         self.threads
             .on_file(None)
             .filter(|comment| self.is_shown(comment))
             .for_each(|comment| layout.push(self.comment(comment, 0, true)));
         match (&self.view.problem, self.sections.len(), self.files.is_empty()) {
             (Some(problem), ..) => layout.push(self.prose(theme.yellow, &format!(" \n⚠ {problem}"))),
-            (None, 1, true) if self.total_files == 0 => layout.push(self.prose(theme.dim, " \nNo changes.")),
+            (None, 1, true) if self.total_files == 0 => layout.push(self.prose(
+                theme.dim,
+                if self.view.since_round { " \nNothing has changed since your last round." } else { " \nNo changes." },
+            )),
             (None, 1, false) => layout.push(self.prose(theme.dim, " \nNo file matches the filter. Esc clears it.")),
             _ => {}
         }
@@ -180,7 +192,7 @@ impl Review {
 
     fn comment(&self, comment: &Comment, indent: usize, names_file: bool) -> Kind {
         let columns = self.prose_width().saturating_sub(indent);
-        let rows = comment_rows(comment, &self.threads, names_file, columns, self.look.theme);
+        let rows = comment_rows(comment, self, names_file, columns);
         let indented = rows
             .into_iter()
             .map(|row| [(self.look.theme.text, false, " ".repeat(indent))].into_iter().chain(row).collect());

@@ -4,7 +4,9 @@
 //! for each file. A walk has only its current step. A position is a section and a row in it.
 
 mod aim;
+mod approvals;
 mod arrange;
+mod checks;
 mod moves;
 mod receive;
 mod search;
@@ -15,6 +17,7 @@ mod tree;
 mod wishes;
 
 pub use aim::Aim;
+pub use checks::{Check, Spot, spot_of};
 pub use search::Search;
 pub use stream::{Position, Top};
 pub use threads::{Threads, comment_rows};
@@ -71,6 +74,8 @@ pub struct Review {
     pub totals: Option<Sides<u32>>,
     pub threads: Threads,
     pub marks: Vec<Mark>,
+    pub approvals: approvals::Approvals,
+    pub audit: Audit,
     pub tree: Tree,
     pub filter: String,
     pub search: Option<Search>,
@@ -110,6 +115,8 @@ impl Review {
             totals: None,
             threads: Threads::default(),
             marks: Vec::new(),
+            approvals: Default::default(),
+            audit: Audit::default(),
             tree: Tree::default(),
             filter: String::new(),
             search: None,

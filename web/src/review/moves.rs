@@ -151,7 +151,7 @@ impl Review {
         (self.cursor, self.top) = (self.first(), Top { at: self.first(), part: 0 });
     }
 
-    fn next_step(&mut self, forward: bool) {
+    pub fn next_step(&mut self, forward: bool) {
         match self
             .step
             .checked_add_signed(if forward { 1 } else { -1 })

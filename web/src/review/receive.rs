@@ -6,10 +6,10 @@ use docent_protocol::{FileDiff, FileEntry, Operation, Side, Sides, Status, ToVie
 use std::rc::Rc;
 
 impl Review {
-    pub fn receive<'a>(&mut self, messages: Vec<ToViewer>, outbox: impl Iterator<Item = &'a Operation>) {
+    pub fn receive<'a>(&mut self, messages: Vec<ToViewer>, outbox: impl Iterator<Item = &'a Operation> + Clone) {
         let (mut bookmark, mut later) = (self.bookmark(), Vec::new());
         let had_line = self.has_cursor_line();
-        let mut has_comments = false;
+        let mut must_merge = false;
         for message in messages {
             match message {
                 ToViewer::Show(view) => {
@@ -29,15 +29,22 @@ impl Review {
                 ToViewer::Comments { complete, changed, removed } => {
                     // A comment that an agent has just added is there to be seen.
                     self.hides_agent_notes &= !self.threads.store(complete, changed, &removed);
-                    has_comments = true;
+                    must_merge = true;
                 }
-                ToViewer::Done { .. } => has_comments = true,
+                ToViewer::Approvals(approved) => {
+                    self.approvals.store(approved);
+                    must_merge = true;
+                }
+                ToViewer::Audit(audit) => {
+                    self.audit = *audit;
+                    self.invalidate(None);
+                }
+                ToViewer::Done { .. } => must_merge = true,
                 other => later.push(other),
             }
         }
-        if has_comments {
-            self.threads.merge(&self.view.id, outbox);
-            self.invalidate(None);
+        if must_merge {
+            self.merge(outbox);
         }
         self.restore(bookmark);
         if let Some((section, aim)) = self.pending.take() {
@@ -61,11 +68,14 @@ impl Review {
     }
 
     /// Shows what the person has just done, before the host has confirmed it.
-    pub fn show_unsent<'a>(&mut self, outbox: impl Iterator<Item = &'a Operation>) {
-        self.keeping_place(|review| {
-            review.threads.merge(&review.view.id, outbox);
-            review.invalidate(None);
-        });
+    pub fn show_unsent<'a>(&mut self, outbox: impl Iterator<Item = &'a Operation> + Clone) {
+        self.keeping_place(|review| review.merge(outbox));
+    }
+
+    fn merge<'a>(&mut self, outbox: impl Iterator<Item = &'a Operation> + Clone) {
+        self.threads.merge(&self.view.id, outbox.clone());
+        self.merge_approvals(outbox);
+        self.invalidate(None);
     }
 
     pub(super) fn relist(&mut self) {

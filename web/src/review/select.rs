@@ -149,6 +149,21 @@ impl Review {
             .or_else(|| near().next_back().filter(|_| self.is_walk()))
     }
 
+    /// The names on the cursor's line, the likeliest first: what changed, then what is called.
+    pub fn names_at_cursor(&self) -> Vec<String> {
+        let section = self.sections[self.cursor.section];
+        let (Some(diff), Some((side, line))) = (self.diff(section), self.cursor_line()) else { return Vec::new() };
+        let change = diff.changes.iter().position(|change| change[side].contains(&line));
+        let changed = change.map(|change| self.emphasis(diff, change as u32, side, line)).unwrap_or_default();
+        let Some(code) = self.code(diff, side, line) else { return Vec::new() };
+        let mut names = code.names();
+        names.sort_by_key(|name| {
+            (!changed.iter().any(|bytes| bytes.contains(&name.start)), !code.text[name.end..].starts_with('('))
+        });
+        let mut seen = std::collections::HashSet::new();
+        names.into_iter().map(|name| &code.text[name]).filter(|name| seen.insert(*name)).map(String::from).collect()
+    }
+
     pub fn end_selection(&mut self) {
         self.selecting = None;
     }

@@ -1,8 +1,8 @@
 //! A session's comments: the host's, with what this window has not yet delivered laid over them.
 
 use crate::layout::Prose;
-use crate::paint::{Theme, wrap};
-use docent_protocol::{Comment, Deed, FileId, Operation, Place, Side, Source, Target, Verdict, visible};
+use crate::paint::wrap;
+use docent_protocol::{Comment, Deed, FileId, Operation, Place, ReceiptState, Side, Source, Target, Verdict, visible};
 use std::collections::{HashMap, HashSet};
 
 /// How much of an outdated comment's code is shown.
@@ -113,7 +113,7 @@ impl Threads {
                 Deed::Judge { comment, verdict } => {
                     position(comment).into_iter().for_each(|index| comments[index].verdict = Some(*verdict))
                 }
-                Deed::Finish => {}
+                Deed::Approve(_) | Deed::Finish { .. } => {}
             }
         }
         let order: HashMap<_, _> = comments
@@ -135,13 +135,8 @@ impl Threads {
 }
 
 /// A comment as rows of at most `columns`.
-pub fn comment_rows(
-    comment: &Comment,
-    threads: &Threads,
-    names_file: bool,
-    columns: usize,
-    theme: &Theme,
-) -> Vec<Prose> {
+pub fn comment_rows(comment: &Comment, review: &super::Review, names_file: bool, columns: usize) -> Vec<Prose> {
+    let (threads, theme, receipt) = (&review.threads, review.look.theme, review.receipt(comment));
     let (edge, ink) = match (comment.resolved, comment.source) {
         (true, _) => (theme.faint, theme.dim),
         (false, Source::User) => (theme.accent, theme.text),
@@ -162,6 +157,7 @@ pub fn comment_rows(
         });
         facts.extend(comment.labels().map(String::from));
     }
+    facts.extend((comment.verdict == Some(Verdict::Pending)).then(|| "keep or dismiss".into()));
     facts.extend(threads.unsent.contains(&comment.id).then(|| "not sent yet".into()));
     let facts: String = facts.iter().map(|fact| format!(" · {fact}")).collect();
     let (is_reply, bar) = (comment.parent.is_some(), || (edge, false, "┃ ".to_owned()));
@@ -171,6 +167,10 @@ pub fn comment_rows(
         (edge, true, format!("{} {name}", if is_reply { " ↳" } else { "💬" })),
         (if is_odd { theme.yellow } else { theme.dim }, false, facts),
     ]];
+    rows[0].extend(receipt.map(|state| match state {
+        ReceiptState::Untouched => (theme.red, true, " · but this code is the same".into()),
+        _ => (theme.green, false, " · edited".into()),
+    }));
     let mut add = |colour, text: &str| {
         rows.extend(
             wrap(text, columns.saturating_sub(5))

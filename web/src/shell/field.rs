@@ -2,8 +2,8 @@
 //! Users' text goes in only as text nodes and values.
 
 use super::terminal::Term;
-use crate::Field;
 use crate::paint::Theme;
+use crate::{Field, FieldKind};
 use docent_protocol::{Body, Kind};
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, Event, HtmlElement, HtmlSelectElement, HtmlTextAreaElement, KeyboardEvent, Node};
@@ -26,12 +26,13 @@ pub struct FieldView {
     suggestion: HtmlTextAreaElement,
     kind: HtmlSelectElement,
     hint: Element,
-    is_comment: bool,
+    is_one_line: bool,
 }
 
 impl FieldView {
     pub fn open(term: &Term, field: Field, theme: &Theme) -> Result<Self, JsValue> {
         let document = term.element.owner_document().ok_or(JsValue::NULL)?;
+        let (is_comment, is_one_line) = (field.kind == FieldKind::Comment, field.kind == FieldKind::Prompt);
         let make = |tag: &str, class: &str, text: &str| {
             let element = document.create_element(tag)?;
             element.set_class_name(class);
@@ -41,14 +42,13 @@ impl FieldView {
         let area = |class: &str, label: &str, value: &str| {
             let area: HtmlTextAreaElement = make("textarea", class, "")?.unchecked_into();
             area.set_attribute("aria-label", label)?;
-            area.set_rows(if field.is_comment { 3 } else { 1 });
-            area.set_spellcheck(field.is_comment && class == "docent-text");
+            area.set_rows(if is_one_line { 1 } else { 3 });
+            area.set_spellcheck(!is_one_line && class == "docent-text");
             area.set_value(value);
             Ok::<_, JsValue>(area)
         };
         let root: HtmlElement =
-            make("div", if field.is_comment { "docent-field" } else { "docent-field docent-prompt" }, "")?
-                .unchecked_into();
+            make("div", if is_one_line { "docent-field docent-prompt" } else { "docent-field" }, "")?.unchecked_into();
         let text = area("docent-text", &field.label, &field.body.text)?;
         let suggestion = area(
             "docent-suggestion",
@@ -57,22 +57,31 @@ impl FieldView {
         )?;
         let (kind, foot) =
             (make("select", "", "")?.unchecked_into::<HtmlSelectElement>(), make("div", "docent-foot", "")?);
-        let hint = make("span", "docent-hint", "Enter sends · Shift+Enter new line · Esc keeps the draft")?;
+        let hint = make(
+            "span",
+            "docent-hint",
+            if is_comment {
+                "Enter sends · Shift+Enter new line · Esc keeps the draft"
+            } else {
+                "Enter copies · Shift+Enter new line · Esc closes"
+            },
+        )?;
         root.set_attribute("role", "dialog")?;
         root.append_with_node_2(&*make("div", "docent-label", &field.label)?, &text)?;
-        if field.is_comment {
+        if !is_one_line {
             kind.set_attribute("aria-label", "Kind")?;
             ["comment"]
                 .into_iter()
                 .chain(Kind::ALL.map(Kind::name))
                 .try_for_each(|name| kind.append_with_node_1(&*make("option", "", name)?))?;
             kind.set_value(field.body.kind.map_or("comment", Kind::name));
-            foot.append_with_node_2(&hint, &kind)?;
+            foot.append_with_node_1(&hint)?;
+            is_comment.then(|| foot.append_with_node_1(&kind)).transpose()?;
             let can_suggest = field.original.is_some() || field.body.suggestion.is_some();
             let buttons = can_suggest
                 .then_some(("docent-suggest", "Suggest"))
                 .into_iter()
-                .chain([("docent-dismiss", "Close"), ("docent-submit", "Send")]);
+                .chain([("docent-dismiss", "Close"), ("docent-submit", if is_comment { "Send" } else { "Copy" })]);
             buttons
                 .into_iter()
                 .try_for_each(|(class, label)| foot.append_with_node_1(&*make("button", class, label)?))?;
@@ -99,7 +108,7 @@ impl FieldView {
         root.style().set_property(edge, &format!("{}px", cells as f64 * height))?;
         root.style().set_property("left", &format!("{}px", column as f64 * width))?;
         term.element.append_with_node_1(&root)?;
-        let view = FieldView { root, text, suggestion, kind, hint, is_comment: field.is_comment };
+        let view = FieldView { root, text, suggestion, kind, hint, is_one_line };
         view.focus();
         if field.body.suggestion.is_some() {
             view.toggle_suggestion();
@@ -146,7 +155,9 @@ impl FieldView {
                 match key.key().as_str() {
                     _ if key.is_composing() || key.key_code() == TAKEN_BY_INPUT_METHOD => return None,
                     "Escape" => Intent::Dismiss,
-                    "Enter" if target.tag_name() != "BUTTON" && !(key.shift_key() && self.is_comment) => Intent::Submit,
+                    "Enter" if target.tag_name() != "BUTTON" && (self.is_one_line || !key.shift_key()) => {
+                        Intent::Submit
+                    }
                     _ => return None,
                 }
             }

@@ -1,8 +1,8 @@
-//! The one text field: for a comment, a search or a filter. A comment's draft is stored as it is typed.
+//! The one text field: for a comment, a search, a filter or a commit message. A comment's draft is stored as it is typed.
 
 use super::{Effect, Viewer};
 use docent_protocol::keys::Action;
-use docent_protocol::{Body, Deed, Side, Source, StepRef, Target};
+use docent_protocol::{Ask, Body, Deed, Side, Source, StepRef, Target, ToHost};
 use serde::{Deserialize, Serialize};
 
 const KEY: &str = "draft/";
@@ -12,15 +12,24 @@ const KEY: &str = "draft/";
 pub struct Field {
     pub label: String,
     pub body: Body,
-    /// A comment has a kind and may run to many lines.
-    pub is_comment: bool,
+    pub kind: FieldKind,
     /// The code that a suggestion would start from, if one can be made.
     pub original: Option<String>,
     /// The cell to open beside. With none, it opens above the bar.
     pub beside: Option<(usize, usize)>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FieldKind {
+    Comment,
+    /// One line.
+    Prompt,
+    /// Text to edit and copy.
+    Message,
+}
+
 pub enum Editing {
+    Message(String),
     Comment { draft: Box<Draft>, unchanged: Body },
     Search,
     Filter,
@@ -83,6 +92,7 @@ impl Viewer {
                 self.keep(*draft, is_worth_keeping);
             }
             (Some(Editing::Filter), Some(review)) => review.set_filter(body.text),
+            (Some(Editing::Message(text)), _) => *text = body.text,
             _ => {}
         }
     }
@@ -105,6 +115,10 @@ impl Viewer {
                     self.review.iter_mut().for_each(|review| review.bring_into_view(&draft.id));
                 }
                 self.keep(draft, false);
+            }
+            (Some(Editing::Message(text)), _) => {
+                self.effects.push(Effect::Copy(text.trim().into()));
+                self.notice = Some("Copied the message".into());
             }
             (Some(Editing::Search), Some(review)) => {
                 review.start_search(body.text);
@@ -147,7 +161,7 @@ impl Viewer {
         let field = Field {
             label: label.into(),
             body: Body { text, ..Body::default() },
-            is_comment: false,
+            kind: FieldKind::Prompt,
             original: None,
             beside: None,
         };
@@ -233,6 +247,9 @@ impl Viewer {
     }
 
     pub(super) fn close_field(&mut self) {
+        if matches!(self.editing, Some(Editing::Message(_))) && self.assist.progress.is_some() {
+            self.effects.push(Effect::Send(ToHost::Ask(Ask::Cancel)));
+        }
         if self.editing.take().is_some() {
             self.effects.push(Effect::Field(None));
         }
@@ -242,7 +259,7 @@ impl Viewer {
         let field = Field {
             label: docent_protocol::visible(&draft.label).into(),
             body: draft.body.clone(),
-            is_comment: true,
+            kind: FieldKind::Comment,
             original: draft.original.clone(),
             beside,
         };

@@ -5,7 +5,7 @@ use super::{Effect, Page, PageKind, Viewer};
 use crate::draw::{Click, item_count};
 use crate::review::{Aim, Section};
 use docent_protocol::keys::Action;
-use docent_protocol::{Deed, Source, StepRef, ToHost, deliverable, markdown};
+use docent_protocol::{Deed, Source, ToHost, Verdict, deliverable, markdown};
 
 /// Positions are cells, and distances are rows and columns.
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +58,12 @@ impl Viewer {
         match (click, &mut self.review, &mut self.page) {
             (Click::Action(action), ..) => self.act(action),
             (Click::Item(index), _, Some(page)) => {
-                page.position = index;
-                self.act(Action::Open);
+                // Where a row has more to show, the first click shows it.
+                if std::mem::replace(&mut page.position, index) == index
+                    || !matches!(page.kind, PageKind::Checks | PageKind::Places)
+                {
+                    self.act(Action::Open);
+                }
             }
             (Click::File(file), Some(review), _) => review.go(Section::File(file), Aim::Start),
             (Click::Folder(folder), Some(review), _) => review.tree.toggle(folder),
@@ -104,10 +108,18 @@ impl Viewer {
             (Action::Resolve, ..) => self.resolve(),
             (Action::Delete, ..) => self.delete(doomed),
             (Action::Copy, ..) => self.copy(),
-            (Action::WholeChange, _, Some(review)) if review.is_walk() => {
-                let from = StepRef { walk: review.view.id.clone(), step: review.step };
-                self.effects.push(Effect::Send(ToHost::Visit { from, line: review.nearest_line() }));
-            }
+            (Action::PreReview | Action::CommitMessage | Action::LookUp, ..) => self.ask(action),
+            (
+                Action::Approve
+                | Action::ApproveFile
+                | Action::NextUnapproved
+                | Action::Round
+                | Action::Receipts
+                | Action::Omitted
+                | Action::NextFlag,
+                ..,
+            ) => self.act_on_round(action),
+            (Action::WholeChange, _, Some(review)) if review.is_walk() => self.visit(None),
             (Action::WholeChange, _, Some(review)) if review.view.came_from.is_none() => {}
             (Action::Quit | Action::WholeChange, ..) => self.quit(),
             (Action::Cancel, _, Some(review)) => {
@@ -134,6 +146,15 @@ impl Viewer {
             (Action::Previous, PageKind::Summary)
             | (Action::Cancel | Action::Quit | Action::Help | Action::List | Action::Sessions, _) => self.page = None,
             (Action::Comment, PageKind::Summary) => self.resume_draft(),
+            (Action::Omitted | Action::Receipts, PageKind::Summary) => {
+                self.page = None;
+                self.act_on_round(action);
+            }
+            (Action::Receipts, PageKind::Checks) => self.page = None,
+            (Action::Open | Action::Approve | Action::Resolve, PageKind::Checks) => self.act_on_check(position, action),
+            (Action::Left | Action::Right | Action::LookUp, PageKind::Places) => {
+                self.look_up(if action == Action::Left { -1 } else { 1 })
+            }
             (Action::Open, _) => {
                 self.page = None;
                 match (kind, &mut self.review) {
@@ -145,6 +166,21 @@ impl Viewer {
                             .get(position)
                             .map(|session| Effect::Send(ToHost::Switch { session: session.id.clone() })),
                     ),
+                    (PageKind::Places, Some(review)) => {
+                        let place = self.assist.places.iter().flatten().nth(position);
+                        let file = place
+                            .and_then(|place| review.files.iter().find(|file| file.path == place.path))
+                            .filter(|_| !review.is_walk());
+                        match file.map(|file| file.id).zip(place) {
+                            Some((file, place)) => {
+                                review.go_to_spot((file, Some((docent_protocol::Side::New, place.line))))
+                            }
+                            None => {
+                                (self.page, self.notice) =
+                                    (Some(Page { kind, position }), Some("That file is not in this change".into()))
+                            }
+                        }
+                    }
                     _ => {}
                 }
             }
@@ -159,15 +195,18 @@ impl Viewer {
     }
 
     fn move_on_page(&mut self, rows: isize) {
-        let items = self.page.as_ref().map_or(0, |page| item_count(self, page.kind));
-        let last = items.checked_sub(1).unwrap_or(self.screen.overflow);
+        let last = self
+            .page
+            .as_ref()
+            .and_then(|page| item_count(self, page.kind).checked_sub(1))
+            .unwrap_or(self.screen.overflow);
         self.page.iter_mut().for_each(|page| page.position = page.position.saturating_add_signed(rows).min(last));
     }
 
     fn quit(&mut self) {
         let Some(review) = &self.review else { return };
         let has_comments = if review.is_walk() {
-            review.threads.all().iter().any(|comment| comment.source == Source::User)
+            review.threads.all().iter().any(|comment| comment.is_the_persons())
         } else {
             !deliverable(review.threads.all()).is_empty()
         };
@@ -181,7 +220,7 @@ impl Viewer {
     fn finish(&mut self) {
         let Some(session) = self.review.as_ref().map(|review| review.view.id.clone()) else { return };
         self.leave(true);
-        self.perform(None, session, Deed::Finish);
+        self.perform(None, session, Deed::Finish { at: super::outbox::now() });
     }
 
     fn resolve(&mut self) {
@@ -189,9 +228,12 @@ impl Viewer {
         let Some(comment) = review.comment_in_reach(|_| true) else {
             return self.notice = Some("Move to a comment to resolve it".into());
         };
-        let deed = Deed::Resolve {
-            comment: comment.parent.clone().unwrap_or(comment.id.clone()),
-            resolved: !comment.resolved,
+        let deed = match comment.verdict {
+            Some(Verdict::Pending) => Deed::Judge { comment: comment.id.clone(), verdict: Verdict::Dismissed },
+            _ => Deed::Resolve {
+                comment: comment.parent.clone().unwrap_or(comment.id.clone()),
+                resolved: !comment.resolved,
+            },
         };
         self.perform(None, review.view.id.clone(), deed);
     }

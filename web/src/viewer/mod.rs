@@ -1,11 +1,13 @@
 //! One window: what it shows, and how keys, clicks and messages change that. It touches nothing
 //! itself, and hands back [`Effect`]s for the shell to carry out.
 
+mod assist;
 mod editor;
 mod input;
 mod outbox;
+mod rounds;
 
-pub use editor::Field;
+pub use editor::{Field, FieldKind};
 pub use input::Mouse;
 
 use crate::draw::Screen;
@@ -65,6 +67,11 @@ pub enum PageKind {
     Summary,
     Steps,
     Sessions,
+    Checks,
+    /// Where a name is defined and used.
+    Places,
+    /// What the model's work came to.
+    Report,
 }
 
 pub struct Page {
@@ -87,6 +94,7 @@ pub struct Viewer {
     pub(crate) notice: Option<String>,
     pub(crate) daemon: Option<Build>,
     pub(crate) outbox: Outbox,
+    pub(crate) assist: assist::Assist,
     /// Out of date while there is a review, which has its own.
     look: Look,
     settings: Settings,
@@ -137,6 +145,7 @@ impl Viewer {
             notice: None,
             daemon: None,
             outbox: Outbox::new(stored, seed, clock),
+            assist: assist::Assist::default(),
             look,
             settings,
             prefers_dark: true,
@@ -210,7 +219,7 @@ impl Viewer {
     }
 
     pub fn disconnected(&mut self) {
-        self.link = Link::Down;
+        (self.link, self.assist.progress) = (Link::Down, None);
     }
 
     /// Call it every few seconds, so that what the store refused is tried again.
@@ -240,8 +249,13 @@ impl Viewer {
                 ToViewer::Waiting { title } => {
                     self.notice = Some(format!("{} switches to {title}", self.keymap().key(Action::Sessions)))
                 }
+                ToViewer::Answer(answer) => self.answered(answer),
                 ToViewer::Idle => self.leave(false),
-                ToViewer::Show(view) if self.review.as_ref().is_none_or(|review| review.view.id != view.id) => {
+                ToViewer::Show(view)
+                    if self.review.as_ref().is_none_or(|review| {
+                        (&review.view.id, review.view.since_round) != (&view.id, view.since_round)
+                    }) =>
+                {
                     self.enter(view)
                 }
                 ToViewer::Failed { operation, message } => self.failed(&operation, &message),
@@ -319,11 +333,16 @@ impl Viewer {
 
     fn enter(&mut self, view: SessionView) {
         // The person has finished it, and the host has yet to hear.
-        if self.outbox.operations().any(|operation| operation.session == view.id && operation.deed == Deed::Finish) {
+        if self
+            .outbox
+            .operations()
+            .any(|operation| operation.session == view.id && matches!(operation.deed, Deed::Finish { .. }))
+        {
             return self.leave(false);
         }
         let old = self.review.as_ref().map(|review| &review.view);
-        let is_return = old.and_then(|old| old.came_from.as_ref()).is_some_and(|step| step.walk == view.id);
+        let is_return =
+            old.is_some_and(|old| old.id == view.id || old.came_from.as_ref().is_some_and(|step| step.walk == view.id));
         if view.came_from.is_none() && !is_return {
             self.leave(false);
             self.diff_view = false;

@@ -52,7 +52,7 @@ impl Outbox {
         self.own().any(|entry| entry.state == State::Failed)
     }
 
-    pub(super) fn operations(&self) -> impl Iterator<Item = &Operation> {
+    pub(super) fn operations(&self) -> impl Iterator<Item = &Operation> + Clone {
         self.entries.iter().map(|entry| &entry.operation)
     }
 
@@ -79,6 +79,14 @@ impl Outbox {
     fn own(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| self.watched.contains(&entry.operation.session))
     }
+}
+
+/// Milliseconds since 1970.
+pub fn now() -> u64 {
+    #[cfg(target_arch = "wasm32")]
+    return js_sys::Date::now() as u64;
+    #[cfg(not(target_arch = "wasm32"))]
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
 }
 
 impl Viewer {

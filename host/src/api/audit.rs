@@ -1,0 +1,116 @@
+//! Approvals, receipts, coverage, flags and runs, in the shapes that agents read.
+
+use super::Reply;
+use super::scene::Scene;
+use super::shapes::compact;
+use crate::change::Changeset;
+use crate::error::{Error, Result};
+use crate::review::{Session, unapproved};
+use docent_protocol::{Approved, Flag, Region, Side, visible, visible_lines};
+use serde_json::{Value, json};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// `files` has only those with something left to approve.
+pub fn check(changeset: &Changeset, approved: &[Approved]) -> Reply {
+    let by_file: HashMap<_, _> = approved.iter().map(|approved| (approved.file, approved)).collect();
+    let (mut files, mut text) = (Vec::new(), String::new());
+    for file in changeset.shown().filter(|file| !by_file.get(&file.id).is_some_and(|approved| approved.whole)) {
+        let left = unapproved(file, by_file.get(&file.id).copied());
+        let names: Vec<_> = left
+            .iter()
+            .map(|(side, lines)| {
+                format!("{} {}", side.name(), docent_protocol::Lines { first: lines.start, last: lines.end - 1 })
+            })
+            .collect();
+        let problem = file.patch().err().map(|error| error.to_string());
+        let what = problem
+            .clone()
+            .unwrap_or_else(|| if names.is_empty() { "the whole file".into() } else { names.join(", ") });
+        text += &format!("{}\n", visible(&format!("{}: {what}", file.path)));
+        let left: Vec<_> = left
+            .iter()
+            .map(|(side, lines)| json!({ "side": side, "start": lines.start, "end": lines.end - 1 }))
+            .collect();
+        files.push(compact(json!({ "path": file.path, "unapproved": left, "error": problem })));
+    }
+    let changed: u32 = changeset.shown().map(|file| file.counts().old + file.counts().new).sum();
+    let approved: u32 = approved.iter().map(Approved::count).sum();
+    let text = format!(
+        "{approved} of {changed} changed lines are approved.\n{}{text}",
+        if files.is_empty() { "" } else { "Not approved:\n" }
+    );
+    Reply::from(json!({ "changedLines": changed, "approvedLines": approved, "files": files })).with_text(text)
+}
+
+pub(super) fn approvals(scene: &Scene) -> Result<Reply> {
+    let whole = scene.session.whole_change()?;
+    Ok(check(whole.complete(), &scene.session.approved(&whole)?))
+}
+
+pub fn flags(flags: &[Flag]) -> Reply {
+    let shape = |flag: &Flag| {
+        compact(
+            json!({ "kind": flag.kind, "filePath": flag.path, "side": flag.side, "line": flag.line, "message": flag.message, "skippedByWalk": flag.skipped.then_some(true) }),
+        )
+    };
+    let line = |flag: &Flag| {
+        format!(
+            "{}\n",
+            visible(&format!(
+                "{}:{}{}  {}  {}",
+                flag.path,
+                flag.line,
+                if flag.side == Side::Old { " (old side)" } else { "" },
+                flag.kind,
+                flag.message
+            ))
+        )
+    };
+    let text = if flags.is_empty() { "No flags.\n".into() } else { flags.iter().map(line).collect() };
+    Reply::from(json!({ "flags": flags.iter().map(shape).collect::<Value>() })).with_text(text)
+}
+
+pub(super) fn receipts(session: &Arc<Session>) -> Result<Reply> {
+    let round = session.receipts()?.ok_or_else(|| {
+        Error::not_found("no round has been finished in this working tree")
+            .hint("Receipts come after the person finishes.")
+    })?;
+    let receipts = round.receipts.iter().map(|receipt| compact(json!({ "commentId": receipt.comment, "state": receipt.state, "patch": receipt.patch, "accepted": receipt.accepted.then_some(true) })));
+    Ok(json!({ "receipts": receipts.collect::<Value>(), "unrequested": round.unrequested.iter().map(|(edit, _)| region("filePath", edit)).collect::<Value>() }).into())
+}
+
+pub(super) fn coverage(walk: &Arc<Session>) -> Result<Value> {
+    let coverage = walk.coverage()?.unwrap_or_default();
+    let omitted: Value = coverage.omitted.iter().map(|omitted| region("file", omitted)).collect();
+    Ok(json!({ "ok": true, "changedLines": coverage.changed, "coveredLines": coverage.covered, "omitted": omitted }))
+}
+
+pub(super) fn runs(session: &Session) -> Result<Reply> {
+    let runs = session.runs()?;
+    let text: String = runs
+        .iter()
+        .map(|run| {
+            format!(
+                "{}: {} (exit {})\n  {}\n",
+                visible(&run.command),
+                run.verdict(),
+                run.exit_code,
+                visible_lines(&run.output).replace('\n', "\n  ")
+            )
+        })
+        .collect();
+    Ok(Reply::from(json!({ "runs": runs })).with_text(if runs.is_empty() {
+        "No runs. Record one with `docent run -- COMMAND`.\n".into()
+    } else {
+        text
+    }))
+}
+
+/// A change that has no lines is at 0.
+fn region(key: &str, region: &Region) -> Value {
+    let (start, end) = region.span.map_or((0, 0), |span| (span.lines.first, span.lines.last));
+    compact(
+        json!({ key: region.path, "start": start, "end": end, "side": region.span.map(|span| span.side).filter(|side| *side == Side::Old) }),
+    )
+}

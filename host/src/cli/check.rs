@@ -1,0 +1,26 @@
+//! `docent check`: whether the person has approved all of a change. It reads the store itself.
+
+use super::args::{DiffArgs, OpenFlags, Opening};
+use super::print;
+use super::resolve::Resolver;
+use crate::api::{Open, audit};
+use crate::error::{Error, Result};
+use crate::home::Home;
+use crate::review::approvals_of;
+use std::path::Path;
+use std::process::ExitCode;
+
+pub fn run(home: &Home, what: DiffArgs, cwd: &Path, json: bool) -> Result<ExitCode> {
+    let (resolver, flags) = (Resolver::new(home, cwd, false), OpenFlags::default());
+    // With nothing named it checks what a bare `docent` shows.
+    let open = match what.targets.is_empty() && !what.staged && !what.since_review && !what.exclude_untracked {
+        true => resolver.resolve(None, &flags, what.paths)?,
+        false => resolver.resolve(Some(Opening::Diff { what, flags: flags.clone() }), &flags, Vec::new())?,
+    };
+    let Open::Change { subject, .. } = open else { return Err(Error::invalid("only a change can be checked")) };
+    let (changeset, approved) = approvals_of(home, &subject.input)?;
+    let reply = audit::check(&changeset, &approved);
+    let is_approved = reply.json["files"].as_array().is_some_and(Vec::is_empty);
+    print(&if json { reply.json.to_string() } else { reply.into_text() })?;
+    Ok(if is_approved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

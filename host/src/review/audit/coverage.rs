@@ -1,0 +1,71 @@
+//! How much of the uncommitted change a walk shows, and what it leaves out.
+
+use super::super::Session;
+use super::approval::runs;
+use crate::change::{Changeset, File};
+use crate::error::Result;
+use docent_protocol::{Approved, Change, Coverage, Flag, Lines, Region, Side, Span, Status, within_step};
+use std::sync::Arc;
+
+impl Session {
+    /// `None` unless it is a walk in a repository.
+    pub fn coverage(self: &Arc<Self>) -> Result<Option<Coverage>> {
+        let Some(other) = self.other_view().filter(|_| self.is_walk()) else { return Ok(None) };
+        let (walk, whole) = (self.changeset()?, other.changeset()?);
+        let mut coverage = Coverage {
+            approved: other.approved(whole.complete())?.iter().map(Approved::count).sum(),
+            ..Coverage::default()
+        };
+        for file in whole.shown() {
+            let (steps, changes) = (steps_in(&walk, file), file.good_patch().map_or(&[][..], |patch| &patch.changes));
+            let main = if file.status() == Status::Deleted { Side::Old } else { Side::New };
+            let mut omit = |span| coverage.omitted.push(Region { file: file.id, path: file.path.clone(), span });
+            if changes.is_empty() && steps.is_empty() {
+                omit(None);
+            }
+            for change in changes {
+                let is_touched = steps.iter().any(|step| within_step(change, *step).is_some());
+                let missed =
+                    runs(change[main].clone().filter(|line| !steps.iter().any(|step| step.lines.contains(*line))));
+                let size = (change.old.len() + change.new.len()) as u32;
+                coverage.changed += size;
+                coverage.covered +=
+                    if is_touched { size - missed.iter().map(|lines| lines.len() as u32).sum::<u32>() } else { 0 };
+                missed.into_iter().for_each(|lines| {
+                    omit(Some(Span { side: main, lines: Lines { first: lines.start, last: lines.end - 1 } }))
+                });
+                if change[main].is_empty() && !is_touched {
+                    omit(Some(span_of(file, change)));
+                }
+            }
+        }
+        Ok(Some(coverage))
+    }
+}
+
+/// Where a change is in the file as it is now. Lines that were only removed are at the line after them.
+pub(super) fn span_of(file: &File, change: &Change) -> Span {
+    let side = if file.status() == Status::Deleted { Side::Old } else { Side::New };
+    match &change[side] {
+        lines if lines.is_empty() => {
+            Span::line(side, lines.start.min(file.good_text(side).map_or(1, |text| text.count().max(1))))
+        }
+        lines => Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } },
+    }
+}
+
+pub(super) fn shows(walk: &Changeset, whole: &Changeset, flag: &Flag) -> bool {
+    let Some((file, patch)) = whole.file(flag.file).and_then(|file| Some((file, file.good_patch()?))) else {
+        return false;
+    };
+    let change = patch.changes.iter().find(|change| change[flag.side].contains(&flag.line));
+    steps_in(walk, file)
+        .into_iter()
+        .filter_map(|step| within_step(change?, step))
+        .any(|shown| shown[flag.side].contains(&flag.line))
+}
+
+fn steps_in(walk: &Changeset, file: &File) -> Vec<Span> {
+    let own = walk.named(&file.path).find(|own| own.root() == file.root()).map(|own| own.id);
+    own.map_or(Vec::new(), |own| walk.steps.iter().filter(|step| step.file == own).map(|step| step.span).collect())
+}

@@ -1,0 +1,175 @@
+//! The audit and the index as rows: the page of checks, the end of the summary, and a name's places.
+
+use super::pages::Item;
+use super::plural;
+use crate::layout::Prose;
+use crate::paint::{Colour, Theme, tail};
+use crate::review::{Check, Review, comment_rows};
+use crate::viewer::Viewer;
+use docent_protocol::keys::Action;
+use docent_protocol::{Flag, ReceiptState, Region, Run};
+
+/// The summary names this many of each thing.
+const NAMED: usize = 10;
+const DETAIL_LINES: usize = 60;
+
+pub fn checks(review: &Review, chosen: usize, columns: usize) -> Vec<Item> {
+    let theme = review.look.theme;
+    let item = |(index, check): (usize, Check)| {
+        let head = match check {
+            Check::Receipt(receipt, comment) => {
+                let (colour, state) = match (comment.resolved, receipt.state) {
+                    (false, _) => (theme.yellow, "open"),
+                    _ if receipt.accepted => (theme.dim, "accepted"),
+                    (_, ReceiptState::Untouched) => (theme.red, "untouched"),
+                    (_, ReceiptState::Changed) => (theme.green, "changed"),
+                    (_, ReceiptState::Open) => (theme.dim, "accepted"),
+                };
+                row(colour, state, &comment.location(), comment.body.text.lines().next().unwrap_or(""), theme)
+            }
+            Check::Unrequested(region, _) => row(theme.violet, "not asked for", &place(region), "", theme),
+            Check::Run(run) => run_row(run, theme),
+            Check::Flag(flag) => flag_row(flag, theme),
+        };
+        let detail = match check {
+            _ if index != chosen => Vec::new(),
+            Check::Receipt(receipt, first) => {
+                let thread = review
+                    .threads
+                    .all()
+                    .iter()
+                    .filter(|comment| comment.id == first.id || comment.parent.as_ref() == Some(&first.id));
+                let edits = receipt.patch.as_deref().map_or_else(
+                    || vec![vec![(theme.yellow, false, "No edit was made near it.".into())]],
+                    |patch| patch_rows(patch, theme),
+                );
+                thread
+                    .flat_map(|comment| comment_rows(comment, review, true, columns.saturating_sub(4)))
+                    .chain([Vec::new()])
+                    .chain(edits)
+                    .collect()
+            }
+            Check::Unrequested(_, patch) => patch_rows(patch, theme),
+            Check::Run(run) => run
+                .output
+                .lines()
+                .skip(run.output.lines().count().saturating_sub(DETAIL_LINES / 3))
+                .map(|line| vec![(theme.dim, false, line.into())])
+                .collect(),
+            Check::Flag(_) => Vec::new(),
+        };
+        Item { head, detail }
+    };
+    review.checks().into_iter().enumerate().map(item).collect()
+}
+
+/// What the person should know before they finish.
+pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
+    let (theme, audit) = (review.look.theme, &review.audit);
+    let mut rows = Vec::new();
+    let mut group = |title: String, key: Action, all: Vec<Prose>| {
+        let more = (all.len() > NAMED).then(|| vec![(theme.dim, false, format!(" and {} more", all.len() - NAMED))]);
+        if !all.is_empty() {
+            rows.extend([
+                Vec::new(),
+                vec![
+                    (theme.text, true, title),
+                    (theme.dim, false, format!("  {} shows them", viewer.keymap().key(key))),
+                ],
+            ]);
+            rows.extend(all.into_iter().take(NAMED).chain(more));
+        }
+    };
+    if let Some(coverage) = &audit.coverage {
+        let title = format!(
+            "The walk left out {} of {}",
+            coverage.changed - coverage.covered,
+            plural(coverage.changed as usize, "changed line")
+        );
+        group(
+            title,
+            Action::Omitted,
+            coverage.omitted.iter().map(|region| vec![(theme.dim, false, format!(" {}", place(region)))]).collect(),
+        );
+    }
+    group("Flags".into(), Action::Receipts, audit.flags.iter().map(|flag| flag_row(flag, theme)).collect());
+    group("Runs".into(), Action::Receipts, audit.runs.iter().map(|run| run_row(run, theme)).collect());
+    rows
+}
+
+pub fn places(viewer: &Viewer) -> Vec<Item> {
+    let theme = viewer.look().theme;
+    let item = |place: &docent_protocol::Occurrence| {
+        let (colour, what) = if place.is_definition { (theme.green, "definition") } else { (theme.dim, "use") };
+        let head = row(
+            colour,
+            what,
+            &format!("{}:{}", place.path, place.line),
+            place.text.first().map_or("", |line| line.trim()),
+            theme,
+        );
+        Item {
+            head,
+            detail: place
+                .text
+                .iter()
+                .filter(|_| place.text.len() > 1)
+                .map(|line| vec![(theme.text, false, line.replace('\t', "    "))])
+                .collect(),
+        }
+    };
+    viewer.assist.places.iter().flatten().map(item).collect()
+}
+
+pub fn run_colour(run: &Run, theme: &Theme) -> Colour {
+    match (run.stale, run.exit_code) {
+        (true, _) => theme.yellow,
+        (false, 0) => theme.green,
+        (false, _) => theme.red,
+    }
+}
+
+fn row(colour: Colour, state: &str, place: &str, text: &str, theme: &Theme) -> Prose {
+    vec![
+        (colour, true, format!(" {state:18}")),
+        (theme.text, false, tail(place, 50)),
+        (theme.dim, false, format!("  {text}")),
+    ]
+}
+
+fn run_row(run: &Run, theme: &Theme) -> Prose {
+    row(run_colour(run, theme), run.verdict(), &run.command, &format!("exit {}", run.exit_code), theme)
+}
+
+fn flag_row(flag: &Flag, theme: &Theme) -> Prose {
+    row(
+        theme.yellow,
+        &flag.kind,
+        &format!("{}:{}", flag.path, flag.line),
+        &format!("{}{}", flag.message, if flag.skipped { " · not in the walk" } else { "" }),
+        theme,
+    )
+}
+
+fn place(region: &Region) -> String {
+    region.span.map_or(region.path.clone(), |span| format!("{}:{}", region.path, span.lines))
+}
+
+fn patch_rows(patch: &str, theme: &Theme) -> Vec<Prose> {
+    let mut is_in_hunk = false;
+    let mut lines = patch.lines().peekable();
+    let mut rows = Vec::new();
+    while let Some(line) = lines.next() {
+        let is_header = line.starts_with("--- ") && lines.peek().is_some_and(|next| next.starts_with("+++ "));
+        is_in_hunk = !is_header && (is_in_hunk || line.starts_with("@@"));
+        let colour = match line.chars().next().filter(|_| is_in_hunk) {
+            Some('+') => theme.green,
+            Some('-') => theme.red,
+            _ => theme.faint,
+        };
+        rows.push(vec![(colour, false, line.replace('\t', "    "))]);
+    }
+    let more = (rows.len() > DETAIL_LINES)
+        .then(|| vec![(theme.dim, false, format!("and {} more lines", rows.len() - DETAIL_LINES))]);
+    rows.into_iter().take(DETAIL_LINES).chain(more).collect()
+}
