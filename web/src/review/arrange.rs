@@ -148,9 +148,12 @@ impl Review {
                 own_span(comment).filter(|_| compares).and_then(|span| layout.row_of(span.side, span.lines.last));
             in_place.unwrap_or(if step.is_some() { last_row } else { above_code })
         };
-        let extras = comments
+        // In a split, a comment stands under its own side.
+let is_right = |comment: &Comment| self.is_split(section) && own_span(comment).is_some_and(|span| span.side == Side::New);
+let indent = |comment: &Comment| indent + if is_right(comment) { self.body_width() / 2 } else { 0 };
+let extras = comments
             .iter()
-            .map(|comment| (row(comment), self.comment(comment, indent, comment.file() != Some(diff.file))))
+            .map(|comment| (row(comment), self.comment(comment, indent(comment), comment.file() != Some(diff.file))))
             .collect();
         layout.insert(extras);
         layout.find_hunks(changes, hunks);
@@ -191,7 +194,7 @@ impl Review {
     }
 
     fn comment(&self, comment: &Comment, indent: usize, names_file: bool) -> Kind {
-        let columns = self.prose_width().saturating_sub(indent);
+        let columns = self.prose_width().min(self.body_width().saturating_sub(indent + 4));
         let rows = comment_rows(comment, self, names_file, columns);
         let indented = rows
             .into_iter()

@@ -1,6 +1,6 @@
 //! Applies the rules to a change, and drops what was only moved, reformatted or rewritten.
 
-use super::rules::{RULES, Rule};
+use super::rules::{RULES, Rule, VENDORED};
 use crate::change::{Changeset, File};
 use docent_protocol::{Flag, Side, Status};
 use std::collections::HashMap;
@@ -109,7 +109,15 @@ fn is_match(regex: &Regex, text: &str) -> bool {
 }
 
 fn sight(file: &File) -> Vec<Sighting> {
-    let rules: Vec<_> = COMPILED.iter().enumerate().filter(|(_, rule)| is_match(&rule.paths, &file.path)).collect();
+    static IS_VENDORED: LazyLock<Regex> = LazyLock::new(|| Regex::new(VENDORED.into()));
+    let is_vendored = is_match(&IS_VENDORED, &file.path);
+    let rules: Vec<_> = COMPILED
+        .iter()
+        .enumerate()
+        .filter(|(index, rule)| {
+            (!is_vendored || RULES[*index].kind == "hidden-character") && is_match(&rule.paths, &file.path)
+        })
+        .collect();
     let is_by_hand =
         !rules.is_empty() && file.counts().old + file.counts().new <= MAX_CHANGED_LINES && !file.is_generated(None);
     let Some(patch) = is_by_hand.then(|| file.full_patch()).flatten() else { return Vec::new() };

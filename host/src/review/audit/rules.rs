@@ -16,13 +16,16 @@ pub struct Rule {
     pub nets: bool,
 }
 
+/// Other people's code, whose tests and lints are not the agent's doing.
+pub const VENDORED: &str = r"(?:^|/)(?:_?vendor(?:ed)?|third[_-]party|node_modules)/";
+
 const RUST: &str = r"\.rs$";
 const PYTHON: &str = r"\.pyi?$";
 const SCRIPT: &str = r"\.(?:[cm]?[jt]sx?|vue|svelte)$";
 const GO: &str = r"\.go$";
 const JAVA: &str = r"\.(?:java|kt)$";
 const CODE: &str = r"\.(?:rs|pyi?|[cm]?[jt]sx?|vue|svelte|go|java|kt|rb|php|cs|swift|c|cc|cpp|h|sh)$";
-const PYTHON_TESTS: &str = r"(?:^|/)(?:tests?/.*|test_[^/]*|[^/]*_tests?|tests)\.py$";
+const PYTHON_TESTS: &str = r"(?:^|/)(?:tests/.*|test_[^/]*|[^/]*_tests?|tests?)\.py$";
 const SCRIPT_TESTS: &str = r"(?:(?:^|/)(?:tests?|__tests__|spec|e2e)/.*|[._-](?:test|spec)|(?:^|/)test)\.[cm]?[jt]sx?$";
 const CI: &str = r"(?:^|/)(?:\.github/workflows/|\.circleci/|\.buildkite/|\.ci/|\.gitlab-ci\.yml$|\.travis\.yml$|Jenkinsfile$|azure-pipelines\.yml$|\.pre-commit-config\.yaml$)";
 const TOML_TABLE: &str = r"^\[";
