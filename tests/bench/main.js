@@ -71,6 +71,26 @@ async function changes({ world, probe, repo, figures }) {
   await probe.page.keyboard.press('Escape');
 }
 
+/** From the command, with no daemon running, to changed lines in a new tab of a running browser. */
+async function cold({ world, probe, figures }) {
+  await probe.page.goto('about:blank');
+  const tab = async (before, pattern) => {
+    const page = await world.context.newPage();
+    await page.setViewportSize(probe.page.viewportSize());
+    const time = await Probe.load(page, world.url, pattern, before, probe.skew);
+    await page.close();
+    return time;
+  };
+  figures['no daemon, new tab: to the first screen'] = await medianOf(ROUNDS, async () => {
+    for (const { sessionId } of await world.session('list')) await world.session('close', sessionId);
+    await pause(100);
+    await world.run(['daemon', 'stop']);
+    return tab(() => command(world, ['--no-wait']), CHANGED);
+  });
+  await world.session('close');
+  figures['daemon running, new tab: to the idle page'] = await medianOf(ROUNDS, () => tab(() => {}, /Waiting for/));
+}
+
 async function agents({ world, probe, repo, figures }) {
   const session = (...args) => timed(() => command(world, ['session', ...args, '--json']));
   const { path, hunks } = (await world.session('review')).files.find((file) => file.additions > 0 && file.deletions > 0);
@@ -120,7 +140,7 @@ async function measure(source) {
     repo.git('status');
     await world.run(['daemon', 'restart']);
     const context = { world, repo, probe: await Probe.on(await world.window()), steps: stepsFor(source, repo), figures: {} };
-    for (const part of [walks, changes, agents].filter(({ name }) => name.match(process.env.BENCH_ONLY ?? ''))) await part(context);
+    for (const part of [walks, changes, agents, cold].filter(({ name }) => name.match(process.env.BENCH_ONLY ?? ''))) await part(context);
     return context.figures;
   } finally {
     await world.close();

@@ -48,6 +48,24 @@ export class Probe {
     return Object.assign(new Probe(), { page, skew: samples.toSorted((a, b) => a.trip - b.trip)[0].skew });
   }
 
+  /** Milliseconds from calling `act` until a page that is loaded afterwards has a row that matches. */
+  static async load(page, url, pattern, act, skew) {
+    await page.addInitScript((source) => {
+      window.seen = new Promise((done) => {
+        const watch = ({ terminal }) => terminal.onWriteParsed(() => {
+          const rows = Array.from({ length: terminal.rows }, (_, y) => terminal.buffer.active.getLine(y).translateToString());
+          if (rows.some((row) => new RegExp(source).test(row))) done(performance.timeOrigin + performance.now());
+        });
+        Object.defineProperty(window, 'docent', { set: (handle) => watch(Object.defineProperty(window, 'docent', { value: handle }).docent), configurable: true });
+      });
+    }, pattern.source);
+    await pause(300);
+    const started = now() + skew;
+    act();
+    await page.goto(url, { waitUntil: 'commit' });
+    return (await page.evaluate(() => window.seen)) - started;
+  }
+
   /** Milliseconds from calling `act` until a row matches `pattern`, and until such a row has syntax colours. */
   async until(pattern, act, wantsColours = false) {
     await this.page.evaluate(([source, needsColours]) => {

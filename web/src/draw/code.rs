@@ -140,9 +140,9 @@ impl Pane<'_> {
             (review.approvals.has(diff.file, side, number), review.flag_on(diff.file, side, number));
         line.paper = wash.map_or(theme.page, |wash| theme.page.mix(wash, if is_approved { 5 } else { 13 }));
         line.paper = match self.selection.is_some_and(covers) {
- true => line.paper.mix(theme.accent, 28),
- false => line.paper.mix(wash.unwrap_or(theme.accent), if has_cursor { 12 } else { 0 }),
-};
+            true => line.paper.mix(theme.accent, 28),
+            false => line.paper.mix(wash.unwrap_or(theme.accent), if has_cursor { 12 } else { 0 }),
+        };
 
         line.add(theme.accent, if has_cursor { "▌" } else { " " });
         let digits = review.digits(diff);

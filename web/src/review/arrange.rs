@@ -149,9 +149,10 @@ impl Review {
             in_place.unwrap_or(if step.is_some() { last_row } else { above_code })
         };
         // In a split, a comment stands under its own side.
-let is_right = |comment: &Comment| self.is_split(section) && own_span(comment).is_some_and(|span| span.side == Side::New);
-let indent = |comment: &Comment| indent + if is_right(comment) { self.body_width() / 2 } else { 0 };
-let extras = comments
+        let is_right =
+            |comment: &Comment| self.is_split(section) && own_span(comment).is_some_and(|span| span.side == Side::New);
+        let indent = |comment: &Comment| indent + if is_right(comment) { self.body_width() / 2 } else { 0 };
+        let extras = comments
             .iter()
             .map(|comment| (row(comment), self.comment(comment, indent(comment), comment.file() != Some(diff.file))))
             .collect();

@@ -63,23 +63,20 @@ pub fn find(changeset: &Changeset) -> Vec<Flag> {
             None => left.push(found),
         }
     }
-    let mut rewrites: HashMap<_, usize> = HashMap::new();
-    unused
-        .into_values()
-        .flatten()
-        .for_each(|(file, excuse)| *rewrites.entry((excuse.rule, file, excuse.hunk)).or_default() += 1);
-    left.retain(|(file, suspect)| {
-        match rewrites
-            .get_mut(&(suspect.rule, file.id, suspect.hunk))
-            .filter(|count| RULES[suspect.rule].nets && **count > 0)
-        {
-            Some(count) => {
-                *count -= 1;
-                false
-            }
-            None => true,
+    // What is left on the other side of a hunk is a rewriting of whichever suspect starts most like it.
+    let mut rewrites: Vec<_> = unused.into_values().flatten().filter(|(_, excuse)| RULES[excuse.rule].nets).collect();
+    rewrites.sort_by_key(|(_, excuse)| excuse.line);
+    for (file, excuse) in rewrites {
+        let near = left
+            .iter()
+            .enumerate()
+            .filter(|(_, (own, suspect))| (own.id, suspect.rule, suspect.hunk) == (file, excuse.rule, excuse.hunk));
+        let likeness =
+            |suspect: &Sighting| suspect.key.bytes().zip(excuse.key.bytes()).take_while(|(a, b)| a == b).count();
+        if let Some((index, _)) = near.rev().max_by_key(|(_, (_, suspect))| likeness(suspect)) {
+            left.remove(index);
         }
-    });
+    }
     // A removed test's assertions go with it, and a deleted file of tests is one flag.
     let removals: Vec<_> = left.iter().map(locate).filter(|(kind, ..)| *kind == "test-removed").collect();
     left.retain(|found| !matches!(locate(found), ("assertion-removed", file, hunk) if removals.contains(&("test-removed", file, hunk))));
@@ -155,6 +152,10 @@ fn sight(file: &File) -> Vec<Sighting> {
                 key,
             });
         }
+    }
+    // Only now, since it needs the file's text.
+    if !sightings.is_empty() && file.is_generated(file.good_text(Side::New).as_deref()) {
+        sightings.clear();
     }
     sightings
 }
