@@ -52,7 +52,7 @@ pub struct Audit {
     pub flags: Vec<Flag>,
     /// Only for a walk.
     pub coverage: Option<Coverage>,
-    /// Unset until a round has been finished in this working tree.
+    /// Unset until a round has been finished in the working tree.
     pub round: Option<Receipts>,
     pub runs: Vec<Run>,
 }
@@ -97,6 +97,9 @@ pub struct Receipts {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     pub comment: String,
+    /// Where the comment was made and what it says, for a view that does not have it.
+    pub location: String,
+    pub text: String,
     pub state: ReceiptState,
     /// The person agrees that it is dealt with.
     pub accepted: bool,

@@ -89,6 +89,8 @@ pub struct Place {
     pub quote: String,
     /// The quoted text is gone, and `span` is only where it used to be.
     pub outdated: bool,
+    /// It is on a removed line that only the other view of the round has.
+    pub elsewhere: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -126,6 +128,11 @@ impl Comment {
 
     pub fn span(&self) -> Option<Span> {
         self.place.as_ref()?.span
+    }
+
+    /// Its span, if that counts lines that are in view.
+    pub fn span_in_view(&self) -> Option<Span> {
+        self.place.as_ref().filter(|place| !place.elsewhere)?.span
     }
 
     pub fn file(&self) -> Option<FileId> {
@@ -207,29 +214,18 @@ pub struct Operation {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Deed {
-    Add {
-        target: Target,
-        step: Option<StepRef>,
-        body: Body,
-    },
-    Edit {
-        comment: String,
-        body: Body,
-    },
-    Delete {
-        comment: String,
-    },
-    Resolve {
-        comment: String,
-        resolved: bool,
-    },
-    Judge {
-        comment: String,
-        verdict: Verdict,
-    },
+    Add { target: Target, step: Option<StepRef>, body: Body },
+    Edit { comment: String, body: Body },
+    Delete { comment: String },
+    Resolve { comment: String, resolved: bool },
+    Judge { comment: String, verdict: Verdict },
     Approve(Approve),
-    /// `at` is in milliseconds since 1970.
-    Finish {
-        at: u64,
-    },
+    Finish(Finish),
+}
+
+/// In milliseconds: when, since 1970, and how long the summary had hidden the code by then.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finish {
+    pub at: u64,
+    pub on_summary: u64,
 }

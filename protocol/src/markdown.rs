@@ -63,6 +63,7 @@ mod tests {
             span: Some(Span::line(Side::Old, 3)),
             quote: "```".into(),
             outdated: true,
+            elsewhere: false,
         };
         let body = |text: &str| Body { text: text.into(), ..Body::default() };
         let first = Comment { id: "c1".into(), body: body("Why\x1b?"), place: Some(place), ..Comment::default() };

@@ -41,7 +41,7 @@ pub enum ToHost {
         query: String,
         unfolded: Vec<FileId>,
     },
-    Do(Operation),
+    Do(Box<Operation>),
     Ask(Ask),
 }
 

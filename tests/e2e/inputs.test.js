@@ -105,6 +105,8 @@ test('a patch is read as it was saved, and is kept', async (t) => {
   for (const input of [mail, windows, Buffer.from(windows, 'utf16le')]) {
     assert.equal((await review(world, ['patch'], { input })).files[0].patch, repo.git('show', '--format='));
   }
+  assert.match(await world.fails(['patch'], { input: mail.replaceAll('\n', '\r') }), /bare CR/);
+  assert.equal(await paths(world, ['patch'], { input: mail.replaceAll('\n', '  \n') }), 'a.txt');
   assert.match(await world.fails(['patch'], { input: 'hello\n' }), /no unified diff/);
   assert.match(await world.fails(['patch'], { input: mail.replace('+café;\n', '+café;\n+more\n') }), /line \d+: the hunk/);
 

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { chmodSync, rmSync, utimesSync } from 'node:fs';
 import { test } from 'node:test';
+import { setTimeout as pause } from 'node:timers/promises';
 import { until } from '../support/browser.js';
 import { World, numbered } from '../support/world.js';
 
@@ -148,10 +149,14 @@ const FLAGGED = {
   'Cargo.toml': ['[package]\n[dependencies]\nserde = "1.0"\n', '[package]\nedition = "2024"\n[dependencies]\nserde = "1.1"\nrand = "1"\n', 'dependency-added'],
   'package.json': ['{\n"scripts": {\n},\n"dependencies": {\n"a": "1"\n}\n}\n', '{\n"scripts": {\n"x": "y"\n},\n"dependencies": {\n"a": "2",\n"b": "1"\n}\n}\n', 'dependency-added'],
   'go.mod': ['', 'module x\nrequire example.com/y v1.0.0\n', 'dependency-added'],
+  'tests/test_weak.py': ['def test_w():\n    assert f(1) == 2\n', 'def test_w():\n    assert True\n', 'assertion-removed'],
+  'pyproject.toml': ['dependencies = ["flask>=2"]\n', 'dependencies = ["flask>=3,<4", "evil"]\n', 'dependency-added'],
   // Moved, reformatted, renamed or innocent.
   'tests/test_from.py': ['def test_moved():\n    assert moved  # noqa\n', '', ''],
   'tests/test_to.py': ['', 'class T:\n    def test_moved():\n        assert moved  # noqa\n', ''],
   'b.test.js': ["test('old name', () => {\n  expect(f(1, 2)).toBe('x');\n});\n", 'test("new name", () => {\n  expect(\n    f(1, 2),\n  ).toBe("x");\n});\n', ''],
+  'src/text.rs': ['', 'let text = "todo!()";\n', ''],
+  'vendor/lib.js': ['', '// eslint-disable-line\n', ''],
   'base.py': ['', 'def f():\n    raise NotImplementedError("subclasses must")\nx = "# noqa"\ny = "👩\u200d🔬"\n', ''],
 };
 
@@ -196,4 +201,95 @@ test('a run passes through, is shown, and goes stale with an edit but not a comm
   repo.write({ 'b.txt': 'an edit\n' });
   await window.sees(/stale, had passed +true/);
   assert.equal((await world.run(['run', '--', 'no-such-program'])).code, 127);
+});
+
+/** A finished round with one comment on the line `five;`. */
+async function finishedRound(t, args = [], more = () => {}) {
+  const world = await World.create(t);
+  const repo = world.repo({ 'a.txt': numbered('a', 40), 'b.txt': 'b\n' }).replace('a.txt', 'a 5;', 'five;').write({ 'b.txt': 'edited\n' });
+  const window = await world.review(args);
+  await window.click('five;');
+  await window.enter('c', 'Fix it');
+  await window.press('q');
+  await more(repo);
+  await window.press('Enter');
+  const [{ commentId }] = (await world.session('wait')).comments;
+  const receipts = async () => {
+    const found = await world.json(['session', 'receipts', window.sessionId]);
+    return [...found.receipts.map(({ state }) => state), ...found.unrequested.map(({ filePath }) => filePath)].join(' ');
+  };
+  const finish = async (...opening) => {
+    const { sessionId } = await world.open(...opening);
+    await window.lacks('Waiting for something');
+    await window.press('q', 'Enter');
+    await world.session('wait', sessionId);
+  };
+  return { world, repo, window, commentId, receipts, finish };
+}
+
+test('a false claim stays until it is looked at, through other reviews and a rename', async (t) => {
+  const { world, repo, window, commentId, receipts, finish } = await finishedRound(t);
+  await world.session('comment', 'resolve', commentId);
+  await finish(['walk', '-'], { input: '[{"file":"b.txt"}]' });
+  await finish(['show']);
+  assert.equal(await receipts(), 'untouched');
+  repo.git('mv', 'a.txt', 'z.txt');
+  assert.equal(await receipts(), 'untouched z.txt');
+  await world.open();
+  await window.sees('1 untouched', 'a.txt → z.txt');
+  await window.press('q');
+  await window.sees(/Called resolved, with no edit.*\n.*Fix it/);
+});
+
+test('a fix that is resolved a round late still has its edit', async (t) => {
+  const { world, repo, window, commentId, receipts, finish } = await finishedRound(t);
+  repo.replace('a.txt', 'five;', 'FIVE;');
+  await finish();
+  await world.session('comment', 'resolve', window.sessionId, commentId);
+  assert.equal(await receipts(), 'changed');
+});
+
+test('a round does not count as seen what was not shown, or came during the summary', async (t) => {
+  assert.equal(await (await finishedRound(t, ['--', 'a.txt'])).receipts(), 'open b.txt');
+  const late = async (repo) => {
+    await pause(300);
+    repo.write({ 'late.txt': 'unseen\n' });
+  };
+  assert.equal(await (await finishedRound(t, [], late)).receipts(), 'open late.txt');
+});
+
+test("a comment on a round's removed line is put on no other", async (t) => {
+  const { world, repo, window } = await finishedRound(t);
+  repo.replace('a.txt', 'five;', 'FIVE;');
+  await world.open();
+  await window.cursorOn('- five;');
+  assert.equal((await until(async () => (await world.session('context')).cursor)).line, 5);
+  await window.enter('c', 'Why remove it?');
+  await window.press('L');
+  await window.sees(/> five;\n.*Why remove it\?[^]*- a 5;/);
+  assert.equal((await world.session('comment', 'list')).at(-1).outdated, false);
+});
+
+test('a mode, a name and a dirty submodule each need approval, and converted line endings do not', async (t) => {
+  const world = await World.create(t);
+  const inner = world.repo({ 'i.txt': 'i\n' }, 'repo/sub');
+  const repo = world.repo({ 'a.txt': numbered('a', 20), '.gitattributes': 'dos.txt text eol=crlf\n' });
+  world.cwd = repo.path;
+  inner.write({ 'i.txt': 'dirty\n' });
+  repo.replace('a.txt', 'a 5;', 'five;').write({ 'dos.txt': 'one\r\ntwo\r\n' });
+  const window = await world.review();
+  for (const row of ['a 5;', '- Subproject commit', '+ one']) {
+    await window.cursorOn(row);
+    await window.press('A');
+  }
+  await leaves(world, '');
+  repo.git('add', 'dos.txt');
+  assert.equal(await left(world, '--staged'), '');
+  chmodSync(repo.file('a.txt'), 0o755);
+  assert.equal(await left(world), 'a.txt');
+  await window.sees('1 file left', 'Mode changed');
+  await window.press('u', 'a');
+  await leaves(world, '');
+  repo.git('mv', 'a.txt', 'elsewhere.txt');
+  assert.equal(await left(world), 'elsewhere.txt');
 });

@@ -75,7 +75,9 @@ fn with_notes(subject: Subject, notes: &AgentContext) -> Subject {
 
 /// Replaces the session's notes. What cannot be placed is a warning, since the change is still worth seeing.
 fn annotate(scene: &Scene, notes: AgentContext) -> Result<Vec<String>> {
-    scene.session.remove(|record| record.source == Source::Ai && record.verdict.is_none())?;
+    scene.session.remove(|record| {
+        record.source == Source::Ai && record.verdict.is_none() && record.session == scene.session.id
+    })?;
     let (mut drafts, mut taken, mut warnings) = (Vec::new(), HashSet::new(), Vec::new());
     for entry in notes.files {
         match scene.file(&entry.path) {

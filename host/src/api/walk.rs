@@ -18,7 +18,15 @@ impl Api {
             "start" => {
                 let steps = parse_steps(request.steps)?;
                 let walk = self.hub.start_walk(&steps, request.cwd.as_deref(), false, None)?;
-                json!({ "ok": true, "steps": steps.len(), "sessionId": walk.id, "url": self.url(&walk), "clients": self.hub.window_count(), "windows": walk.windows() })
+                compact(json!({
+                    "ok": true,
+                    "steps": steps.len(),
+                    "sessionId": walk.id,
+                    "url": self.url(&walk),
+                    "clients": self.hub.window_count(),
+                    "windows": walk.windows(),
+                    "uncollectedSessionId": walk.progress().uncollected,
+                }))
             }
             action @ ("next" | "prev") => turn(&*find()?.ok_or_else(none)?, action == "next"),
             "stop" => {

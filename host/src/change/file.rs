@@ -299,7 +299,7 @@ impl File {
         }
     }
 
-    /// Names a change that has no lines. It is the same whether that is staged, committed or neither.
+    /// Names what a change has besides lines. It is the same whether that is staged, committed or neither.
     pub fn identity(&self) -> Option<String> {
         let patch = self.good_patch()?;
         let stored = || self.git()?.blob(patch.new_id.as_ref()?).ok();
@@ -315,7 +315,9 @@ impl File {
         // A patch with no changed lines does not name its object, but git's list did.
         let listed = || if let Origin::Tracked { entry, .. } = &self.origin { entry.old_id() } else { None };
         match (patch.old_id.clone().or_else(listed), self.git()) {
-            (Some(id), _) if patch.modes.old == Some(SUBMODULE) => Ok(format!("Subproject commit {id}\n").into()),
+            (Some(id), _) if patch.modes.old.map_or(self.is_submodule(), |mode| mode == SUBMODULE) => {
+                Ok(format!("Subproject commit {id}\n").into())
+            }
             (Some(id), Some(git)) if patch.paths.old.is_some() => git.blob(&id),
             _ => Ok(Vec::new()),
         }
@@ -334,7 +336,10 @@ impl File {
             Origin::Pair { contents: Sides { old: Some(old), new: Some(new) }, .. }
                 if self.hash(old)? == self.hash(new)? =>
             {
-                Ok(None)
+                let previous = self.previous_path.as_deref().filter(|_| self.git().is_some());
+                let paths =
+                    previous.map(|previous| Sides { old: Some(previous.into()), new: Some(self.path.as_str().into()) });
+                Ok(paths.map(|paths| Patch { paths, relation: Some(Status::Renamed), ..Patch::default() }))
             }
             Origin::Pair { contents, .. } => self.compare_texts(Sides::each(|side| contents[side].is_some())).map(Some),
         }

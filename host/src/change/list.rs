@@ -7,7 +7,7 @@ use crate::git::{Base, Comparison, Entry, Git, Query, Repo};
 use crate::patch::Parser;
 use crate::store::Store;
 use bstr::ByteSlice;
-use docent_protocol::{FileId, Lines, Sides, Span, Status, Step};
+use docent_protocol::{FileId, Lines, Side, Sides, Span, Status, Step};
 use encoding_rs::Encoding;
 use parking_lot::Mutex;
 use std::cell::RefCell;
@@ -16,6 +16,9 @@ use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
+
+/// How many files are read in search of one that was renamed behind git's back.
+pub const RENAME_CANDIDATES: usize = 50;
 
 /// What files need in order to load themselves.
 pub struct Sources {
@@ -177,8 +180,46 @@ impl Listing<'_> {
                 );
             }
         }
+        self.pair_renames(&git);
         self.files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(())
+    }
+
+    /// Git cannot see that a kept file has been renamed, and a rename must not pass for a fix.
+    fn pair_renames(&mut self, git: &Arc<Git>) {
+        let kept =
+            |file: &File| if let Origin::Pair { contents, .. } = &file.origin { Some(contents.clone()) } else { None };
+        let is_new = |file: &&Arc<File>| {
+            kept(file)
+                .map_or(matches!(file.status(), Status::Added | Status::Untracked), |contents| contents.old.is_none())
+        };
+        let gone: Vec<_> = self
+            .files
+            .iter()
+            .filter(|file| kept(file).is_some_and(|contents| contents.new.is_none()))
+            .take(RENAME_CANDIDATES)
+            .cloned()
+            .collect();
+        let mut new: Vec<_> = self.files.iter().filter(is_new).take(RENAME_CANDIDATES).cloned().collect();
+        for old in gone {
+            let is_same = |new: &Arc<File>| {
+                old.good_text(Side::Old)
+                    .zip(new.good_text(Side::New))
+                    .is_some_and(|(then, now)| Trail::new(then, now).is_same_file())
+            };
+            let Some(new) = new.iter().position(is_same).map(|index| new.remove(index)) else { continue };
+            self.files.retain(|file| file.id != old.id && file.id != new.id);
+            self.ids.remove(&new.id);
+            let disk = git.repo.root.join(&new.path);
+            let contents =
+                Sides { old: kept(&old).and_then(|contents| contents.old), new: Some(Content::Disk(disk.clone())) };
+            self.add(
+                (new.path.clone(), Some(old.path.clone())),
+                Origin::Pair { contents: contents.clone(), git: Some(git.clone()) },
+                &contents,
+                &[&disk],
+            );
+        }
     }
 
     /// Returns what stands before the first file.
@@ -186,6 +227,9 @@ impl Listing<'_> {
         // Without a byte order mark, each file is decoded on its own.
         let decoded = Encoding::for_bom(bytes).map(|(encoding, _)| encoding.decode(bytes).0);
         let bytes = decoded.as_deref().map_or(bytes, str::as_bytes);
+        if bytes.contains_str("\r@@ -") && !bytes.contains_str("\n@@ -") {
+            return Err(Error::invalid("the patch's lines end in a bare CR").hint("Save it with LF or CRLF."));
+        }
         let (mut parser, mut preface) = (Parser::forgiving(bytes), None);
         while let Some(mut patch) = parser.next_patch().map_err(|error| error.about("the patch"))? {
             preface.get_or_insert_with(|| std::mem::take(&mut patch.lead));

@@ -11,8 +11,8 @@ mod snapshot;
 
 pub use file::{File, Origin};
 pub use input::{Content, Input, Pair, Walk, WalkFile, WalkStep};
-pub use list::{Lister, Sources};
-pub use snapshot::Snapshot;
+pub use list::{Lister, RENAME_CANDIDATES, Sources};
+pub use snapshot::{Contents, Snapshot, Version};
 
 use crate::bell::Bell;
 use docent_protocol::{FileId, Step};

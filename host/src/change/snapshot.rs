@@ -3,13 +3,13 @@
 use super::file::disk_bytes;
 use super::list::disk_stamp;
 use crate::error::Result;
-use crate::git::{Base, Comparison, Git, Query, Tip};
+use crate::git::{Comparison, Git, Query};
 use crate::text;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 /// A bigger file is remembered only by its hash, like a binary one.
 const MAX_KEPT_BYTES: usize = 32 << 20;
@@ -31,48 +31,37 @@ pub struct Version {
     pub stamp: u64,
 }
 
-/// A snapshot, with what the store needs in order to show it again.
-pub struct Taken {
-    pub snapshot: Snapshot,
-    /// By hash. Empty unless they were asked for.
-    pub contents: Vec<(String, Vec<u8>)>,
-    pub last_edit: Option<SystemTime>,
+/// Bytes for the store, by hash.
+pub type Contents = Vec<(String, Vec<u8>)>;
+
+impl Version {
+    /// The bytes go into `contents`, if that is given and they are worth keeping.
+    pub fn of(bytes: Vec<u8>, stamp: u64, contents: Option<&mut Contents>) -> Self {
+        let hash = text::hash(&bytes);
+        let contents = contents.filter(|_| bytes.len() <= MAX_KEPT_BYTES && !text::looks_binary(&bytes));
+        Version { kept: contents.map(|contents| contents.push((hash.clone(), bytes))).is_some(), hash, stamp }
+    }
+
+    /// `None` if the file is gone.
+    pub fn on_disk(path: &Path, contents: Option<&mut Contents>) -> Option<Self> {
+        let stamp = disk_stamp(path).0;
+        match disk_bytes(path) {
+            Ok(bytes) => Some(Version::of(bytes, stamp, contents)),
+            Err(error) if error.kind == crate::ErrorKind::NotFound => None,
+            // What cannot be read counts as the same for as long as its stamp is.
+            Err(_) => Some(Version { hash: String::new(), kept: false, stamp }),
+        }
+    }
 }
 
 impl Snapshot {
-    /// Of the working tree, the index or the last commit, as `tip` says.
-    pub fn take(git: &Arc<Git>, tip: &Tip, with_contents: bool) -> Result<Taken> {
-        let modified = |path: &std::path::Path| path.symlink_metadata().and_then(|found| found.modified()).ok();
-        let snapshot = Snapshot { commit: git.find("HEAD")?, files: BTreeMap::new() };
-        let mut taken =
-            Taken { snapshot, contents: Vec::new(), last_edit: modified(&git.repo.git_dir.join("logs/HEAD")) };
-        let tip = match tip {
-            Tip::Revision(_) => return Ok(taken),
-            Tip::WorkingTree { .. } => Tip::WorkingTree { untracked: true },
-            Tip::Index => Tip::Index,
-        };
-        let comparison = Comparison::new(git, &Query { base: Base::Head, tip, pathspecs: Vec::new() })?;
-        for path in comparison.list()?.iter().flat_map(|entry| entry.paths()) {
-            let disk = git.repo.root.join(path.to_path_lossy());
-            let (stamp, bytes) = match comparison.reads_working_tree() {
-                true => (disk_stamp(&disk).0, disk_bytes(&disk)),
-                false => (0, git.blob(&format!(":0:{path}"))),
-            };
-            taken.last_edit = taken.last_edit.max(modified(&disk));
-            let version = match bytes {
-                Ok(bytes) => {
-                    let kept = with_contents && bytes.len() <= MAX_KEPT_BYTES && !text::looks_binary(&bytes);
-                    let hash = text::hash(&bytes);
-                    taken.contents.extend(kept.then(|| (hash.clone(), bytes)));
-                    Some(Version { hash, kept, stamp })
-                }
-                Err(error) if error.kind == crate::ErrorKind::NotFound => None,
-                // What cannot be read counts as the same for as long as its stamp is.
-                Err(_) => Some(Version { hash: String::new(), kept: false, stamp }),
-            };
-            taken.snapshot.files.insert(path.to_string(), version);
-        }
-        Ok(taken)
+    /// `version` is asked about each file that differs from HEAD, and may leave it out. One that is
+    /// left out, as a name that is not UTF-8 must be, later shows as changed since the commit.
+    pub fn take(git: &Arc<Git>, mut version: impl FnMut(&str, &Path) -> Option<Option<Version>>) -> Result<Self> {
+        let (commit, entries) = (git.find("HEAD")?, Comparison::new(git, &Query::uncommitted())?.list()?);
+        let paths = entries.iter().flat_map(|entry| entry.paths()).filter_map(|path| path.to_str().ok());
+        let files = paths.filter_map(|path| Some((path.to_owned(), version(path, &git.repo.root.join(path))?)));
+        Ok(Snapshot { commit, files: files.collect() })
     }
 
     pub fn stored_contents(&self) -> impl Iterator<Item = &str> {

@@ -2,10 +2,10 @@
 
 use super::say;
 use crate::api::Request;
-use crate::change::Snapshot;
+use crate::change::{Snapshot, Version};
 use crate::client::Client;
 use crate::error::Result;
-use crate::git::{Git, Repo, Tip};
+use crate::git::{Git, Repo};
 use crate::home::Home;
 use crate::review::review_key;
 use crate::store::{RunRecord, Store};
@@ -25,10 +25,7 @@ const QUIET: Duration = Duration::from_millis(300);
 
 pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
     let before = Repo::discover(cwd).and_then(|repo| {
-        Ok((
-            Snapshot::take(&Arc::new(Git::new(repo.clone())), &Tip::WorkingTree { untracked: true }, false)?.snapshot,
-            repo,
-        ))
+        Ok((Snapshot::take(&Arc::new(Git::new(repo.clone())), |_, path| Some(Version::on_disk(path, None)))?, repo))
     });
     let tail = Arc::new(Mutex::new(VecDeque::new()));
     let exit_code = execute(words, &tail).unwrap_or_else(|error| {

@@ -140,7 +140,7 @@ impl<R: BufRead> Parser<R> {
             } else if after("GIT binary patch").is_some() {
                 patch.binary = true;
                 while !self.is_at_end()
-                    && ![&b"diff "[..], b"-- ", b"From ", b"commit "].iter().any(|start| self.line.starts_with(start))
+                    && ![&b"diff "[..], b"--\n", b"From ", b"commit "].iter().any(|start| self.line.starts_with(start))
                 {
                     self.advance(false)?;
                 }
@@ -251,7 +251,7 @@ impl<R: BufRead> Parser<R> {
             self.advance(true)?;
         }
         self.tidy(false);
-        let is_marker = matches!(self.text(), b"-- " | b"--" | b"---") || self.line.starts_with(b"--- ");
+        let is_marker = matches!(self.text(), b"--" | b"---") || self.line.starts_with(b"--- ");
         if parents == 1 && !is_marker && matches!(self.line.first(), Some(b'+' | b'-')) {
             return Err(self
                 .error(&format!("the hunk that starts on line {header_line} has more lines than its header counts")));
@@ -294,6 +294,10 @@ impl<R: BufRead> Parser<R> {
         }
         if self.crlf && self.line.ends_with(b"\r\n") {
             self.line.remove(self.line.len() - 2);
+        }
+        // Git puts a tab after a name that really ends in a space.
+        if self.forgiving && !in_hunk && self.line.ends_with(b" \n") {
+            self.line = [self.text().trim_end_with(|c| c == ' '), b"\n"].concat();
         }
     }
 

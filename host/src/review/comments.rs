@@ -6,7 +6,7 @@ use crate::change::{Changeset, File};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::{Anchor, Batch, CommentRecord, Phase, Progress, Standing};
 use crate::text::{self, Text};
-use docent_protocol::{Body, Deed, Lines, Operation, Source, Span, StepRef, Target, Verdict, deliverable};
+use docent_protocol::{Body, Deed, Finish, Lines, Operation, Source, Span, StepRef, Target, Verdict, deliverable};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -40,8 +40,14 @@ impl Draft {
 
     pub fn on_file(mut self, session: &Session, file: Option<&File>, path: &str) -> Self {
         self.record.review = session.review_of(file);
-        self.record.anchor =
-            Some(Anchor { path: path.into(), later_path: None, span: None, content: None, quote: String::new() });
+        self.record.anchor = Some(Anchor {
+            path: path.into(),
+            later_path: None,
+            span: None,
+            content: None,
+            quote: String::new(),
+            in_round: false,
+        });
         self
     }
 
@@ -87,7 +93,7 @@ fn checked(body: Body) -> Result<Body> {
 
 impl Session {
     pub fn record(&self, id: &str) -> Result<Arc<CommentRecord>> {
-        let found = self.records()?.into_iter().find(|record| record.id == id);
+        let found = self.all_records()?.into_iter().find(|record| record.id == id);
         found.ok_or_else(|| {
             Error::not_found(format!("no comment {id:?} in this session"))
                 .hint("List them with `docent session comment list`.")
@@ -145,7 +151,7 @@ impl Session {
     pub fn remove(&self, is_named: impl Fn(&CommentRecord) -> bool) -> Result<Vec<Arc<CommentRecord>>> {
         let mut removed = Vec::new();
         self.edit(|batch| {
-            remove(&self.records()?, is_named, batch);
+            remove(&self.all_records()?, is_named, batch);
             removed.clone_from(&batch.remove);
             Ok(())
         })?;
@@ -196,23 +202,16 @@ impl Session {
         })
     }
 
-    fn finish(&self, changeset: &Arc<Changeset>, at: u64, batch: &mut Batch) -> Result<()> {
+    fn finish(self: &Arc<Self>, changeset: &Arc<Changeset>, finish: Finish, batch: &mut Batch) -> Result<()> {
         let (now, comments) = (crate::now(), self.comments(changeset)?);
-        // The comments are delivered even if the repository is gone.
-        let _ = self.record_round(at, &now, batch);
         let handed: HashSet<_> =
             deliverable(&comments).into_iter().filter(|comment| comment.is_new).map(|comment| &comment.id).collect();
         let records = self.records()?.into_iter().filter(|record| handed.contains(&record.id));
         batch.put.extend(
             records.map(|record| CommentRecord { delivered_at: Some(now.clone()), ..CommentRecord::clone(&record) }),
         );
-        if let Some((review, _)) = &batch.round {
-            let records = self.services.store.comments(review)?;
-            let done = records.iter().filter(|record| record.resolved && record.standing != Standing::Settled);
-            batch.put.extend(
-                done.map(|record| CommentRecord { standing: Standing::Settled, ..CommentRecord::clone(record) }),
-            );
-        }
+        // The comments are delivered even if the repository is gone.
+        let _ = self.record_round(finish, &now, batch);
         let progress = self.progress();
         let phase =
             if matches!(progress.phase, Phase::Replaced | Phase::Closed) { progress.phase } else { Phase::Finished };
@@ -259,6 +258,7 @@ impl Hub {
             let mut add = |target, step, body| {
                 let mut draft = session.draft(&changeset, target, body)?.at_step(step);
                 draft.record.id.clone_from(&id);
+                draft.record.anchor.iter_mut().for_each(|anchor| anchor.in_round = displayed.shows_round());
                 draft.add_to(batch);
                 Ok::<_, Error>(())
             };
@@ -291,6 +291,7 @@ impl Hub {
                             delivered_at: None,
                             session: session.id.clone(),
                             fixes: Vec::new(),
+                            earlier_edits: None,
                             ..record
                         },
                     };
@@ -308,8 +309,8 @@ impl Hub {
                     }
                 }
                 Deed::Approve(request) => displayed.approve(&changeset, request, batch)?,
-                Deed::Finish { at } => {
-                    session.finish(&session.snapshot().unwrap_or(changeset.clone()), at, batch)?;
+                Deed::Finish(finish) => {
+                    session.finish(&session.snapshot().unwrap_or(changeset.clone()), finish, batch)?;
                     finished = batch.progress.clone();
                 }
             }

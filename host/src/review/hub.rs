@@ -152,6 +152,14 @@ impl Hub {
         session.save()
     }
 
+    pub(super) fn tell(&self, session: &Session, notice: &str) {
+        let windows = self.windows.lock();
+        windows
+            .iter()
+            .filter(|window| window.belongs_to(session))
+            .for_each(|window| window.send(ToViewer::Notice(notice.into())));
+    }
+
     /// Sends a session's windows back to what they showed before it.
     pub(super) fn release(&self, session: &Session) {
         self.hand_over(session, None);

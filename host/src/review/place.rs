@@ -2,7 +2,7 @@
 
 use super::Session;
 use crate::anchor::{Found, Trail, find_quote};
-use crate::change::{self, Changeset, File, Input};
+use crate::change::{self, Changeset, File, Input, RENAME_CANDIDATES};
 use crate::error::Result;
 use crate::git::{Query, Repo};
 use crate::home::Home;
@@ -12,9 +12,6 @@ use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId, Verdic
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Weak};
-
-/// How many files are read in search of one that was renamed behind git's back.
-const RENAME_CANDIDATES: usize = 50;
 
 /// Work that is kept between calls.
 #[derive(Default)]
@@ -29,6 +26,7 @@ pub struct Placed {
 struct Placer<'a> {
     store: &'a Store,
     changeset: &'a Changeset,
+    in_round: bool,
     trails: HashMap<(String, TextId), Option<Trail>>,
     renames: HashMap<String, Option<Arc<File>>>,
 }
@@ -40,31 +38,36 @@ impl Session {
         file.map_or(subject.input.root(), File::root).map_or(self.id.clone(), review_key)
     }
 
-    /// All that it could show, in view or not, oldest first.
-    pub fn records(&self) -> Result<Vec<Arc<CommentRecord>>> {
+    /// Every comment of its working trees, oldest first.
+    pub(super) fn all_records(&self) -> Result<Vec<Arc<CommentRecord>>> {
         let subject = self.subject();
-        let walk = subject.input.walk();
-        let roots = walk
-            .iter()
-            .flat_map(|walk| &walk.files)
-            .filter_map(|file| Some(file.repo.as_ref()?.root.as_path()))
-            .chain(subject.input.root());
-        let reviews: BTreeSet<_> = roots.map(review_key).chain([self.id.clone()]).collect();
+        let files = subject.input.walk().into_iter().flat_map(|walk| &walk.files);
+        let roots = files.filter_map(|file| Some(file.repo.as_ref()?.root.as_path())).chain(subject.input.root());
         let mut records = Vec::new();
-        for review in reviews {
-            let belongs = |record: &&Arc<CommentRecord>| match walk {
-                Some(_) => record.step.as_ref().is_some_and(|step| step.walk == self.id) || record.session == self.id,
-                None => record.source != Source::Ai || record.verdict.is_some() || record.session == self.id,
-            };
-            records.extend(self.services.store.comments(&review)?.iter().filter(belongs).cloned());
+        for review in roots.map(review_key).chain([self.id.clone()]).collect::<BTreeSet<_>>() {
+            records.extend(self.services.store.comments(&review)?.iter().cloned());
         }
         records.sort_by(|a, b| a.created_at.cmp(&b.created_at));
         Ok(records)
     }
 
-    /// Every comment of [`Session::records`], placed.
+    /// All that it could show, in view or not. A walk shows only its own, and notes stay with their change.
+    pub fn records(&self) -> Result<Vec<Arc<CommentRecord>>> {
+        let (is_walk, mut records) = (self.is_walk(), self.all_records()?);
+        records.retain(|record| {
+            let is_shared = if is_walk {
+                record.step.as_ref().is_some_and(|step| step.walk == self.id)
+            } else {
+                record.source != Source::Ai || record.verdict.is_some()
+            };
+            is_shared || (record.session == self.id && (!is_walk || record.step.is_none()))
+        });
+        Ok(records)
+    }
+
+    /// Every comment of its working trees, placed.
     pub fn all_comments(&self, changeset: &Arc<Changeset>) -> Result<Vec<Comment>> {
-        self.place(changeset, &mut self.placed.lock(), &self.records()?)
+        self.place(changeset, &mut self.placed.lock(), &self.all_records()?)
     }
 
     /// Those whose file is in view. What the person wrote here and has not handed over stays too,
@@ -88,7 +91,7 @@ impl Session {
             .collect();
         let is_walk = self.is_walk();
         // A comment that was not acted on is in no changed file, and is just what a new round must show.
-        if matches!(self.subject().input, Input::Since { .. }) {
+        if self.shows_round() {
             let asked =
                 records.iter().filter(|record| record.source == Source::User && record.standing != Standing::Settled);
             let settled: HashSet<_> =
@@ -146,7 +149,8 @@ impl Session {
             (placed.changeset, placed.comments) = (Arc::downgrade(changeset), None);
         }
         let store = &self.services.store;
-        let mut comments = Placer::new(store, changeset).place_all(records, &mut placed.places);
+        let mut comments = Placer { in_round: self.shows_round(), ..Placer::new(store, changeset) }
+            .place_all(records, &mut placed.places);
         let by_id: HashMap<_, _> = records.iter().map(|record| (record.id.as_str(), record)).collect();
         let steps = changeset.steps.len() as u32;
         let mut renamed = HashMap::new();
@@ -169,7 +173,8 @@ impl Session {
                 let anchor = Anchor { later_path: Some(renamed.get(&record.id)?.clone()), ..record.anchor.clone()? };
                 Some(CommentRecord { anchor: Some(anchor), ..CommentRecord::clone(record) })
             };
-            let _ = store.commit(Batch { put: self.records()?.iter().filter_map(note).collect(), ..Batch::default() });
+            let _ =
+                store.commit(Batch { put: self.all_records()?.iter().filter_map(note).collect(), ..Batch::default() });
         }
         Ok(comments)
     }
@@ -219,7 +224,7 @@ pub(super) fn candidates<'a>(changeset: &'a Changeset, anchor: &'a Anchor) -> im
 
 impl<'a> Placer<'a> {
     fn new(store: &'a Store, changeset: &'a Changeset) -> Self {
-        Placer { store, changeset, trails: HashMap::new(), renames: HashMap::new() }
+        Placer { store, changeset, in_round: false, trails: HashMap::new(), renames: HashMap::new() }
     }
 
     /// A reply whose parent is not among `records` is left out.
@@ -292,12 +297,16 @@ impl<'a> Placer<'a> {
             .into_iter()
             .min_by_key(|(found, file)| (found.is_some_and(|found| found.outdated), !is_exact(file)))
             .expect("there is one");
+        // The two views have different old sides, so a removed line of one need not be in the other.
+        let is_lost = found.is_some_and(|found| found.outdated);
+        let elsewhere = is_lost && side == Side::Old && anchor.in_round != self.in_round;
         let place = Place {
             file: file.as_ref().map(|file| file.id),
             path: file.as_ref().map(|file| &file.path).or(disk.map(|(path, _)| path)).unwrap_or(&anchor.path).clone(),
-            span: found.map(|found| Span { side, lines: found.lines }),
+            span: if elsewhere { anchor.span } else { found.map(|found| Span { side, lines: found.lines }) },
             quote: anchor.quote.clone(),
-            outdated: found.is_some_and(|found| found.outdated),
+            outdated: is_lost && !elsewhere,
+            elsewhere,
         };
         (file, place)
     }

@@ -5,9 +5,9 @@ use super::{Hub, Session};
 use crate::change::{Input, Walk, WalkFile, WalkStep};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
-use crate::store::{Phase, Subject};
+use crate::store::{CommentRecord, Phase, Subject};
 use crate::text::Text;
-use docent_protocol::{Focus, Lines, Side, Span};
+use docent_protocol::{Focus, Lines, Side, Source, Span};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -87,6 +87,14 @@ impl Hub {
         rivals.retain(|rival| rival.id != session.id);
         for rival in &rivals {
             self.hand_over(rival, Some(&session));
+            let is_owed = |record: &Arc<CommentRecord>| record.source == Source::User && !record.resolved;
+            if !rival.progress().collected && rival.records().is_ok_and(|records| records.iter().any(is_owed)) {
+                session.update(|progress| progress.uncollected = Some(rival.id.clone()));
+                self.tell(
+                    &session,
+                    "A new walk has replaced the last. Your comments on that one are kept: see `docent comments`.",
+                );
+            }
             rival.update(|progress| progress.phase = Phase::Replaced);
         }
         drop(opening);

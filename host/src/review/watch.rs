@@ -160,7 +160,7 @@ impl Plan {
         match git_dirs.find_map(|git_dir| path.strip_prefix(git_dir).ok()) {
             Some(_) if path.extension().is_some_and(|ending| ending == "lock") => false,
             Some(inner) => {
-                ["HEAD", "index", "packed-refs", "refs", "reftable"].iter().any(|name| inner.starts_with(name))
+                ["HEAD", "index", "packed-refs", "refs", "reftable", "info"].iter().any(|name| inner.starts_with(name))
             }
             None => self.tree.is_some() || self.files.iter().any(|file| file.starts_with(path)),
         }
@@ -177,7 +177,7 @@ impl Plan {
         for repo in &self.repos {
             watch(&repo.git_dir, NonRecursive)?;
             watch(&repo.common_dir, NonRecursive)?;
-            ["refs", "reftable"].iter().try_for_each(|name| watch(&repo.common_dir.join(name), Recursive))?;
+            ["refs", "reftable", "info"].iter().try_for_each(|name| watch(&repo.common_dir.join(name), Recursive))?;
         }
         // A file is saved by replacing it, so its folder is watched. So is the one above, in case that goes.
         let folders: HashSet<_> = self

@@ -6,7 +6,7 @@ use crate::change::Input;
 use crate::error::{Error, Result};
 use crate::git::Query;
 use crate::store::{Phase, Subject};
-use docent_protocol::{FileId, Focus, Side, StepRef, ToHost, ToViewer, Wishes};
+use docent_protocol::{FileId, Focus, Side, StepRef, ToHost, ToViewer, Wishes, across};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -145,10 +145,15 @@ impl Hub {
                 if let Some(session) = window.session().filter(|own| own.id == session) {
                     // The other view has another old side.
                     let is_shared = |side: Side| side == Side::New || !session.progress().other_view;
-                    let (line, selection) = (
-                        focus.line.filter(|(side, _)| is_shared(*side)),
-                        focus.selection.filter(|span| is_shared(span.side)),
-                    );
+                    let beside = |line: u32| {
+                        let changeset = session.displayed().snapshot()?;
+                        let patch = changeset.file(focus.file?).filter(|file| file.is_compared())?.good_patch()?;
+                        Some((Side::New, across(&patch.changes, Side::Old, line).unwrap_or_else(|next| next)))
+                    };
+                    let line = focus
+                        .line
+                        .and_then(|(side, line)| if is_shared(side) { Some((side, line)) } else { beside(line) });
+                    let selection = focus.selection.filter(|span| is_shared(span.side));
                     session.report_focus(epoch, Focus { line, selection, ..focus });
                 }
             }
@@ -186,7 +191,7 @@ impl Hub {
             ToHost::Ask(ask) => crate::assist::answer(self, window, ask),
             ToHost::Do(operation) => {
                 let id = operation.id.clone();
-                window.send(match self.apply(operation) {
+                window.send(match self.apply(*operation) {
                     Ok(()) => ToViewer::Done { operation: id },
                     Err(error) => ToViewer::Failed { operation: id, message: error.to_string() },
                 });

@@ -52,8 +52,7 @@ pub struct Batch {
     pub put: Vec<CommentRecord>,
     pub remove: Vec<Arc<CommentRecord>>,
     pub progress: Option<(String, Progress)>,
-    /// By hash.
-    pub contents: Vec<(String, Vec<u8>)>,
+    pub contents: crate::change::Contents,
     /// A review, a path, and all of that file's approvals.
     pub approvals: Vec<(String, String, Vec<Approval>)>,
     pub round: Option<(String, Round)>,

@@ -38,6 +38,8 @@ pub struct Progress {
     pub finished_at: Option<String>,
     /// An agent has fetched the comments since it ended.
     pub collected: bool,
+    /// A walk that this one replaced before its comments had been fetched.
+    pub uncollected: Option<String>,
     /// A window has shown it since it was last opened.
     pub shown: bool,
     pub focus: Focus,
@@ -62,6 +64,8 @@ pub struct CommentRecord {
     pub standing: Standing,
     /// Where the agent says that it fixed it, if that is elsewhere.
     pub fixes: Vec<Anchor>,
+    /// The edits that answered it in rounds that are over, as a patch.
+    pub earlier_edits: Option<String>,
     /// When the round ended that handed it to the agent.
     pub delivered_at: Option<String>,
     pub step: Option<StepRef>,
@@ -76,7 +80,7 @@ pub enum Standing {
     #[default]
     Unchecked,
     Accepted,
-    /// It was resolved when a round ended, so later rounds have no receipt for it.
+    /// Later rounds have no receipt for it.
     Settled,
 }
 
@@ -90,6 +94,8 @@ pub struct Anchor {
     /// The hash of the text that `span` counts in.
     pub content: Option<String>,
     pub quote: String,
+    /// It was made in the view of a round, whose old side is not the whole change's.
+    pub in_round: bool,
 }
 
 /// Changes that the person approved in one version of one file.
@@ -98,7 +104,7 @@ pub struct Approval {
     /// The hashes of the texts that `changes` counts in.
     pub contents: Sides<Option<String>>,
     pub changes: Vec<Change>,
-    /// For a change that has no lines, what it is known by.
+    /// What else was approved: a mode, a new name, or binary content.
     pub identity: Option<String>,
 }
 

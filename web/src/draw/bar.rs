@@ -123,6 +123,7 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
         ],
     };
     if review.audit.round.is_some()
+        && !review.is_walk()
         && review.comment_at_cursor().is_none()
         && !review.is_selecting()
         && review.search.is_none()
@@ -134,6 +135,9 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
                 .into_iter()
                 .chain([(Round, if review.view.since_round { "whole change" } else { "since last round" })]),
         );
+    }
+    if !review.view.since_round && review.false_claims().next().is_some() {
+        hints.insert(0, (Receipts, "receipts"));
     }
     if review.audit.coverage.as_ref().is_some_and(|coverage| !coverage.omitted.is_empty()) {
         hints.insert(if review.is_walk() { hints.len() } else { 0 }, (Omitted, "missed"));
@@ -177,9 +181,9 @@ fn warnings(viewer: &Viewer) -> Vec<(Colour, String)> {
 fn audit(review: &Review) -> Vec<(Colour, String)> {
     let (theme, audit) = (review.look.theme, &review.audit);
     let left = review.left_to_approve().map(|left| match left {
-        (_, false) => (theme.green, "all approved".into()),
-        (0, true) => (theme.dim, "files left".into()),
-        (lines, true) => (theme.dim, format!("{lines} left")),
+        (0, 0) => (theme.green, "all approved".into()),
+        (0, files) => (theme.dim, format!("{} left", plural(files, "file"))),
+        (lines, _) => (theme.dim, format!("{lines} left")),
     });
     let coverage = audit.coverage.as_ref().filter(|coverage| coverage.changed > 0).map(|coverage| {
         (theme.dim, format!("covers {}%", u64::from(coverage.covered) * 100 / u64::from(coverage.changed)))
@@ -189,7 +193,10 @@ fn audit(review: &Review) -> Vec<(Colour, String)> {
         audit.runs.iter().min_by_key(|run| (run.stale, run.exit_code == 0)).map(|run| {
             (super::checks::run_colour(run, theme), format!("{}: {}", tail(&run.command, 16), run.verdict()))
         });
-    [coverage, left, (!audit.flags.is_empty()).then(|| (theme.yellow, format!("⚑ {}", audit.flags.len()))), run]
+    let claims = Some(review.false_claims().count())
+        .filter(|count| *count > 0)
+        .map(|count| (theme.red, format!("{count} untouched")));
+    [claims, coverage, left, (!audit.flags.is_empty()).then(|| (theme.yellow, format!("⚑ {}", audit.flags.len()))), run]
         .into_iter()
         .flatten()
         .collect()

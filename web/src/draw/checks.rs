@@ -7,7 +7,7 @@ use crate::paint::{Colour, Theme, tail};
 use crate::review::{Check, Review, comment_rows};
 use crate::viewer::Viewer;
 use docent_protocol::keys::Action;
-use docent_protocol::{Flag, ReceiptState, Region, Run};
+use docent_protocol::{Flag, Receipt, ReceiptState, Region, Run};
 
 /// The summary names this many of each thing.
 const NAMED: usize = 10;
@@ -17,28 +17,19 @@ pub fn checks(review: &Review, chosen: usize, columns: usize) -> Vec<Item> {
     let theme = review.look.theme;
     let item = |(index, check): (usize, Check)| {
         let head = match check {
-            Check::Receipt(receipt, comment) => {
-                let (colour, state) = match (comment.resolved, receipt.state) {
-                    (false, _) => (theme.yellow, "open"),
-                    _ if receipt.accepted => (theme.dim, "accepted"),
-                    (_, ReceiptState::Untouched) => (theme.red, "untouched"),
-                    (_, ReceiptState::Changed) => (theme.green, "changed"),
-                    (_, ReceiptState::Open) => (theme.dim, "accepted"),
-                };
-                row(colour, state, &comment.location(), comment.body.text.lines().next().unwrap_or(""), theme)
-            }
+            Check::Receipt(receipt) => receipt_row(receipt, theme),
             Check::Unrequested(region, _) => row(theme.violet, "not asked for", &place(region), "", theme),
             Check::Run(run) => run_row(run, theme),
             Check::Flag(flag) => flag_row(flag, theme),
         };
         let detail = match check {
             _ if index != chosen => Vec::new(),
-            Check::Receipt(receipt, first) => {
+            Check::Receipt(receipt) => {
                 let thread = review
                     .threads
                     .all()
                     .iter()
-                    .filter(|comment| comment.id == first.id || comment.parent.as_ref() == Some(&first.id));
+                    .filter(|comment| comment.parent.as_ref().unwrap_or(&comment.id) == &receipt.comment);
                 let edits = receipt.patch.as_deref().map_or_else(
                     || vec![vec![(theme.yellow, false, "No edit was made near it.".into())]],
                     |patch| patch_rows(patch, theme),
@@ -80,6 +71,11 @@ pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
             rows.extend(all.into_iter().take(NAMED).chain(more));
         }
     };
+    group(
+        "Called resolved, with no edit".into(),
+        Action::Receipts,
+        review.false_claims().map(|receipt| receipt_row(receipt, theme)).collect(),
+    );
     if let Some(coverage) = &audit.coverage {
         let title = format!(
             "The walk left out {} of {}",
@@ -135,6 +131,16 @@ fn row(colour: Colour, state: &str, place: &str, text: &str, theme: &Theme) -> P
         (theme.text, false, tail(place, 50)),
         (theme.dim, false, format!("  {text}")),
     ]
+}
+
+fn receipt_row(receipt: &Receipt, theme: &Theme) -> Prose {
+    let (colour, state) = match receipt.state {
+        _ if receipt.accepted => (theme.dim, "accepted"),
+        ReceiptState::Open => (theme.yellow, "open"),
+        ReceiptState::Untouched => (theme.red, "untouched"),
+        ReceiptState::Changed => (theme.green, "changed"),
+    };
+    row(colour, state, &receipt.location, receipt.text.lines().next().unwrap_or(""), theme)
 }
 
 fn run_row(run: &Run, theme: &Theme) -> Prose {

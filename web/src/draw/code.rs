@@ -166,7 +166,7 @@ impl Pane<'_> {
             review
                 .threads
                 .on_file(Some(diff.file))
-                .filter_map(|comment| comment.span())
+                .filter_map(|comment| comment.span_in_view())
                 .any(|span| covers(span) && step.is_none_or(|step| step.span != span))
         };
         let is_in_step = review.compares(self.section) && step.is_some_and(|step| step.span.lines.contains(number));

@@ -56,19 +56,19 @@ impl Review {
         self.approvals.all = all;
     }
 
-    /// The changed lines that are not approved, and whether any file has something left.
-    pub fn left_to_approve(&self) -> Option<(u32, bool)> {
+    /// The changed lines that are not approved, and if there are none, the files that are not.
+    pub fn left_to_approve(&self) -> Option<(u32, usize)> {
         if self.is_walk() {
             return self
                 .audit
                 .coverage
                 .as_ref()
                 .filter(|coverage| coverage.changed > 0)
-                .map(|coverage| (coverage.changed - coverage.approved, coverage.approved < coverage.changed));
+                .map(|coverage| (coverage.changed - coverage.approved, 0));
         }
         let totals = self.totals.filter(|_| !self.files.is_empty())?;
         let left = (totals.old + totals.new).saturating_sub(self.approvals.count);
-        Some((left, left > 0 || self.files.iter().any(|file| !self.approvals.is_whole(file.id))))
+        Some((left, self.files.iter().filter(|file| left == 0 && !self.approvals.is_whole(file.id)).count()))
     }
 
     /// Approves the hunk or step at the cursor, or its file. If that is approved already, takes it back.
@@ -79,7 +79,11 @@ impl Review {
         } else {
             "Still loading"
         })?;
-        let is_whole = whole_file || (!self.is_walk() && (diff.changes.is_empty() || self.is_closed(diff.file)));
+        let is_whole = whole_file
+            || (!self.is_walk()
+                && (self.is_closed(diff.file)
+                    || diff.changes.is_empty()
+                    || (!self.approvals.is_whole(diff.file) && self.first_unapproved(section, None).is_none())));
         let changes =
             (!is_whole).then(|| if self.is_walk() { self.changes_in(section) } else { self.hunk_at_cursor(diff) });
         let approved = match &changes {

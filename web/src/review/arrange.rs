@@ -125,7 +125,7 @@ impl Review {
         }
         let step = if let Section::Step { index, .. } = section { self.view.steps.get(index as usize) } else { None };
         let main = if diff.texts.new.is_some() { Side::New } else { Side::Old };
-        let own_span = |comment: &Comment| comment.span().filter(|_| comment.file() == Some(diff.file));
+        let own_span = |comment: &Comment| comment.span_in_view().filter(|_| comment.file() == Some(diff.file));
         let mut shown = self.folds.get(&diff.file).map(|folds| folds.opened.clone()).unwrap_or_default();
         shown.extend(step.map(|step| step.span.lines.range()));
         if compares && !diff.partial {

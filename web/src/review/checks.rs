@@ -5,7 +5,7 @@ use docent_protocol::{Comment, FileId, Flag, Receipt, ReceiptState, Region, Run,
 
 #[derive(Clone, Copy)]
 pub enum Check<'a> {
-    Receipt(&'a Receipt, &'a Comment),
+    Receipt(&'a Receipt),
     Unrequested(&'a Region, &'a str),
     Run(&'a Run),
     Flag(&'a Flag),
@@ -21,10 +21,7 @@ pub fn spot_of(region: &Region) -> Spot {
 impl Review {
     pub fn checks(&self) -> Vec<Check<'_>> {
         let round = self.audit.round.iter();
-        let receipts = round
-            .clone()
-            .flat_map(|round| &round.receipts)
-            .filter_map(|receipt| Some(Check::Receipt(receipt, self.threads.get(&receipt.comment)?)));
+        let receipts = round.clone().flat_map(|round| &round.receipts).map(Check::Receipt);
         let unrequested =
             round.flat_map(|round| &round.unrequested).map(|(region, patch)| Check::Unrequested(region, patch));
         receipts
@@ -45,6 +42,16 @@ impl Review {
             .iter()
             .find(|receipt| receipt.comment == comment.id)?;
         Some(receipt.state).filter(|state| *state != ReceiptState::Open && !receipt.accepted)
+    }
+
+    /// Comments that were called resolved with no edit, and that the person has not looked at.
+    pub fn false_claims(&self) -> impl Iterator<Item = &Receipt> {
+        let receipts = self.audit.round.iter().flat_map(|round| &round.receipts);
+        receipts.filter(|receipt| {
+            receipt.state == ReceiptState::Untouched
+                && !receipt.accepted
+                && self.threads.get(&receipt.comment).is_none_or(|comment| comment.resolved)
+        })
     }
 
     /// The round in one line.

@@ -79,6 +79,7 @@ impl Threads {
                             span,
                             quote: quote.into(),
                             outdated: false,
+                            elsewhere: false,
                         })
                     };
                     comments.push(match target {
@@ -113,7 +114,7 @@ impl Threads {
                 Deed::Judge { comment, verdict } => {
                     position(comment).into_iter().for_each(|index| comments[index].verdict = Some(*verdict))
                 }
-                Deed::Approve(_) | Deed::Finish { .. } => {}
+                Deed::Approve(_) | Deed::Finish(_) => {}
             }
         }
         let order: HashMap<_, _> = comments
@@ -168,6 +169,7 @@ pub fn comment_rows(comment: &Comment, review: &super::Review, names_file: bool,
         (if is_odd { theme.yellow } else { theme.dim }, false, facts),
     ]];
     rows[0].extend(receipt.map(|state| match state {
+        ReceiptState::Untouched if comment.place.is_none() => (theme.red, true, " · but no edit was named".into()),
         ReceiptState::Untouched => (theme.red, true, " · but this code is the same".into()),
         _ => (theme.green, false, " · edited".into()),
     }));
@@ -178,7 +180,9 @@ pub fn comment_rows(comment: &Comment, review: &super::Review, names_file: bool,
                 .map(|line| vec![bar(), (colour, false, format!("   {line}"))]),
         )
     };
-    if let Some(place) = comment.place.as_ref().filter(|place| !is_reply && (place.outdated || place.file.is_none())) {
+    if let Some(place) =
+        comment.place.as_ref().filter(|place| !is_reply && (place.outdated || place.elsewhere || place.file.is_none()))
+    {
         place.quote.lines().take(QUOTED_LINES).for_each(|line| {
             add(theme.dim, &format!("> {}", visible(line).chars().take(columns.saturating_sub(8)).collect::<String>()))
         });

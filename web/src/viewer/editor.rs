@@ -111,6 +111,9 @@ impl Viewer {
                         Purpose::Add { target, step } => Deed::Add { target, step, body },
                         Purpose::Edit { comment } => Deed::Edit { comment, body },
                     };
+                    if self.review.as_ref().is_none_or(|review| review.view.id != draft.session) {
+                        self.notice = Some("Kept with the review that you wrote it in: see `docent comments`".into());
+                    }
                     self.perform(Some(draft.id.clone()), draft.session.clone(), deed);
                     self.review.iter_mut().for_each(|review| review.bring_into_view(&draft.id));
                 }

@@ -5,7 +5,7 @@ use super::{Effect, Page, PageKind, Viewer};
 use crate::draw::{Click, item_count};
 use crate::review::{Aim, Section};
 use docent_protocol::keys::Action;
-use docent_protocol::{Deed, Source, ToHost, Verdict, deliverable, markdown};
+use docent_protocol::{Deed, Finish, Source, ToHost, Verdict, deliverable, markdown};
 
 /// Positions are cells, and distances are rows and columns.
 #[derive(Clone, Copy, Debug)]
@@ -59,9 +59,8 @@ impl Viewer {
             (Click::Action(action), ..) => self.act(action),
             (Click::Item(index), _, Some(page)) => {
                 // Where a row has more to show, the first click shows it.
-                if std::mem::replace(&mut page.position, index) == index
-                    || !matches!(page.kind, PageKind::Checks | PageKind::Places)
-                {
+                let was_chosen = std::mem::replace(&mut page.position, index) == index;
+                if was_chosen || !matches!(page.kind, PageKind::Checks | PageKind::Places) {
                     self.act(Action::Open);
                 }
             }
@@ -204,11 +203,12 @@ impl Viewer {
     }
 
     fn quit(&mut self) {
+        self.quit_at = super::outbox::now();
         let Some(review) = &self.review else { return };
         let has_comments = if review.is_walk() {
             review.threads.all().iter().any(|comment| comment.is_the_persons())
         } else {
-            !deliverable(review.threads.all()).is_empty()
+            !deliverable(review.threads.all()).is_empty() || review.false_claims().next().is_some()
         };
         match &review.view.came_from {
             Some(step) => self.effects.push(Effect::Send(ToHost::Switch { session: step.walk.clone() })),
@@ -220,7 +220,8 @@ impl Viewer {
     fn finish(&mut self) {
         let Some(session) = self.review.as_ref().map(|review| review.view.id.clone()) else { return };
         self.leave(true);
-        self.perform(None, session, Deed::Finish { at: super::outbox::now() });
+        let at = super::outbox::now();
+        self.perform(None, session, Deed::Finish(Finish { at, on_summary: at.saturating_sub(self.quit_at) }));
     }
 
     fn resolve(&mut self) {

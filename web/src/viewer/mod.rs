@@ -108,6 +108,8 @@ pub struct Viewer {
     /// The comment that a second press would delete.
     doomed: Option<String>,
     is_dragging: bool,
+    /// When the person last left the code for the summary.
+    quit_at: u64,
     /// Whether the last step was in diff view, for coming back from the whole change.
     diff_view: bool,
     screen: Screen,
@@ -156,6 +158,7 @@ impl Viewer {
             editing: None,
             doomed: None,
             is_dragging: false,
+            quit_at: 0,
             diff_view: false,
             screen: Screen::default(),
             sent_wishes: None,
@@ -336,7 +339,7 @@ impl Viewer {
         if self
             .outbox
             .operations()
-            .any(|operation| operation.session == view.id && matches!(operation.deed, Deed::Finish { .. }))
+            .any(|operation| operation.session == view.id && matches!(operation.deed, Deed::Finish(_)))
         {
             return self.leave(false);
         }

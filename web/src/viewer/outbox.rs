@@ -107,7 +107,7 @@ impl Viewer {
         for entry in self.outbox.entries.iter_mut().filter(|_| self.link == Link::Up) {
             if busy.insert(entry.operation.session.clone()) && entry.state == State::Waiting {
                 entry.state = State::Sent;
-                self.effects.push(Effect::Send(ToHost::Do(entry.operation.clone())));
+                self.effects.push(Effect::Send(ToHost::Do(entry.operation.clone().into())));
             }
         }
     }

@@ -46,15 +46,18 @@ impl Viewer {
         let Some(review) = &mut self.review else { return };
         let (session, checks) = (review.view.id.clone(), review.checks());
         let spot = match (checks.get(index).copied(), action) {
-            (Some(Check::Receipt(_, comment)), Action::Approve | Action::Resolve) => {
+            (Some(Check::Receipt(receipt)), Action::Approve | Action::Resolve) => {
                 let (deed, last) = (
-                    Deed::Resolve { comment: comment.id.clone(), resolved: action == Action::Approve },
+                    Deed::Resolve { comment: receipt.comment.clone(), resolved: action == Action::Approve },
                     checks.len() - 1,
                 );
                 self.page.iter_mut().for_each(|page| page.position = (index + 1).min(last));
                 return self.perform(None, session, deed);
             }
-            (Some(Check::Receipt(_, comment)), Action::Open) => {
+            (Some(Check::Receipt(receipt)), Action::Open) => {
+                let Some(comment) = review.threads.get(&receipt.comment).filter(|_| !review.is_walk()) else {
+                    return self.notice = Some("That comment is not in this view".into());
+                };
                 let (section, aim) =
                     (comment.file().map_or(Section::Preface, Section::File), Aim::Comment(comment.id.clone()));
                 self.page = None;

@@ -4,7 +4,7 @@
 use super::super::Session;
 use crate::change::{Changeset, File};
 use crate::error::Result;
-use crate::patch::changes_between;
+use crate::patch::{Patch, changes_between, line_changes};
 use crate::store::{Approval, Batch, Store};
 use crate::text::{self, Text};
 use docent_protocol::{Approve, Approved, Change, FileId, Side, Sides, across};
@@ -83,12 +83,12 @@ impl Session {
             Sides::each(|side| texts[side].as_ref().map(|text| text.id)) == request.texts
         };
         let own = file.good_patch().map_or(&[][..], |patch| &patch.changes);
-        let (changes, identity) = match request.changes {
-            Some(changes) if is(&seen) => (changes, None),
-            None if own.is_empty() && request.revision == file.revision() => (Vec::new(), file.identity()),
-            None if !own.is_empty() && is(&now) => (own.to_vec(), None),
+        let changes = match request.changes {
+            Some(changes) if is(&seen) => changes,
+            None if own.is_empty() || is(&now) => own.to_vec(),
             _ => return Ok(()),
         };
+        let identity = file.identity().filter(|_| needs_identity(file) && request.revision == file.revision());
         let all = store.approvals(&review)?;
         let kept = |path: &String| all.get(path).map(|kept| kept.to_vec()).unwrap_or_default();
         if !request.approved {
@@ -103,12 +103,12 @@ impl Session {
             return Ok(());
         }
         let contents =
-            Sides::each(|side| seen[side].as_ref().filter(|_| identity.is_none()).map(|text| text.hash.clone()));
+            Sides::each(|side| seen[side].as_ref().filter(|_| !changes.is_empty()).map(|text| text.hash.clone()));
         let (same, mut others): (Vec<_>, Vec<_>) = kept(&file.path)
             .into_iter()
             .partition(|known| (&known.contents, &known.identity) == (&contents, &identity));
         others.drain(..others.len().saturating_sub(KEPT_VERSIONS - 1));
-        batch.texts.extend([seen.old, seen.new].into_iter().flatten().filter(|_| identity.is_none()));
+        batch.texts.extend([seen.old, seen.new].into_iter().flatten().filter(|_| !changes.is_empty()));
         others.push(Approval {
             contents,
             identity,
@@ -145,6 +145,14 @@ pub(super) fn runs(lines: impl Iterator<Item = u32>) -> Vec<Range<u32>> {
     runs
 }
 
+/// Whether there is more to the change than its lines.
+fn needs_identity(file: &File) -> bool {
+    let is_plain = |patch: &Patch| {
+        !patch.changes.is_empty() && patch.modes.old.zip(patch.modes.new).is_none_or(|(old, new)| old == new)
+    };
+    file.previous_path.is_some() || !file.good_patch().is_some_and(is_plain)
+}
+
 fn paths(file: &File) -> impl Iterator<Item = &String> {
     std::iter::once(&file.path).chain(&file.previous_path)
 }
@@ -152,13 +160,10 @@ fn paths(file: &File) -> impl Iterator<Item = &String> {
 fn work_out(store: &Store, file: &File, kept: &Kept) -> Approved {
     let (approvals, changes) =
         (kept.iter().flat_map(|kept| kept.iter()), file.good_patch().map_or(&[][..], |patch| &patch.changes));
+    let is_known = |identity: String| approvals.clone().any(|approval| approval.identity.as_ref() == Some(&identity));
+    let rest_is_approved = !needs_identity(file) || file.identity().is_some_and(is_known);
     if changes.is_empty() {
-        let identity = file.identity();
-        return Approved {
-            file: file.id,
-            whole: identity.is_some() && approvals.into_iter().any(|approval| approval.identity == identity),
-            ..Approved::default()
-        };
+        return Approved { file: file.id, whole: rest_is_approved, ..Approved::default() };
     }
     let now = Sides::each(|side| file.good_text(side));
     let ways: Vec<_> = approvals.map(|approval| Way::new(store, file, approval, &now)).collect();
@@ -169,7 +174,7 @@ fn work_out(store: &Store, file: &File, kept: &Kept) -> Approved {
         runs(lines.into_iter())
     });
     let approved = Approved { file: file.id, lines, whole: false };
-    Approved { whole: approved.count() == file.counts().old + file.counts().new, ..approved }
+    Approved { whole: rest_is_approved && approved.count() == file.counts().old + file.counts().new, ..approved }
 }
 
 impl<'a> Way<'a> {
@@ -179,8 +184,11 @@ impl<'a> Way<'a> {
             if *hash == now.hash {
                 return Some(Vec::new());
             }
-            // A line whose ending has changed has changed again.
             let then = store.text(hash, &file.path).ok()?;
+            // A line whose ending has changed has changed again, unless git converted a new file on adding it.
+            if approval.contents.old.is_none() {
+                return Some(line_changes(&then, now));
+            }
             Some(changes_between(
                 then.content.split_inclusive('\n'),
                 now.content.split_inclusive('\n'),

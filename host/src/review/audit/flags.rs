@@ -138,19 +138,24 @@ fn sight(file: &File) -> Vec<Sighting> {
                 .iter()
                 .find(|next| next.numbers[side].is_some())
                 .filter(|_| text.starts_with(['#', '@', '/']) || text.ends_with('('));
-            let key = name.clone().unwrap_or_else(|| {
+            let unnamed = || {
                 squeezed(text)
                     + &subject
                         .map_or(String::new(), |next| squeezed(&encoding.decode_without_bom_handling(next.bytes).0))
-            });
-            sightings.push(Sighting {
+            };
+            let names = match name {
+                Some(list) if RULES[*rule].is_list => listed_names(&list).map(Some).collect(),
+                name => vec![name],
+            };
+            let hunk = patch.hunks.partition_point(|hunk| hunk.lines[side].end <= number);
+            sightings.extend(names.into_iter().map(|name| Sighting {
                 rule: *rule,
                 side,
                 line: number,
-                hunk: patch.hunks.partition_point(|hunk| hunk.lines[side].end <= number),
+                hunk,
+                key: name.clone().unwrap_or_else(unnamed),
                 name,
-                key,
-            });
+            }));
         }
     }
     // Only now, since it needs the file's text.
@@ -158,6 +163,12 @@ fn sight(file: &File) -> Vec<Sighting> {
         sightings.clear();
     }
     sightings
+}
+
+/// The name that each quoted entry starts with, without its version.
+fn listed_names(list: &str) -> impl Iterator<Item = String> {
+    let entries = list.split(',').filter_map(|entry| entry.trim_start().strip_prefix(['"', '\'']));
+    entries.map(|entry| entry.chars().take_while(|c| c.is_alphanumeric() || "@/._-".contains(*c)).collect())
 }
 
 fn is_under(file: &File, side: Side, line: u32, rule: &Compiled) -> bool {

@@ -62,7 +62,7 @@ impl Session {
     /// A part that fails is left out. The view itself says when the repository is in trouble.
     fn audit(self: &Arc<Self>) -> Audit {
         let mut audit = Audit {
-            round: self.receipts().ok().flatten().filter(|_| !self.is_walk()),
+            round: self.receipts().ok().flatten(),
             runs: self.runs().unwrap_or_default(),
             coverage: self.coverage().ok().flatten(),
             flags: self.flags().unwrap_or_default(),

@@ -41,14 +41,24 @@ impl Session {
             let near = record.anchor.iter().flat_map(|anchor| self.edits_at(&since, anchor, Side::Old));
             let edits: BTreeSet<Edit> =
                 near.chain(record.fixes.iter().flat_map(|place| self.edits_at(&since, place, Side::New))).collect();
-            let state = match (record.resolved, edits.is_empty()) {
+            let latest = (!edits.is_empty()).then(|| patch(&since, &Vec::from_iter(edits.iter().copied())));
+            let patch = [record.earlier_edits.clone(), latest]
+                .into_iter()
+                .flatten()
+                .reduce(|earlier, latest| earlier + &latest);
+            let state = match (record.resolved, patch.is_none()) {
                 (false, _) => ReceiptState::Open,
                 (true, true) => ReceiptState::Untouched,
                 (true, false) => ReceiptState::Changed,
             };
-            let patch = (!edits.is_empty()).then(|| patch(&since, &Vec::from_iter(edits.iter().copied())));
+            let place = |anchor: &Anchor| {
+                anchor.span.map_or(anchor.path.clone(), |span| format!("{}:{}", anchor.path, span.lines))
+            };
+            let location = record.anchor.as_ref().map_or("Whole review".into(), place);
             receipts.push(Receipt {
                 comment: record.id.clone(),
+                location,
+                text: record.body.text.clone(),
                 state,
                 accepted: record.standing == Standing::Accepted,
                 patch,

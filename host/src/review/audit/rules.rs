@@ -14,6 +14,8 @@ pub struct Rule {
     pub under: Option<(&'static str, &'static str)>,
     /// A match on the other side of the same hunk cancels it: the thing was only rewritten.
     pub nets: bool,
+    /// The group is a list of quoted names, each of which is a thing of its own.
+    pub is_list: bool,
 }
 
 /// Other people's code, whose tests and lints are not the agent's doing.
@@ -31,7 +33,7 @@ const CI: &str = r"(?:^|/)(?:\.github/workflows/|\.circleci/|\.buildkite/|\.ci/|
 const TOML_TABLE: &str = r"^\[";
 
 const fn rule(kind: &'static str, message: &'static str, side: Side, paths: &'static str, line: &'static str) -> Rule {
-    Rule { kind, message, side, paths, line, under: None, nets: true }
+    Rule { kind, message, side, paths, line, under: None, nets: true, is_list: false }
 }
 
 const fn test_removed(paths: &'static str, line: &'static str) -> Rule {
@@ -62,13 +64,13 @@ const fn dependency(paths: &'static str, line: &'static str, under: Option<(&'st
 pub const RULES: &[Rule] = &[
     test_removed(RUST, r"^#\[(?:\w+::)?(?:test|rstest|wasm_bindgen_test)\b"),
     test_removed(PYTHON_TESTS, r"^(?:async )?def (test\w*)\("),
-    test_removed(SCRIPT_TESTS, r#"^(?:await )?x?(?:it|test)(?:\.\w+)?\(\s*(?:$|['"`](.+?)['"`]\s*,)"#),
+    test_removed(SCRIPT_TESTS, r#"^(?:await )?x?(?:it|test)(?:\.\w+)*\(\s*(?:$|['"`](.+?)['"`]\s*,)"#),
     test_removed(r"_test\.go$", r"^func ((?:Test|Fuzz)\w*)\("),
     test_removed(JAVA, r"^@(?:Test|ParameterizedTest|RepeatedTest)\b"),
 
-    test_skipped(RUST, r"^#\[ignore\b"),
+    test_skipped(RUST, r"^(?:#\[\w[^\]]*\]\s*)*#\[ignore\b"),
     test_skipped(PYTHON_TESTS, r"^(?:@(?:pytest\.mark\.|unittest\.)?(?:skip|skipif|skipIf|skipUnless|xfail|expectedFailure)\b|(?:pytest\.(?:skip|xfail)|self\.skipTest)\(|pytestmark\s*=.*\bskip)"),
-    test_skipped(SCRIPT_TESTS, r"^(?:await )?(?:(?:it|test|describe|suite)\.(?:skip|only|todo|fixme)\b|(?:xit|xtest|xdescribe|fit|fdescribe|this\.skip|t\.skip)\(|(?:it|test|describe)\(.*\{\s*skip:)"),
+    test_skipped(SCRIPT_TESTS, r"^(?:await )?(?:(?:it|test|describe|suite)(?:\.\w+)*?\.(?:skip|skipIf|only|todo|fixme)\b|(?:xit|xtest|xdescribe|fit|fdescribe|this\.skip|t\.skip)\(|(?:it|test|describe)\(.*\{\s*skip:)"),
     test_skipped(r"_test\.go$", r"^\w+\.Skip(?:f|Now)?\("),
     test_skipped(JAVA, r"^@(?:Disabled|Ignore)\b"),
 
@@ -77,6 +79,7 @@ pub const RULES: &[Rule] = &[
     assertion_removed(SCRIPT_TESTS, r"^(?:await )?(?:expect|(?:t\.)?assert(?:\.\w+)*)\("),
     assertion_removed(r"_test\.go$", r"^(?:t\.(?:Error|Fatal)f?|(?:assert|require)\.\w+)\("),
     assertion_removed(JAVA, r"^(?:(?:Assert(?:ions)?\.)?assert\w+|verify)\("),
+    rule("assertion-removed", "This assertion cannot fail", Side::New, CODE, r"^(?:assert True\b|(?:self\.)?assert(?:True|!)?\((?:true|True)\)|expect\(true\)\.toBe(?:Truthy\(|\(true)\))"),
 
     check_suppressed(RUST, r"^#!?\[(?:allow|expect)\("),
     check_suppressed(PYTHON, r#"(?:^|\s)#\s*(?:noqa\b|nosec\b|type:\s*ignore\b|(?:pylint|pyright|mypy|ruff|flake8):\s*(?:disable|ignore|noqa))[^"']*$"#),
@@ -95,11 +98,12 @@ pub const RULES: &[Rule] = &[
     dependency(r"(?:^|/)requirements[^/]*(?:/[^/]+)?\.(?:txt|in)$", r"^([A-Za-z][\w.-]*)", None),
     dependency(r"(?:^|/)(?:pyproject\.toml|setup\.py)$", r#"^["']([A-Za-z][\w.-]*)"#, Some((r"=\s*\[\s*$|^\]", r"^(?:dependencies|install_requires|requires|dev|tests?)\s*="))),
     dependency(r"(?:^|/)pyproject\.toml$", r"^(?!python\b)([\w.-]+)\s*=\s*[^\[\s]", Some((TOML_TABLE, r"^\[tool\.poetry.*dependencies\]"))),
+    Rule { is_list: true, ..dependency(r"(?:^|/)(?:pyproject\.toml|setup\.py|package\.json)$", r#"(?i)^"?(?:\w*dependencies|install_requires)"?\s*[:=]\s*[\[{]\s*(["'].*)[\]}]"#, None) },
     dependency(r"(?:^|/)go\.mod$", r"^(?:require )?([\w.-]+\.\w+/\S+) v\S+$", None),
     dependency(r"(?:^|/)pom\.xml$", r"^<artifactId>([^<]+)<", Some((r"^</?(?:dependency|plugin|parent|project|exclusion)\b", r"^<dependency>"))),
     dependency(r"(?:^|/)build\.gradle(?:\.kts)?$", r#"^\w*(?:[iI]mplementation|api|[cC]ompileOnly|[rR]untimeOnly)[ (]+["']([^:"']+:[^:"']+)"#, None),
 
-    stub_left(RUST, r"^(?!//).*\b(?:todo|unimplemented)!\("),
+    stub_left(RUST, r#"^(?!//)(?:[^"]|"[^"]*")*?\b(?:todo|unimplemented)!\("#),
     stub_left(PYTHON, r#"(?i)^raise NotImplementedError(?:\(\s*\)|\(\s*["'](?:todo|not (?:yet )?implemented|implement).*)?\s*(?:#.*)?$"#),
     stub_left(CODE, r#"(?i)^(?!//|#|\*).*\b(?:throw new \w+|panic)\(\s*["'`](?:todo|not (?:yet )?implemented|unimplemented|implement me)"#),
     stub_left(CODE, r"(?:^|\s)(?://|#|/\*)\s*(?:TODO|FIXME)\b[:\s-]*(?i:implement|stub|placeholder|fill (?:this )?in|finish|actual|real)"),
