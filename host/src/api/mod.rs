@@ -5,7 +5,7 @@ pub mod audit;
 mod comment;
 mod open;
 mod request;
-mod scene;
+pub mod scene;
 mod select;
 mod session;
 pub mod shapes;

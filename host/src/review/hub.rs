@@ -28,7 +28,7 @@ pub struct Hub {
     pub started: Instant,
     /// Oldest first.
     sessions: Mutex<Vec<Arc<Session>>>,
-    pub(super) windows: Mutex<Vec<Arc<Window>>>,
+    pub windows: Mutex<Vec<Arc<Window>>>,
     /// Held from looking for a session until it is in the list, so that a race opens one.
     pub(super) opening: Mutex<()>,
 }

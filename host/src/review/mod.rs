@@ -56,6 +56,6 @@ pub fn approvals_of(home: &Home, input: &Input) -> Result<(Changeset, Vec<Approv
 
 /// A mistake in the configuration is reported by the command and in the window, and must not also
 /// keep a stored session from coming back.
-fn lister(home: &Home, store: &Arc<Store>) -> Lister {
+pub fn lister(home: &Home, store: &Arc<Store>) -> Lister {
     Lister::new(Sources { store: store.clone(), encoding: Config::load(home).unwrap_or_default().encoding })
 }
