@@ -13,7 +13,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// For a request that may have to wait for git.
-const PATIENCE: Duration = Duration::from_secs(150);
+pub const PATIENCE: Duration = Duration::from_secs(150);
 /// For one that waits for nothing, and for the daemon to start or stop.
 const SHORT_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_LOG_BYTES: u64 = 1 << 20;
@@ -134,7 +134,7 @@ impl Client {
         Ok(())
     }
 
-    fn send(&self, path: &str, body: Option<&[u8]>, patience: Duration) -> Result<String> {
+    pub fn send(&self, path: &str, body: Option<&[u8]>, patience: Duration) -> Result<String> {
         let config = ureq::Agent::config_builder()
             .proxy(None)
             .http_status_as_error(false)

@@ -352,12 +352,12 @@ pub(super) fn disk_stamp(path: &Path) -> (u64, Option<u64>) {
 
 /// What changes even when a tool puts a file's date back.
 #[cfg(unix)]
-fn identity(metadata: &std::fs::Metadata) -> impl Hash + use<> {
+pub fn identity(metadata: &std::fs::Metadata) -> impl Hash + use<> {
     use std::os::unix::fs::MetadataExt;
     (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
 }
 
 #[cfg(not(unix))]
-fn identity(metadata: &std::fs::Metadata) -> impl Hash + use<> {
+pub fn identity(metadata: &std::fs::Metadata) -> impl Hash + use<> {
     metadata.created().ok()
 }

@@ -4,7 +4,7 @@
 mod describe;
 mod file;
 mod input;
-mod list;
+pub mod list;
 mod moved;
 mod search;
 mod snapshot;
