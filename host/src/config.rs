@@ -1,5 +1,6 @@
 //! The user's `config.toml`. Nothing in a repository is ever read as configuration.
 
+use crate::assist::ModelSettings;
 use crate::error::{Context, Error, Result};
 use crate::home::Home;
 use docent_protocol::keys::{self, Action};
@@ -13,6 +14,7 @@ pub struct Config {
     pub settings: Settings,
     /// For files that declare none.
     pub encoding: &'static Encoding,
+    pub model: Option<ModelSettings>,
 }
 
 #[derive(Default, Deserialize)]
@@ -28,6 +30,7 @@ struct Written {
     wrap: bool,
     encoding: Option<String>,
     keys: BTreeMap<Action, Keys>,
+    model: Option<ModelSettings>,
 }
 
 #[derive(Deserialize)]
@@ -39,7 +42,7 @@ enum Keys {
 
 impl Default for Config {
     fn default() -> Self {
-        Config { settings: Settings::default(), encoding: UTF_8 }
+        Config { settings: Settings::default(), encoding: UTF_8, model: None }
     }
 }
 
@@ -80,7 +83,8 @@ impl Config {
         }
         let Written { theme, font, font_size, layout, wrap, .. } = written;
         let settings = Settings { theme, font, font_size, layout, tab_width, wrap, keys: bound };
-        Ok(Config { settings, encoding: written.encoding.as_deref().map_or(Ok(UTF_8), encoding)? })
+        let encoding = written.encoding.as_deref().map_or(Ok(UTF_8), encoding)?;
+        Ok(Config { settings, encoding, model: written.model })
     }
 }
 

@@ -1,6 +1,7 @@
 //! `docent mcp`: the same requests as the command line's, as MCP tools.
 
 use crate::api::{self, Request};
+use crate::assist::index::Lookup;
 use crate::cli::{self, open};
 use crate::client::Client;
 use crate::error::{Context, Error, ErrorKind, Result};
@@ -58,6 +59,9 @@ const TOOLS: &[(&str, &str, &[Action])] = &[
         &[("add", "highlight-add", schema::<api::HighlightAdd>), ("clear", "highlight-clear", schema::<api::HighlightClear>)]),
     ("wait", "Wait until the person finishes, and return their comments. If `finished` is false and `reason` is `timeout`, call it again.",
         &[("", "wait", schema::<api::Wait>)]),
+    ("search", "Find where a name is defined and used, in the project as it is on disk or in a remote branch. Definitions come first, \
+        and camelCase and snake_case match each other.",
+        &[("", "search", schema::<Lookup>)]),
     ("close", "End a session. Its comments are kept.",
         &[("", "close", schema::<api::Selector>)]),
 ];
@@ -127,6 +131,10 @@ impl Tools {
         }
         if *command == "open" {
             return self.open(serde_path_to_error::deserialize(Value::from(arguments)).map_err(Error::invalid)?);
+        }
+        if *command == "search" {
+            let lookup: Lookup = serde_path_to_error::deserialize(Value::from(arguments)).map_err(Error::invalid)?;
+            return Ok(Lookup::shape(&lookup.run(&self.home, &self.cwd, &|_| {})?));
         }
         if known.contains_key("timeout") {
             arguments.entry("timeout").or_insert(DEFAULT_WAIT.into());

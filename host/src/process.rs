@@ -1,7 +1,7 @@
 //! Child processes that cannot hang us.
 
 use shared_child::SharedChild;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Write};
 use std::process::{ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -22,6 +22,9 @@ pub struct Exit {
     pub code: Option<i32>,
     pub stderr: String,
 }
+
+/// Kills a child when it is dropped, even while another thread waits for that child.
+pub struct Leash(Arc<SharedChild>);
 
 impl Process {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
@@ -50,6 +53,17 @@ impl Process {
         });
         let stdout = BufReader::with_capacity(64 << 10, stdout);
         Ok(Process { stdin: child.take_stdin(), child, stdout, stderr: Some(stderr), watchdog, expired })
+    }
+
+    /// Gives it all of its input, from a thread, since it may write before it has read everything.
+    pub fn fed(mut self, input: Vec<u8>) -> Self {
+        let stdin = self.stdin.take();
+        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
+        self
+    }
+
+    pub fn leash(&self) -> Leash {
+        Leash(self.child.clone())
     }
 
     /// One exchange with a child that stays running.
@@ -104,6 +118,12 @@ impl Drop for Process {
     fn drop(&mut self) {
         kill(&self.child);
         let _ = self.child.wait();
+    }
+}
+
+impl Drop for Leash {
+    fn drop(&mut self) {
+        kill(&self.0);
     }
 }
 

@@ -1,11 +1,16 @@
-//! The one place that runs git. Only commands that never write to the repository are used, with
-//! every option that a user's configuration could change pinned.
+//! The one place that runs git. Only commands that never write to the user's repository are used,
+//! with every option that a user's configuration could change pinned.
 
 mod compare;
+mod facts;
 mod reader;
+mod remote;
+mod url;
 
 pub use compare::{Base, Comparison, Entry, Query, Tip};
 pub use reader::{Attributes, Git};
+pub use remote::{Cache, Remote};
+pub use url::{RemoteUrl, is_private};
 
 use crate::error::{Error, Result};
 use crate::process::Process;

@@ -1,5 +1,6 @@
 //! The daemon: its ports, its connections and its life.
 
+mod git_review;
 mod guard;
 mod page;
 mod routes;

@@ -1,8 +1,9 @@
 //! HTTP: which path does what, and how replies and errors are written.
 
 use super::guard::{self, Peer};
-use super::{Server, blocking, page, socket};
+use super::{Server, blocking, git_review, page, socket};
 use crate::api::{self, Call, Outcome, Reply, Request};
+use crate::assist;
 use crate::error::{Error, ErrorKind, Result};
 use crate::patch::MAX_PATCH_BYTES;
 use crate::review::Reason;
@@ -10,6 +11,7 @@ use crate::store::Phase;
 use docent_protocol::{Build, SUBPROTOCOL};
 use futures_util::{Stream, StreamExt};
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -38,19 +40,7 @@ pub fn all(server: Arc<Server>) -> impl Filter<Extract = (Response,), Error = st
         },
     );
     let admitted = admitted.untuple_one();
-    let window =
-        warp::ws().and(admitted.clone()).map(|upgrade: warp::ws::Ws, server: Arc<Server>, headers: HeaderMap| {
-            let upgrade =
-                upgrade.max_message_size(MAX_REQUEST_BYTES as usize).max_frame_size(MAX_REQUEST_BYTES as usize);
-            let mut response =
-                upgrade.on_upgrade(move |socket| socket::serve(server.api.hub.clone(), socket)).into_response();
-            if headers.contains_key("sec-websocket-protocol") {
-                response
-                    .headers_mut()
-                    .insert("sec-websocket-protocol", warp::http::HeaderValue::from_static(SUBPROTOCOL));
-            }
-            response
-        });
+    let window = warp::ws().and(admitted.clone()).and(warp::path::tail()).and(warp::query()).map(upgrade);
     let request = admitted.and(warp::method()).and(warp::path::tail()).and(warp::body::stream()).then(
         |server, headers, method, path: warp::path::Tail, body| async move {
             route(server, &headers, method, path.as_str(), body).await.unwrap_or_else(failure)
@@ -60,6 +50,27 @@ pub fn all(server: Arc<Server>) -> impl Filter<Extract = (Response,), Error = st
         Ok(failure(rejection.find::<Refused>().map_or(Error::invalid("bad request"), |refused| refused.0.clone())))
     };
     window.or(request).unify().recover(refuse).unify()
+}
+
+fn upgrade(
+    upgrade: warp::ws::Ws,
+    server: Arc<Server>,
+    headers: HeaderMap,
+    path: warp::path::Tail,
+    mut query: HashMap<String, String>,
+) -> Response {
+    let hub = server.api.hub.clone();
+    let upgrade = upgrade.max_message_size(MAX_REQUEST_BYTES as usize).max_frame_size(MAX_REQUEST_BYTES as usize);
+    let mut response = match path.as_str().trim_end_matches('/') {
+        "ws/git-review" => {
+            upgrade.on_upgrade(move |socket| git_review::serve(server, query.remove("path"), socket)).into_response()
+        }
+        _ => upgrade.on_upgrade(move |socket| socket::serve(hub, socket)).into_response(),
+    };
+    if headers.contains_key("sec-websocket-protocol") {
+        response.headers_mut().insert("sec-websocket-protocol", warp::http::HeaderValue::from_static(SUBPROTOCOL));
+    }
+    response
 }
 
 async fn route(
@@ -103,6 +114,10 @@ async fn route(
         ("POST", "api/content") => {
             let bytes = read(headers, body, MAX_PATCH_BYTES, "a patch").await?;
             Ok(blocking(move || hub.services.store.put_content(&bytes)).await??.into_response())
+        }
+        ("POST", "api/finding") => {
+            let parcel = crate::text::parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
+            Ok(json(blocking(move || assist::receive_finding(&hub, parcel)).await??.into()))
         }
         (method, path) => page::file(path)
             .filter(|_| method == "GET" || method == "HEAD")

@@ -1,10 +1,64 @@
-use crate::{change::Input, error::*, home::Home};
-use std::{path::Path, process::ExitCode};
+//! The commands that use a model, a remote or the code index.
+
+mod index;
+mod message;
+mod repo;
+mod review;
+
+use super::say;
+use crate::assist::{self, Cancel};
+use crate::change::Input;
+use crate::error::Result;
+use crate::home::Home;
+use docent_protocol::visible;
+use std::path::Path;
+use std::process::ExitCode;
+
 #[derive(clap::Subcommand)]
-pub enum AssistCommand {}
-pub fn run(_: &Home, command: AssistCommand, _: &Path, _: bool) -> Result<ExitCode> {
-    match command {}
+pub enum AssistCommand {
+    /// Have a model review a change first. You keep or dismiss each finding
+    ///
+    /// With no arguments: all uncommitted work. Otherwise what `docent diff` takes, or a command
+    /// such as `show HEAD`, `pr 12` or `patch FILE`. The model is named in config.toml.
+    Review(review::Options),
+    /// Have a model write a commit message for what is staged
+    CommitMessage(message::Options),
+    /// Show the repository's status, and save tokens for private ones
+    #[command(subcommand)]
+    Repo(repo::Command),
+    /// Find where names are defined and used
+    #[command(subcommand)]
+    Index(index::Command),
 }
-pub fn pull_request(_: &Home, _: &Path, _: &str) -> Result<(String, Input)> {
-    Err(Error::failed("not built"))
+
+pub fn run(home: &Home, command: AssistCommand, cwd: &Path, json: bool) -> Result<ExitCode> {
+    match command {
+        AssistCommand::Review(options) => return review::run(home, options, cwd, json),
+        AssistCommand::CommitMessage(options) => message::run(home, options, cwd, json)?,
+        AssistCommand::Repo(command) => repo::run(home, command, cwd, json)?,
+        AssistCommand::Index(command) => index::run(home, command, cwd, json)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn pull_request(home: &Home, cwd: &Path, request: &str) -> Result<(String, Input)> {
+    assist::pull::fetch(home, cwd, request, &progress)
+}
+
+fn progress(words: String) {
+    say(&visible(&words));
+}
+
+/// The first Ctrl-C stops the model and keeps what has arrived. A second ends the program.
+fn on_interrupt() -> Cancel {
+    let cancel = Cancel::new();
+    let own = cancel.clone();
+    std::thread::spawn(move || {
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            tokio::signal::ctrl_c().await?;
+            own.cancel();
+            tokio::signal::ctrl_c().await.map(|()| std::process::exit(130))
+        })
+    });
+    cancel
 }

@@ -1,0 +1,235 @@
+//! The code index: where each name is defined and used. Each project and each remote branch has a
+//! file of its own, which any of docent's processes may read or update.
+
+mod lookup;
+mod search;
+mod source;
+mod tables;
+pub mod words;
+
+pub use lookup::{Lookup, Which};
+pub use search::Search;
+
+use crate::config::Config;
+use crate::error::{Context, Error, Result};
+use crate::git::{Cache, Git, Remote, RemoteUrl, Repo, Tip};
+use crate::home::Home;
+use crate::store::Subject;
+use docent_protocol::Occurrence;
+use rusqlite::Connection;
+use serde::Serialize;
+use source::Source;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use tables::FAULT;
+
+/// How long a search waits for another process's update before it uses the old index.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+pub struct Index {
+    home: Home,
+    of: Of,
+    file: PathBuf,
+}
+
+enum Of {
+    WorkingTree(Repo),
+    /// A pull request's head, in the cache.
+    Revision(Repo, String),
+    Branch(RemoteUrl, String),
+}
+
+/// The right to update an index, until it is dropped.
+pub struct Turn(#[expect(dead_code, reason = "it holds the lock")] File);
+
+#[derive(Serialize)]
+pub struct Status {
+    /// missing, indexing, ready, stale or failed.
+    pub state: &'static str,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    pub files: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+impl Index {
+    /// Of a remote's branch, or with no URL of the repository that holds `folder`.
+    pub fn locate(home: &Home, folder: &Path, Which { url, branch }: &Which) -> Result<Self> {
+        let Some(url) = url else { return Ok(Self::of_project(home, Repo::discover(folder)?)) };
+        let branch = branch.as_deref().unwrap_or("main");
+        if branch.is_empty()
+            || branch.contains(|character: char| character.is_control() || " ~^:?*[\\".contains(character))
+        {
+            return Err(Error::invalid(format!("{branch:?} is not a branch's name")));
+        }
+        Ok(Self::new(home, Of::Branch(RemoteUrl::parse(url)?, branch.into())))
+    }
+
+    pub fn of_project(home: &Home, repo: Repo) -> Self {
+        Self::new(home, Of::WorkingTree(repo))
+    }
+
+    pub fn for_subject(home: &Home, subject: &Subject) -> Result<Self> {
+        let repo = super::repo_of(subject)?;
+        Ok(match subject.input.query().map(|(_, query)| &query.tip) {
+            Some(Tip::Revision(tip)) if repo.root.starts_with(Cache::folder(home)) => {
+                Self::new(home, Of::Revision(repo, tip.clone()))
+            }
+            _ => Self::of_project(home, repo),
+        })
+    }
+
+    fn new(home: &Home, of: Of) -> Self {
+        let name = match &of {
+            Of::WorkingTree(repo) | Of::Revision(repo, _) => {
+                crate::text::hash(repo.root.as_os_str().as_encoded_bytes())
+            }
+            Of::Branch(url, branch) => crate::text::hash(format!("{}\n{branch}", url.identity()).as_bytes()),
+        };
+        Index { file: home.data.join(format!("index/{name}-{}.db", tables::FORMAT)), home: home.clone(), of }
+    }
+
+    /// It asks nothing of a remote, so a remote's index is never `stale`.
+    pub fn status(&self) -> Result<Status> {
+        let lock = File::open(self.file.with_extension("lock"));
+        let is_busy = lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)));
+        let read = self.read();
+        let error = fs::read_to_string(self.file.with_extension("failure")).ok();
+        let error = error.or(read.as_ref().err().map(Error::to_string)).filter(|_| !is_busy);
+        let read = read.ok().flatten();
+        let state = match (&read, &self.of) {
+            _ if is_busy => "indexing",
+            _ if error.is_some() => "failed",
+            (None, _) => "missing",
+            (Some(_), Of::Branch(..)) => "ready",
+            (Some((connection, built)), _) => {
+                let source = self.source(&|_| {})?;
+                let is_at_head = (&built.branch, &built.commit) == (&source.branch, &source.commit);
+                if is_at_head && tables::is_current(connection, &source)? { "ready" } else { "stale" }
+            }
+        };
+        let tables::Built { branch, commit, files } = read.map(|(_, built)| built).unwrap_or_default();
+        let branch = match &self.of {
+            Of::Branch(_, name) => Some(name.clone()),
+            Of::WorkingTree(repo) if branch.is_none() && commit.is_none() => repo.branch()?,
+            _ => branch,
+        };
+        Ok(Status { state, branch, commit, files, error })
+    }
+
+    /// `None` if another update goes on for longer than a moment.
+    pub fn try_turn(&self) -> Result<Option<Turn>> {
+        let (lock, started) = (self.lock()?, Instant::now());
+        loop {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Some(Turn(lock))),
+                Err(TryLockError::WouldBlock) if started.elapsed() > PATIENCE => return Ok(None),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
+                Err(TryLockError::Error(error)) => return Err(error).context(FAULT),
+            }
+        }
+    }
+
+    pub fn turn(&self, progress: &dyn Fn(String)) -> Result<Turn> {
+        self.try_turn()?.map(Ok).unwrap_or_else(|| {
+            progress("Waiting for another update of the index".into());
+            let lock = self.lock()?;
+            lock.lock().context(FAULT).map(|()| Turn(lock))
+        })
+    }
+
+    /// Indexes what has changed, or `afresh` everything. Returns how many contents that took.
+    pub fn update(&self, _turn: Turn, afresh: bool, progress: &dyn Fn(String)) -> Result<(usize, Status)> {
+        let result = self.source(progress).and_then(|source| {
+            if afresh && self.read().is_err() {
+                ["db", "db-wal", "db-shm"]
+                    .into_iter()
+                    .for_each(|end| drop(fs::remove_file(self.file.with_extension(end))));
+            }
+            // Closing any other handle on the file would drop SQLite's locks.
+            if !self.file.exists() {
+                self.home.private_file(&self.file)?;
+            }
+            let mut connection = Connection::open(&self.file).context(FAULT)?;
+            let indexed = tables::update(&mut connection, &source, afresh, progress)?;
+            let tables::Built { branch, commit, files } = tables::built(&connection)?.unwrap_or_default();
+            Ok((indexed, Status { state: "ready", branch, commit, files, error: None }))
+        });
+        let failure = self.file.with_extension("failure");
+        let _ = match &result {
+            Ok(_) => fs::remove_file(failure),
+            Err(error) => fs::write(failure, error.to_string()),
+        };
+        result
+    }
+
+    /// Makes the index fit to search. A remote is only fetched the first time, and a rebuild that is
+    /// under way is only waited for if there is no older index.
+    pub fn refresh(&self, progress: &dyn Fn(String)) -> Result<()> {
+        let turn = match (self.read()?.is_some(), &self.of) {
+            (false, _) => Some(self.turn(progress)?),
+            (true, Of::Branch(..)) => None,
+            (true, _) => self.try_turn()?,
+        };
+        turn.map(|turn| self.update(turn, false, progress)).transpose().map(drop)
+    }
+
+    /// Searches the files as they are now, or if that fails as they last were.
+    pub fn search_now(&self, search: &Search, progress: &dyn Fn(String)) -> Result<Vec<Occurrence>> {
+        search.parts()?;
+        match self.refresh(progress) {
+            Err(error) if !matches!(self.read(), Ok(Some(_))) => return Err(error),
+            Err(error) => progress(format!("This is from the old index, since it could not be updated: {error}")),
+            Ok(()) => {}
+        }
+        self.search(search)
+    }
+
+    /// Searches the index as it stands.
+    pub fn search(&self, search: &Search) -> Result<Vec<Occurrence>> {
+        let missing = || Error::not_found("there is no index yet").hint("Build it with `docent index rebuild`.");
+        search.run(&self.read()?.ok_or_else(missing)?.0)
+    }
+
+    fn read(&self) -> Result<Option<(Connection, tables::Built)>> {
+        let read = || {
+            let connection = Connection::open(&self.file).context(FAULT)?;
+            Ok(tables::built(&connection)?.map(|built| (connection, built)))
+        };
+        let found: Result<_> = if self.file.exists() { read() } else { Ok(None) };
+        found.map_err(|error| error.hint("Make it anew with `docent index rebuild --full`."))
+    }
+
+    fn lock(&self) -> Result<File> {
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(self.home.data.join("index")).context(FAULT)?;
+        self.home.private_file(&self.file.with_extension("lock"))
+    }
+
+    fn source(&self, progress: &dyn Fn(String)) -> Result<Source> {
+        let (repo, branch, revision) = match &self.of {
+            Of::WorkingTree(repo) => (repo.clone(), repo.branch()?, None),
+            Of::Revision(repo, revision) => (repo.clone(), None, Some(revision.clone())),
+            Of::Branch(url, branch) => {
+                let (remote, theirs) = (Remote { home: &self.home, url }, format!("refs/heads/{branch}"));
+                progress(format!("Fetching {branch} from {url}"));
+                if remote.has(&[&theirs])?.is_empty() {
+                    return Err(Error::not_found(format!("{url} has no branch {branch}")));
+                }
+                // By its hash, since `a` and `a/b` cannot both be refs.
+                let (cache, ours) =
+                    (remote.cache("branches")?, format!("refs/docent/{}", crate::text::hash(branch.as_bytes())));
+                cache.fetch(&[(&theirs, &ours)], true)?;
+                (cache.repo, Some(branch.clone()), Some(ours))
+            }
+        };
+        let git = Git::new(repo);
+        let commit = revision.as_ref().map_or_else(|| git.find("HEAD"), |revision| git.resolve(revision).map(Some))?;
+        let encoding = Config::load(&self.home).unwrap_or_default().encoding;
+        Ok(Source { git, branch, commit, is_on_disk: revision.is_none(), encoding })
+    }
+}

@@ -1,0 +1,140 @@
+//! A working tree's changes and status, outside any session.
+
+use crate::change::{Changeset, File, Input};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{Query, RemoteUrl, Repo};
+use crate::home::Home;
+use crate::store::Store;
+use docent_protocol::Status;
+use serde::Serialize;
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+
+/// A folder in a repository. File names count from the folder.
+pub struct Project {
+    pub repo: Repo,
+    /// From the root, ending in `/`; or empty.
+    pub folder: String,
+}
+
+#[derive(Serialize)]
+pub struct Change {
+    pub file: String,
+    pub status: &'static str,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RepositoryStatus {
+    pub is_repository: bool,
+    pub root: Option<String>,
+    pub branch: Option<String>,
+    pub remote_url: Option<String>,
+    pub changes: Vec<Change>,
+}
+
+pub fn list(home: &Home, input: &Input) -> Result<Changeset> {
+    let store = Arc::new(Store::open(home)?);
+    crate::review::lister(home, &store).list(input, &[], &Changeset::default(), &HashSet::new())
+}
+
+pub fn changes(home: &Home, repo: &Repo, query: Query) -> Result<Changeset> {
+    list(home, &Input::Diff { repo: repo.clone(), query })
+}
+
+/// Not being in a repository is no error.
+pub fn status(home: &Home, folder: &Path) -> Result<RepositoryStatus> {
+    let Some(project) = Project::find(folder)? else { return Ok(RepositoryStatus::default()) };
+    let remote = project.repo.remote_url(&["origin"])?.and_then(|url| RemoteUrl::without_login(&url).ok());
+    Ok(RepositoryStatus {
+        is_repository: true,
+        root: Some(project.repo.root.display().to_string()),
+        branch: project.repo.branch()?,
+        remote_url: remote.map(|url| url.to_string()),
+        changes: project.changes(home)?,
+    })
+}
+
+/// A file's part of a diff that `git apply` can read.
+pub fn diff_text(file: &File) -> Result<String> {
+    file.patch()?;
+    let Some(patch) = file.full_patch() else { return Ok(String::new()) };
+    let (text, path) = (file.patch_encoding().decode_without_bom_handling(&patch.raw).0, &file.path);
+    if file.status() != Status::Untracked {
+        return Ok(text.into());
+    }
+    let quoted = |prefix: &str| match format!("{prefix}/{path}") {
+        plain if !plain.contains(['"', '\\', '\n', '\t']) => plain,
+        odd => {
+            format!("\"{}\"", odd.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\t', "\\t"))
+        }
+    };
+    let (old, new) = (quoted("a"), quoted("b"));
+    let body = match patch.bodies.first() {
+        _ if patch.binary => format!("Binary files /dev/null and {new} differ\n"),
+        Some(first) => format!("--- /dev/null\n+++ {new}\n{}", String::from_utf8_lossy(&patch.raw[first.start..])),
+        None => String::new(),
+    };
+    Ok(format!("diff --git {old} {new}\nnew file mode {:o}\n{body}", patch.modes.new.unwrap_or(0o100644)))
+}
+
+impl Project {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let folder = dunce::canonicalize(folder)
+            .ok()
+            .filter(|folder| folder.is_dir())
+            .ok_or_else(|| Error::not_found(format!("no folder {}", folder.display())))?;
+        let repo = Repo::discover(&folder)?;
+        let parts = folder.strip_prefix(&repo.root).into_iter().flatten();
+        Ok(Project { folder: parts.map(|part| format!("{}/", part.to_string_lossy())).collect(), repo })
+    }
+
+    /// `None` if the folder is in no repository.
+    pub fn find(folder: &Path) -> Result<Option<Self>> {
+        match Self::open(folder) {
+            Err(Error { kind: ErrorKind::InvalidInput, .. }) => Ok(None),
+            opened => opened.map(Some),
+        }
+    }
+
+    /// For `files`, or with none for the whole project.
+    pub fn pathspecs(&self, files: &[String]) -> Result<Vec<String>> {
+        let literal = |file: &str| {
+            let is_inside = !Path::new(file).is_absolute() && !file.split('/').any(|part| part == "..");
+            match is_inside && !file.contains('\0') {
+                true => Ok(format!(":(literal){}{file}", self.folder)),
+                false => Err(Error::invalid(format!("{file:?} is not a name inside the project"))),
+            }
+        };
+        match files {
+            [] if !self.folder.is_empty() => Ok(vec![literal("")?]),
+            _ => files.iter().map(|file| literal(file)).collect(),
+        }
+    }
+
+    /// HEAD against the working tree, with untracked files.
+    pub fn uncommitted(&self, home: &Home, files: &[String]) -> Result<Changeset> {
+        let changeset = changes(home, &self.repo, Query { pathspecs: self.pathspecs(files)?, ..Query::uncommitted() })?;
+        changeset.complete();
+        Ok(changeset)
+    }
+
+    pub fn changes(&self, home: &Home) -> Result<Vec<Change>> {
+        Ok(self.uncommitted(home, &[])?.shown().map(|file| self.change(file)).collect())
+    }
+
+    pub fn change(&self, file: &File) -> Change {
+        let status = match file.status() {
+            Status::Added | Status::Untracked | Status::Copied => "ADDED",
+            Status::Deleted => "DELETED",
+            Status::Renamed => "RENAMED",
+            Status::Modified | Status::Conflicted | Status::Unchanged => "MODIFIED",
+        };
+        Change { file: self.name(&file.path).into(), status }
+    }
+
+    pub fn name<'a>(&self, path: &'a str) -> &'a str {
+        path.strip_prefix(&self.folder).unwrap_or(path)
+    }
+}

@@ -1,0 +1,61 @@
+//! Code outside a change that bears on it: callers of what changed, and definitions of what it uses.
+
+use super::split::Part;
+use crate::assist::index::{Index, Search, words};
+use crate::assist::secrets;
+use crate::error::Result;
+use crate::git::Git;
+use docent_protocol::{Occurrence, visible};
+use std::collections::HashSet;
+
+const TITLE: &str = "\nRelated code, for reference only:\n";
+/// Of each kind, in one part. Each costs a query.
+const MAX_NAMES: usize = 40;
+const MAX_CALLERS: usize = 6;
+/// A name that is defined in more places, such as `new`, says nothing about this change.
+const MAX_DEFINITIONS: usize = 3;
+
+/// At most `room` bytes.
+pub fn code(part: &Part, index: &Index, git: Option<&Git>, room: usize) -> Result<String> {
+    let (changed, used) = names(part);
+    let rows = part.pieces.iter().flat_map(|piece| piece.rows.iter().map(|row| (piece.file.path.clone(), row.number)));
+    let (mut seen, mut text): (HashSet<_>, _) = (rows.collect(), String::from(TITLE));
+    let wanted = changed.iter().map(|name| (name, MAX_CALLERS)).chain(used.iter().map(|name| (name, 0)));
+    for (name, callers) in wanted {
+        let places = index.search(&Search { query: name, exact: true, limit: MAX_DEFINITIONS + 1 + 3 * callers })?;
+        let (definitions, uses): (Vec<_>, Vec<_>) = places.into_iter().partition(|place| place.is_definition);
+        if definitions.len() > MAX_DEFINITIONS {
+            continue;
+        }
+        let mut is_new = |place: &Occurrence| seen.insert((place.path.clone(), Some(place.line)));
+        let mut places: Vec<_> = definitions.into_iter().filter(&mut is_new).collect();
+        places.extend(uses.into_iter().filter(is_new).take(callers));
+        for place in places {
+            let what = if place.is_definition { "Definition" } else { "Use" };
+            let entry =
+                format!("{what} of {name} at {}:{}\n{}\n", visible(&place.path), place.line, place.text.join("\n"));
+            // A filter can be set outside the working tree, where the index does not see it change.
+            if text.len() + entry.len() <= room && secrets::in_path(place.path.as_bytes(), git)?.is_none() {
+                text.push_str(&entry);
+            }
+        }
+    }
+    Ok(if text == TITLE { String::new() } else { text })
+}
+
+/// The names whose definitions the part changes, and the other names on its changed lines.
+fn names<'a>(part: &Part<'a>) -> (Vec<&'a str>, Vec<&'a str>) {
+    let (mut changed, mut used, mut enclosing) = (Vec::new(), Vec::new(), None);
+    for row in part.pieces.iter().flat_map(|piece| piece.rows) {
+        enclosing = words::defined(&row.text).or(enclosing.filter(|_| row.sign != '@'));
+        if matches!(row.sign, '+' | '-') {
+            changed.extend(enclosing);
+            used.extend(words::names(&row.text).filter(|name| name.len() > 2));
+        }
+    }
+    // Keywords and locals are short, so the longest names are the likeliest to be defined elsewhere.
+    used.sort_by_key(|name| std::cmp::Reverse(name.len()));
+    let mut seen = HashSet::new();
+    let mut first = |names: Vec<&'a str>| names.into_iter().filter(|name| seen.insert(*name)).take(MAX_NAMES).collect();
+    (first(changed), first(used))
+}

@@ -1,0 +1,107 @@
+//! `docent review`: the model is called from here, and its findings go to the daemon one by one.
+
+use super::{on_interrupt, progress};
+use crate::api::shapes::{compact, merge};
+use crate::api::{Open, Request};
+use crate::assist::index::Index;
+use crate::assist::review::{Finding, Parcel, Review};
+use crate::assist::{self, Model, project};
+use crate::change::Changeset;
+use crate::cli::{open, print, report, say};
+use crate::client::{Client, PATIENCE};
+use crate::error::{Context, Error, Result};
+use crate::git::Git;
+use crate::home::Home;
+use serde_json::{Value, json};
+use std::path::Path;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The index, in place of the working tree
+    #[arg(long, visible_alias = "cached")]
+    staged: bool,
+    /// Leave out untracked files
+    #[arg(long)]
+    exclude_untracked: bool,
+    /// Launch no browser
+    #[arg(long)]
+    no_open: bool,
+    /// REV, A B, A..B, A...B, two files, or an opening command
+    #[arg(value_name = "WHAT")]
+    targets: Vec<String>,
+    /// Only these paths
+    #[arg(last = true)]
+    paths: Vec<String>,
+}
+
+pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<ExitCode> {
+    let (opening, _) = open::resolve_words(home, &options.words(), cwd, true)?;
+    let Open::Change { subject, .. } = &opening else {
+        return Err(Error::invalid("a model reviews a change, not a walk"));
+    };
+    let changeset = project::list(home, &subject.input)?;
+    let flags = print_flags(&changeset, json)?;
+    let model = Model::load(home).map_err(|mut error| {
+        error.details.extend(flags.clone());
+        error
+    })?;
+    let (git, index) = (assist::repo_of(subject).ok().map(Git::new), Index::for_subject(home, subject).ok());
+    let opened = open::present(&Client::connect_or_start(home)?, Request::Open(opening), cwd, options.no_open)?;
+    let (id, url) = (opened["sessionId"].as_str().unwrap_or_default(), opened["url"].as_str().unwrap_or_default());
+    say(&format!("Keep or dismiss the findings at {url}\nWait for the kept ones with: docent session wait {id}"));
+    let review = Review { model: &model, git: git.as_ref(), index, cancel: &on_interrupt(), progress: &progress };
+    let (started_at, mut findings) = (crate::now(), Vec::new());
+    let outcome = review.run(&review.material(&changeset), &mut |finding| {
+        let kept = send(home, id, &model, &started_at, finding);
+        // One that the daemon could not take is still printed.
+        let is_new = kept != Ok(false);
+        findings.push(merge(json!(finding), json!({ "isNew": is_new })));
+        (is_new && !json).then(|| print(&finding.words())).transpose()?;
+        kept
+    });
+    say(&outcome.report());
+    outcome.error.iter().for_each(|error| report(error, false));
+    if json {
+        let result = json!({
+            "sessionId": id, "url": url, "model": model.name, "findings": findings,
+            "leftOut": outcome.left_out, "warnings": outcome.warnings,
+        });
+        print(&merge(merge(result, flags.into()), compact(json!({ "error": outcome.error }))).to_string())?;
+    }
+    Ok(if outcome.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+/// The place for what is known about a change without a model. It runs before one is looked for.
+/// With `json` it prints nothing, and returns keys for the result or the error.
+fn print_flags(_changeset: &Changeset, _json: bool) -> Result<serde_json::Map<String, Value>> {
+    Ok(serde_json::Map::new())
+}
+
+/// Returns whether the finding was new. It connects each time, so that a review outlasts a restart.
+fn send(home: &Home, session: &str, model: &Model, started_at: &str, finding: &Finding) -> Result<bool> {
+    let client = Client::connect_or_start(home)?;
+    let parcel = Parcel {
+        session: session.into(),
+        model: model.name.clone(),
+        started_at: started_at.into(),
+        finding: finding.clone(),
+        content: finding.text.as_ref().map(|text| client.upload(text.content.as_bytes())).transpose()?,
+    };
+    let reply = client.send("api/finding", Some(json!(parcel).to_string().as_bytes()), PATIENCE)?;
+    serde_json::from_str(&reply).context("the daemon's reply")
+}
+
+impl Options {
+    /// The opening command that shows the same change.
+    fn words(&self) -> Vec<String> {
+        let flags = [(self.staged, "--staged"), (self.exclude_untracked, "--exclude-untracked")];
+        let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
+        let mut words: Vec<_> = self.targets.iter().cloned().chain(flags).collect();
+        if words.first().is_some_and(|first| !["diff", "show", "stash", "pr", "patch"].contains(&first.as_str())) {
+            words.insert(0, "diff".into());
+        }
+        words.extend((!self.paths.is_empty()).then(|| "--".into()));
+        [words, self.paths.clone()].concat()
+    }
+}

@@ -1,0 +1,74 @@
+//! Small questions about a repository: its branch, remotes, log, files and hooks.
+
+use super::{Repo, run};
+use crate::error::Result;
+use bstr::{BString, ByteSlice};
+use std::path::PathBuf;
+
+impl Repo {
+    /// `None` while HEAD is detached.
+    pub fn branch(&self) -> Result<Option<String>> {
+        Ok(Some(self.text(&["branch", "--show-current"])?).filter(|name| !name.is_empty()))
+    }
+
+    /// The address of the first of `preferred` that exists, else of any remote. It may hold a password.
+    pub fn remote_url(&self, preferred: &[&str]) -> Result<Option<String>> {
+        let names = self.text(&["remote"])?;
+        let found = preferred.iter().copied().find(|wanted| names.lines().any(|name| name == *wanted));
+        found.or(names.lines().next()).map(|name| self.text(&["remote", "get-url", "--", name])).transpose()
+    }
+
+    /// The latest messages up to `commit`, newest first and without merges.
+    pub fn messages(&self, commit: &str, count: usize) -> Result<Vec<String>> {
+        let options = ["log", "-z", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B"];
+        let log = self.text(&[&options[..], &[&format!("-{count}"), "--end-of-options", commit, "--"]].concat())?;
+        Ok(log.split('\0').map(|message| message.trim().to_owned()).filter(|message| !message.is_empty()).collect())
+    }
+
+    /// Every file of the working tree that is not ignored, and tracked ones that are gone from it.
+    pub fn files(&self) -> Result<Vec<BString>> {
+        let listed = run(&mut self.command(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]))?;
+        let mut paths: Vec<_> = listed.split_str("\0").filter(|path| !path.is_empty()).map(BString::from).collect();
+        // A conflicted file is listed once for each side.
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// The path, blob id and size of each regular file in a commit.
+    pub fn blobs(&self, commit: &str) -> Result<Vec<(BString, String, u64)>> {
+        let listed = run(&mut self.command(["ls-tree", "-r", "-z", "--long", "--end-of-options", commit]))?;
+        let blob = |record: &[u8]| {
+            let (facts, path) = record.split_once_str("\t")?;
+            match facts.to_str().ok()?.split_whitespace().collect::<Vec<_>>()[..] {
+                [mode, _, id, size] if mode.starts_with("100") => Some((path.into(), id.into(), size.parse().ok()?)),
+                _ => None,
+            }
+        };
+        Ok(listed.split_str("\0").filter_map(blob).collect())
+    }
+
+    /// Where git looks for hooks, which `core.hooksPath` can move.
+    pub fn hooks_folder(&self) -> Result<PathBuf> {
+        Ok(self.root.join(self.text(&["rev-parse", "--git-path", "hooks"])?))
+    }
+
+    /// The commit that `head` was merged onto, on the way to `branch`. Both are ids.
+    pub fn merged_onto(&self, head: &str, branch: &str) -> Result<Option<String>> {
+        let merges =
+            self.text(&["rev-list", "--merges", "--parents", "--ancestry-path", &format!("{head}..{branch}")])?;
+        let onto = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
+            [_, first, ref others @ ..] if others.contains(&head) => Some(first.to_owned()),
+            _ => None,
+        };
+        Ok(merges.lines().rev().find_map(onto))
+    }
+
+    /// Whether all of `commit` is in `other`. Both are ids.
+    pub fn is_within(&self, commit: &str, other: &str) -> Result<bool> {
+        Ok(self.text(&["rev-list", "-1", &format!("{other}..{commit}")])?.is_empty())
+    }
+
+    fn text(&self, args: &[&str]) -> Result<String> {
+        Ok(run(&mut self.command(args))?.trim().to_str_lossy().into())
+    }
+}
