@@ -1,7 +1,8 @@
 //! A commit message for what is staged.
 
 use super::model::Prompt;
-use super::{Cancel, LeftOut, Material, Model, clipped, project};
+use super::project::Project;
+use super::{Cancel, LeftOut, Material, Model, clipped};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Base, Git, Query, Tip};
 use crate::home::Home;
@@ -55,10 +56,10 @@ impl Drop for Turn {
     }
 }
 
-/// What is staged, of `pathspecs` or of everything.
-pub fn staged(home: &Home, git: &Git, pathspecs: Vec<String>) -> Result<Material> {
-    let changeset = project::changes(home, &git.repo, Query { base: Base::Head, tip: Tip::Index, pathspecs })?;
-    Ok(Material::of_changeset(&changeset, Some(git), MAX_MATERIAL_BYTES))
+/// What is staged, of `files` or of the whole project.
+pub fn staged(home: &Home, project: &Project, files: &[String]) -> Result<Material> {
+    let changeset = project.compare(home, Query { base: Base::Head, tip: Tip::Index, pathspecs: Vec::new() }, files)?;
+    Ok(Material::of_changeset(&changeset, None, MAX_MATERIAL_BYTES))
 }
 
 /// Hands the message to `take` as it arrives.

@@ -39,10 +39,6 @@ pub fn list(home: &Home, input: &Input) -> Result<Changeset> {
     crate::review::lister(home, &store).list(input, &[], &Changeset::default(), &HashSet::new())
 }
 
-pub fn changes(home: &Home, repo: &Repo, query: Query) -> Result<Changeset> {
-    list(home, &Input::Diff { repo: repo.clone(), query })
-}
-
 /// Not being in a repository is no error.
 pub fn status(home: &Home, folder: &Path) -> Result<RepositoryStatus> {
     let Some(project) = Project::find(folder)? else { return Ok(RepositoryStatus::default()) };
@@ -80,6 +76,10 @@ pub fn diff_text(file: &File) -> Result<String> {
 }
 
 impl Project {
+    pub fn whole(repo: &Repo) -> Self {
+        Project { repo: repo.clone(), folder: String::new() }
+    }
+
     pub fn open(folder: &Path) -> Result<Self> {
         let folder = dunce::canonicalize(folder)
             .ok()
@@ -98,26 +98,32 @@ impl Project {
         }
     }
 
-    /// For `files`, or with none for the whole project.
-    pub fn pathspecs(&self, files: &[String]) -> Result<Vec<String>> {
-        let literal = |file: &str| {
-            let is_inside = !Path::new(file).is_absolute() && !file.split('/').any(|part| part == "..");
-            match is_inside && !file.contains('\0') {
-                true => Ok(format!(":(literal){}{file}", self.folder)),
-                false => Err(Error::invalid(format!("{file:?} is not a name inside the project"))),
-            }
-        };
-        match files {
-            [] if !self.folder.is_empty() => Ok(vec![literal("")?]),
-            _ => files.iter().map(|file| literal(file)).collect(),
+    /// The changes to `files`, or with none to the whole project.
+    pub fn compare(&self, home: &Home, query: Query, files: &[String]) -> Result<Changeset> {
+        let is_outside = |file: &&String| Path::new(file).is_absolute() || file.split('/').any(|part| part == "..");
+        if let Some(file) = files.iter().find(|file| is_outside(file) || file.contains('\0')) {
+            return Err(Error::invalid(format!("{file:?} is not a name inside the project")));
         }
+        let only = |paths: Vec<String>| {
+            let pathspecs = paths.iter().filter(|path| !path.is_empty()).map(|path| format!(":(literal){path}"));
+            let query = Query { pathspecs: pathspecs.collect(), ..query.clone() };
+            list(home, &Input::Diff { repo: self.repo.clone(), query })
+        };
+        let mut changeset = only(vec![self.folder.clone()])?;
+        if !files.is_empty() {
+            let paths: Vec<_> = files.iter().map(|file| format!("{}{file}", self.folder)).collect();
+            // Git only sees a rename if it is given both names.
+            let previous =
+                paths.iter().filter_map(|path| changeset.named(path).next()?.previous_path.clone()).collect();
+            changeset = only([paths, previous].concat())?;
+        }
+        changeset.complete();
+        Ok(changeset)
     }
 
     /// HEAD against the working tree, with untracked files.
     pub fn uncommitted(&self, home: &Home, files: &[String]) -> Result<Changeset> {
-        let changeset = changes(home, &self.repo, Query { pathspecs: self.pathspecs(files)?, ..Query::uncommitted() })?;
-        changeset.complete();
-        Ok(changeset)
+        self.compare(home, Query::uncommitted(), files)
     }
 
     pub fn changes(&self, home: &Home) -> Result<Vec<Change>> {

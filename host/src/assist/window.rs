@@ -1,6 +1,7 @@
 //! Answers what a window asks of the model and the index.
 
 use super::index::{Index, Search};
+use super::project::Project;
 use super::review::{Review, keep};
 use super::{Cancel, LeftOut, Model, message};
 use crate::error::{Error, Result};
@@ -90,7 +91,7 @@ impl Asker {
         let (model, git) = (Model::load(home)?, Git::new(repo));
         let _turn = message::Turn::take(&git.repo.root)?;
         self.progress(format!("{} is writing", model.name));
-        let material = message::staged(home, &git, Vec::new())?;
+        let material = message::staged(home, &Project::whole(&git.repo), &[])?;
         let mut take = |text: &str| self.send(Answer::Text(text.into()));
         let written = message::write(&model, Some(&git), &material, cancel, &|words| self.progress(words), &mut take)?;
         Ok(Answer::Ended { failed: false, report: LeftOut::lines(&written.left_out).join("\n") })

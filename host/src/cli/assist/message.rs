@@ -1,6 +1,7 @@
 //! `docent commit-message`.
 
 use super::{on_interrupt, progress};
+use crate::assist::project::Project;
 use crate::assist::{Cancel, LeftOut, Model, hook, message};
 use crate::cli::{print, say};
 use crate::error::Result;
@@ -56,7 +57,7 @@ pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<()> 
 /// Half a message goes to stderr, so that `| git commit -F -` never commits one.
 fn write(home: &Home, git: &Git, cancel: &Cancel) -> Result<(Model, message::Message)> {
     let (model, mut so_far) = (Model::load(home)?, String::new());
-    let material = message::staged(home, git, Vec::new())?;
+    let material = message::staged(home, &Project::whole(&git.repo), &[])?;
     if !material.headings.is_empty() {
         progress(format!("{} is writing the commit message", model.name));
     }

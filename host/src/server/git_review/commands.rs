@@ -116,11 +116,7 @@ impl Request {
         let model = Model::load(home)?;
         let material = match self.given_diff(project.as_ref(), git.as_ref(), &files)? {
             Some(material) => material,
-            None => {
-                let project = self.project()?;
-                let pathspecs = if files.is_empty() { Vec::new() } else { project.pathspecs(&files)? };
-                message::staged(home, &Git::new(project.repo), pathspecs)?
-            }
+            None => message::staged(home, &self.project()?, &files)?,
         };
         let cancel = &self.connection.closed;
         let written = message::write(&model, git.as_ref(), &material, cancel, &|_| {}, &mut |text| self.stream(text))?;

@@ -26,7 +26,7 @@ struct Connection {
     hub: Arc<Hub>,
     /// From the URL.
     path: Option<String>,
-    frames: mpsc::Sender<Value>,
+    frames: mpsc::UnboundedSender<Value>,
     /// Cancelled when the socket closes.
     closed: Cancel,
     page: Mutex<Option<Page>>,
@@ -46,7 +46,7 @@ struct Request {
 }
 
 pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket) {
-    let ((mut sink, mut stream), (frames, mut outgoing)) = (socket.split(), mpsc::channel::<Value>(64));
+    let ((mut sink, mut stream), (frames, mut outgoing)) = (socket.split(), mpsc::unbounded_channel::<Value>());
     let hub = server.api.hub.clone();
     let connection = Arc::new(Connection { hub, path, frames, closed: Cancel::new(), page: Mutex::default() });
     let running = Arc::new(Semaphore::new(MAX_RUNNING));
@@ -177,7 +177,7 @@ impl Request {
     }
 
     fn send(&self, frame: Value) {
-        let _ = self.connection.frames.blocking_send(frame);
+        let _ = self.connection.frames.send(frame);
     }
 }
 

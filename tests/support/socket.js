@@ -1,0 +1,57 @@
+// A WebSocket client for the Git review protocol, and for a window's wire.
+
+import { once } from 'node:events';
+import WebSocket from 'ws';
+import { until } from './browser.js';
+
+export class Socket {
+  frames = [];
+  #nextId = 0;
+
+  /** Connects to the world's running daemon. */
+  static async open(t, world, path, options) {
+    const socket = new Socket();
+    socket.raw = new WebSocket(`ws://127.0.0.1:${world.port}${path}`, options);
+    socket.raw.on('message', (data) => socket.frames.push(...[JSON.parse(data)].flat()));
+    await once(socket.raw, 'open');
+    socket.raw.on('error', () => {});
+    t.after(() => socket.raw.terminate());
+    return socket;
+  }
+
+  static gitReview(t, world, project, options) {
+    return Socket.open(t, world, `/ws/git-review?path=${encodeURIComponent(project)}`, options);
+  }
+
+  static async window(t, world, session) {
+    const socket = await Socket.open(t, world, '/ws');
+    socket.send({ Hello: { session, came_from: null, reconnecting: false } });
+    await socket.take((frame) => frame.Show);
+    return socket;
+  }
+
+  send(frame) {
+    this.raw.send(JSON.stringify(frame));
+  }
+
+  /** Waits for a frame, and removes it from `frames`. */
+  async take(isWanted) {
+    await until(() => this.frames.some(isWanted), () => `${isWanted} in ${JSON.stringify(this.frames)}`);
+    return this.frames.splice(this.frames.findIndex(isWanted), 1)[0];
+  }
+
+  /** The command's last frame, with all of its streamed `text`. */
+  async ask(command, data, more) {
+    const id = `request-${this.#nextId++}`;
+    this.send({ id, command, data, ...more });
+    const last = await this.take((frame) => frame.id === id && frame.data?.ended !== false);
+    return { ...last, text: this.frames.filter((frame) => frame.id === id).map((frame) => frame.data.text).join('') };
+  }
+
+  /** Sends a window's `Ask`, and returns the answer that ends it. */
+  async answer(ask) {
+    this.send({ Ask: ask });
+    const { Answer } = await this.take((frame) => frame.Answer?.Ended || frame.Answer?.Places);
+    return Answer.Ended ?? Answer.Places;
+  }
+}
