@@ -5,9 +5,11 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { Readable } from 'node:stream';
 import { test } from 'node:test';
 import { onPath, until } from '../support/browser.js';
-import { configure } from '../support/model.js';
+import { configure, listen } from '../support/model.js';
+import { Socket } from '../support/socket.js';
 import { ROOT, TARGET, World, freePort } from '../support/world.js';
 
 const MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
@@ -44,12 +46,28 @@ test('llama-server', async (t) => {
   const repo = world.repo({ 'mean.py': 'def mean(values):\n    return sum(values) / len(values)\n' });
   repo.replace('mean.py', 'len(values)', '0').git('add', '.');
 
-  await t.test('a review arrives as findings in the session', async (t) => {
-    const { findings, sessionId } = await world.json(['review', '--no-open']);
+  await t.test('the server takes the request as it is, and the review ends well', async (t) => {
+    const { findings, leftOut } = await world.json(['review', '--no-open']);
     t.diagnostic(JSON.stringify(findings));
-    assert.ok(findings.length > 0);
-    for (const { file, comment } of findings) assert.deepEqual([file, comment.length > 0], ['mean.py', true]);
-    assert.equal((await world.json(['comments', '--all'])).comments.length, findings.filter(({ isNew }) => isNew).length, sessionId);
+    assert.deepEqual(leftOut, []);
+  });
+
+  await t.test('a finding arrives in the session', async (t) => {
+    // So small a model finds nothing, so a relay has the schema demand one finding. The reply passes untouched.
+    const relay = await listen(t, async (request, response) => {
+      const body = JSON.parse(Buffer.concat(await request.toArray()));
+      const list = Object.assign(body.response_format.json_schema.schema.properties.findings, { minItems: 1, maxItems: 1 });
+      Object.assign(list.items.properties.comment, { minLength: 10, maxLength: 120 });
+      const reply = await fetch(new URL(request.url, settings.url), { method: 'POST', body: JSON.stringify(body) });
+      Readable.fromWeb(reply.body).pipe(response.writeHead(reply.status, { 'content-type': reply.headers.get('content-type') }));
+    });
+    configure(world, { ...settings, url: relay });
+    t.after(() => configure(world, settings));
+    const { findings } = await world.json(['review', '--no-open']);
+    t.diagnostic(JSON.stringify(findings));
+    assert.deepEqual(findings.map(({ file }) => file), ['mean.py']);
+    const window = await Socket.window(t, world, (await world.open()).sessionId);
+    await window.take((frame) => frame.Comments?.changed.some(({ body, verdict }) => body.text === findings[0].comment && verdict === 'pending'));
   });
 
   await t.test('a commit message arrives whole', async (t) => {
