@@ -36,8 +36,8 @@ if (!process.env.DOCENT_BIN) run('cargo', 'build');
 
 test('llama-server', async (t) => {
   const [world, port] = [await World.create(t), await freePort()];
-  // With no randomness, and a penalty that keeps so small a model from looping.
-  const sampling = ['--temp', 0, '--repeat-penalty', 1.3, '--repeat-last-n', 256];
+  // No randomness. So small a model loops without a penalty, and rambles without a push towards its last token.
+  const sampling = ['--temp', 0, '--repeat-penalty', 1.3, '--repeat-last-n', 256, ...(process.env.MODEL_GGUF ? [] : ['--logit-bias', '2+3'])];
   const llama = world.start(['-m', file, '--host', '127.0.0.1', '--port', port, '-c', 2048, '--threads', 1, ...sampling], { program: server });
   const isUp = () => fetch(`http://127.0.0.1:${port}/health`).then((reply) => reply.ok, () => false);
   await until(isUp, () => `llama-server: ${llama.stderr}`, 120_000);

@@ -84,7 +84,12 @@ pub fn write(
         Some(reply.push(text)).filter(|more| !more.is_empty()).into_iter().for_each(&mut *take);
         Ok(())
     };
-    model.ask(&Prompt { instructions: INSTRUCTIONS, material: text + CLOSING, schema: None }, cancel, progress, &mut pass)?;
+    model.ask(
+        &Prompt { instructions: INSTRUCTIONS, material: text + CLOSING, schema: None },
+        cancel,
+        progress,
+        &mut pass,
+    )?;
     pass("\n")?;
     if reply.passed.is_empty() {
         return Err(Error::failed("the model's reply was empty"));
