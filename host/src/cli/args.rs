@@ -288,6 +288,8 @@ pub enum DaemonCommand {
         #[arg(long, hide = true)]
         background: bool,
     },
+    /// Start it in the background unless it is running, and say where it is
+    Start,
     /// Say whether it is running, and which build it is
     Status,
     /// Stop it and start this build. Sessions, comments and windows come back
