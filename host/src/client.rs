@@ -96,6 +96,16 @@ impl Client {
         Ok(client)
     }
 
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    /// An app's viewer was built with the app, and may not understand another build's daemon.
+    pub fn check_build(&self) -> Result<()> {
+        let matches = self.status()?["daemon"]["daemonVersion"] == Build::current().daemon_version;
+        if matches { Ok(()) } else { Err(self.mismatch()) }
+    }
+
     /// The reply as the daemon wrote it: JSON, or words if `text`.
     pub fn call(&self, request: Request, cwd: &Path, text: bool) -> Result<String> {
         let patience = PATIENCE + wait_limit(request.wait())?;
@@ -142,7 +152,7 @@ impl Client {
             .timeout_global(Some(patience));
         let request = ureq::http::Request::builder()
             .method(if body.is_some() { "POST" } else { "GET" })
-            .uri(format!("http://127.0.0.1:{}/{path}", self.port))
+            .uri(format!("{}/{path}", self.url()))
             .header("authorization", format!("Bearer {}", self.token))
             .header(VERSION_HEADER, Build::current().daemon_version);
         let lost = |error: ureq::Error| {

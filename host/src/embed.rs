@@ -1,1 +1,160 @@
-pub struct Host;
+//! The daemon, inside an app's own process.
+
+use crate::client::Client;
+use crate::error::{Context, Error, Result};
+use crate::home::Home;
+use crate::server::{Daemon, named_port};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use tokio::sync::Notify;
+
+/// How often to look whether the home is free. `docent daemon restart` needs less to start its own daemon.
+const STAND_BY: Duration = Duration::from_secs(1);
+/// For another daemon that is starting or stopping.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Keeps a docent daemon at one address, for as long as it lives.
+///
+/// A home has one daemon. If there is none, it runs on threads of this process. If there is one, that
+/// one is used, and when it goes away this process takes its place, on its port and with its token.
+///
+/// ```no_run
+/// docent::run_worker_if_asked();
+/// let host = docent::Host::start()?;
+/// // The page passes these two to `mount`.
+/// let (url, token) = (host.url(), host.token());
+/// # Ok::<(), docent::Error>(())
+/// ```
+#[must_use = "the daemon stops when this is dropped"]
+pub struct Host {
+    client: Client,
+    /// These end the thread while it serves, and while it stands by.
+    stop: Arc<Notify>,
+    alive: Option<mpsc::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Host {
+    /// Uses the home and the port that the `docent` command does, so that agents find it.
+    pub fn start() -> Result<Self> {
+        Self::start_in(Home::from_env()?, named_port()?)
+    }
+
+    /// Keeps configuration and data in `folder`, and listens on `port`, where 0 means any.
+    pub fn start_at(folder: impl Into<PathBuf>, port: u16) -> Result<Self> {
+        Self::start_in(Home::at(std::path::absolute(folder.into()).context("docent's home")?), Some(port))
+    }
+
+    /// Such as `http://127.0.0.1:19851`.
+    pub fn url(&self) -> String {
+        self.client.url()
+    }
+
+    /// Whoever has it can read the user's files, so give it to your own page only.
+    pub fn token(&self) -> &str {
+        &self.client.token
+    }
+
+    fn start_in(home: Home, port: Option<u16>) -> Result<Self> {
+        // If the app has not called this, its second copy must at least go no further than here.
+        crate::run_worker_if_asked();
+        let (client, daemon) = bind_or_find(&home, port)?;
+        let (stop, (alive, dropped), port) = (Arc::new(Notify::new()), mpsc::channel(), client.port);
+        let stopped = stop.clone();
+        let thread = thread::Builder::new()
+            .name("docent".into())
+            .spawn(move || keep_serving(daemon, &home, port, &stopped, &dropped))
+            .context("cannot start a thread")?;
+        Ok(Host { client, stop, alive: Some(alive), thread: Some(thread) })
+    }
+}
+
+/// Stops the daemon if it is in this process, and leaves any other running.
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.alive = None;
+        self.stop.notify_one();
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+fn bind_or_find(home: &Home, port: Option<u16>) -> Result<(Client, Option<Daemon>)> {
+    let started = Instant::now();
+    while started.elapsed() < PATIENCE {
+        if let Some(client) = Client::find(home)? {
+            client.check_build()?;
+            return Ok((client, None));
+        }
+        if let Some(daemon) = Daemon::bind(home.clone(), port)? {
+            return Ok((Client { port: daemon.server.api.port, token: daemon.server.token.clone() }, Some(daemon)));
+        }
+    }
+    Err(Error::failed("another daemon has docent's home, and has not said where it listens")
+        .hint(format!("See {}.", home.log().display())))
+}
+
+fn keep_serving(mut daemon: Option<Daemon>, home: &Home, port: u16, stop: &Notify, dropped: &mpsc::Receiver<()>) {
+    let mut last_error = None;
+    loop {
+        let served = daemon.take().map_or(Ok(()), |daemon| daemon.run(Duration::MAX, stop.notified()));
+        if dropped.recv_timeout(STAND_BY) != Err(mpsc::RecvTimeoutError::Timeout) {
+            return;
+        }
+        let bound = if home.is_claimed() { Ok(None) } else { Daemon::bind(home.clone(), Some(port)) };
+        let error = served.and(bound.map(|bound| daemon = bound)).err();
+        error.iter().filter(|_| error != last_error).for_each(|error| eprintln!("docent: {error}"));
+        last_error = error;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wait_for_daemon(host: &Host) {
+        let started = Instant::now();
+        while host.client.status().is_err() {
+            assert!(started.elapsed() < Duration::from_secs(60), "no daemon came");
+            thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    #[test]
+    fn it_serves_until_it_is_dropped() {
+        let folder = tempfile::tempdir().unwrap();
+        let (host, home) = (Host::start_at(folder.path(), 0).unwrap(), Home::at(folder.path()));
+        let found = Client::find(&home).unwrap().unwrap();
+        assert_eq!((found.url(), found.token.as_str()), (host.url(), host.token()));
+        assert_eq!(found.status().unwrap()["daemon"]["pid"], std::process::id());
+        drop(host);
+        assert!(found.status().is_err());
+    }
+
+    #[test]
+    fn a_second_one_shares_the_daemon_and_then_takes_its_place() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second, third] = [(); 3].map(|()| Host::start_at(folder.path(), 0).unwrap());
+        assert_eq!((first.url(), first.token()), (second.url(), second.token()));
+        drop(third);
+        assert!(first.client.status().is_ok());
+        drop(first);
+        wait_for_daemon(&second);
+    }
+
+    #[test]
+    fn it_comes_back_after_a_request_to_stop() {
+        let folder = tempfile::tempdir().unwrap();
+        let host = Host::start_at(folder.path(), 0).unwrap();
+        host.client.stop(&Home::at(folder.path())).unwrap();
+        wait_for_daemon(&host);
+    }
+
+    #[test]
+    fn a_port_that_is_taken_is_an_error() {
+        let (folder, other) = (tempfile::tempdir().unwrap(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+        let error = Host::start_at(folder.path(), other.local_addr().unwrap().port()).err().unwrap();
+        assert!(error.message.contains("is taken"), "{error}");
+    }
+}

@@ -18,6 +18,13 @@ const IDLE_LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
 pub fn run(home: &Home, command: DaemonCommand, json: bool) -> Result<()> {
     let (reply, text) = match command {
         DaemonCommand::Serve { background } => return serve(home, background),
+        DaemonCommand::Start => {
+            let client = Client::connect_or_start(home)?;
+            client.check_build()?;
+            // The file and not the token, which would end up in logs and in agents' transcripts.
+            let token_file = home.data.join("token").display().to_string();
+            (json!({ "url": client.url(), "tokenFile": token_file }), format!("Listening on {}", client.url()))
+        }
         DaemonCommand::Status => status(home).map(|status| (status.clone(), describe(&status)))?,
         DaemonCommand::Stop => {
             let stopped = Client::find(home)?.map(|client| client.stop(home)).transpose()?.is_some();
