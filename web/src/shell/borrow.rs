@@ -1,130 +1,144 @@
 //! Takes over an app's terminal for a review, and gives it back as it was.
+//!
+//! xterm.js parses writes from a queue. Both hand-overs take their turn in it, so the app's output is
+//! parsed on the app's screen and ours on ours, however quickly one review follows another.
 
-use super::terminal::Term;
+use super::terminal::{Aside, Term};
+use js_sys::{JsString, Uint8Array};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
-/// Past this much held output, the oldest is dropped. It is far more than a scrollback keeps.
+/// Past this much held output, the oldest is dropped. It is far more than a scrollback keeps, and
+/// well below the 50 MB at which xterm.js refuses writes.
 const MAX_HELD: u32 = 8 << 20;
-
-/// Modes that would disturb our drawing when set, and the codes that set them.
-const MODES: [(&str, &str); 2] = [("insertMode", "\x1b[4"), ("originMode", "\x1b[?6")];
+/// What each write counts for beyond its length, so that empty ones are bounded too.
+const WRITE_COST: u32 = 32;
+/// It begins by cancelling any escape sequence whose end was dropped.
+const DROPPED: &str = "\x18\r\n[docent: some output during the review was dropped]\r\n";
 
 /// The loan ends when this is dropped.
-pub struct Borrowed {
+pub struct Borrowed(Rc<Loan>);
+
+struct Loan {
     term: Term,
-    held: Rc<RefCell<Held>>,
-    _hold: Closure<dyn FnMut(JsValue, JsValue)>,
-    was_deaf: JsValue,
-    was_read_only: bool,
-    /// Unset until the app's earlier output has been parsed.
-    before: Option<Before>,
+    held: RefCell<Held>,
+    /// What stands in for the terminal's own methods.
+    stand_ins: RefCell<Vec<(&'static str, StandIn)>>,
+    /// Unset until the app's earlier output has been parsed, since that may ask the terminal for a reply.
+    before: RefCell<Option<Before>>,
 }
+
+type StandIn = Closure<dyn Fn(JsValue, JsValue)>;
 
 #[derive(Default)]
 struct Held {
-    /// Data, its length, and the app's callback.
+    /// Data, its cost, and the app's callback.
     writes: VecDeque<(JsValue, u32, JsValue)>,
-    length: u32,
-    /// The callbacks of writes that were dropped. They are owed, since apps count them for flow control.
-    dropped: Option<Vec<JsValue>>,
+    cost: u32,
+    has_dropped: bool,
 }
 
 struct Before {
-    /// The codes that bring back the screen, the cursor and the modes.
-    codes: String,
-    widths: JsValue,
-    scrolled_back: f64,
+    screen: Aside,
+    was_deaf: JsValue,
+    was_read_only: bool,
+    had_focus: bool,
 }
 
 impl Borrowed {
-    /// Cuts the terminal off from its program. `ready` is called when it can be taken over.
-    pub fn new(term: &Term, ready: JsValue) -> Self {
-        let held = Rc::new(RefCell::new(Held::default()));
-        let hold = Closure::<dyn FnMut(JsValue, JsValue)>::new({
-            let held = held.clone();
-            move |data, callback| held.borrow_mut().push(data, callback)
-        });
-        term.divert(Some(hold.as_ref()));
-        term.write_then(&"".into(), &ready);
-        let was_read_only = term.set_read_only(true);
-        Borrowed {
+    /// Holds the app's output from now on. `ready` is called once the screen is ours.
+    pub fn new(term: &Term, ready: impl FnOnce() + 'static) -> Self {
+        let loan = Rc::new(Loan {
             term: term.clone(),
-            held,
-            _hold: hold,
-            was_deaf: term.set_option("disableStdin", &true.into()),
-            was_read_only,
-            before: None,
-        }
+            held: RefCell::default(),
+            stand_ins: RefCell::default(),
+            before: RefCell::default(),
+        });
+        loan.stand_in("write", Loan::hold);
+        let unless_ended = Rc::downgrade(&loan);
+        term.once_parsed(move || {
+            if let Some(loan) = unless_ended.upgrade().filter(|loan| !loan.term.is_disposed()) {
+                loan.take_over();
+                ready();
+            }
+        });
+        Borrowed(loan)
     }
 
     pub fn is_taken_over(&self) -> bool {
-        self.before.is_some()
-    }
-
-    pub fn take_over(&mut self) {
-        if self.before.is_some() {
-            return;
-        }
-        let term = &self.term;
-        let set_modes = |end: char| {
-            MODES
-                .iter()
-                .filter(|(name, _)| term.mode(name).is_truthy())
-                .map(|(_, code)| format!("{code}{end}"))
-                .collect::<String>()
-        };
-        let cursor = if term.is_cursor_hidden() { "" } else { "\x1b[?25h" };
-        // A full-screen program already has the alternate screen, so that is copied and drawn again.
-        let (enter, leave) = match term.alternate_screen() {
-            Some(screen) => ("\x1b7", format!("\x1b[0m\x1b[2J{screen}{}\x1b8", set_modes('h'))),
-            None => ("\x1b[?1049h", format!("{}\x1b[?1049l", set_modes('h'))),
-        };
-        let (scrolled_back, unset_modes) = (term.scrolled_back(), set_modes('l'));
-        self.before = Some(Before { codes: format!("{leave}{cursor}"), widths: term.use_our_widths(), scrolled_back });
-        term.write(&format!("{enter}{unset_modes}\x1b(B\x1b[0m\x1b[?25l"));
-        term.focus();
+        self.0.before.borrow().is_some()
     }
 }
 
-impl Drop for Borrowed {
-    fn drop(&mut self) {
-        let term = self.term.clone();
-        term.divert(None);
-        term.set_option("disableStdin", &self.was_deaf);
-        term.set_read_only(self.was_read_only);
-        if let Some(Before { codes, widths, scrolled_back }) = self.before.take() {
-            term.use_widths(&widths);
-            let same = term.clone();
-            term.write_then(&codes.into(), &Closure::once_into_js(move || same.scroll_back(scrolled_back)));
+impl Loan {
+    fn stand_in(self: &Rc<Self>, method: &'static str, run: fn(&Loan, JsValue, JsValue)) {
+        let this = Rc::downgrade(self);
+        let closure = StandIn::new(move |first, second| this.upgrade().map_or((), |loan| run(&loan, first, second)));
+        self.term.divert(method, Some(closure.as_ref()));
+        self.stand_ins.borrow_mut().push((method, closure));
+    }
+
+    fn take_over(self: &Rc<Self>) {
+        let term = &self.term;
+        self.stand_in("reset", |loan, _, _| loan.hold("\x1bc".into(), JsValue::UNDEFINED));
+        let before = Before {
+            had_focus: term.has_focus(),
+            was_read_only: term.set_read_only(true),
+            was_deaf: term.set_option("disableStdin", &true.into()),
+            screen: Aside::put(term),
+        };
+        self.before.replace(Some(before));
+        term.focus_if_free();
+    }
+
+    fn hold(&self, data: JsValue, callback: JsValue) {
+        let (data, length) = copy_end(&data, MAX_HELD - WRITE_COST);
+        let mut held = self.held.borrow_mut();
+        held.has_dropped |= length > MAX_HELD - WRITE_COST;
+        let cost = length.saturating_add(WRITE_COST).min(MAX_HELD);
+        held.cost += cost;
+        held.writes.push_back((data, cost, callback));
+        let mut owed = Vec::new();
+        while held.cost > MAX_HELD
+            && let Some((_, cost, callback)) = held.writes.pop_front()
+        {
+            (held.cost, held.has_dropped) = (held.cost - cost, true);
+            owed.extend(callback.is_function().then_some(callback));
         }
-        let Held { writes, dropped, .. } = self.held.take();
-        if let Some(callbacks) = dropped {
-            term.write("\r\n[docent: some output during the review was dropped]\r\n");
-            callbacks.iter().for_each(|callback| term.write_then(&"".into(), callback));
+        drop(held);
+        // Apps count callbacks for flow control, so a write that is dropped still gets its own.
+        owed.iter().for_each(|callback| self.term.write_then(&"".into(), callback));
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        let term = &self.term;
+        self.stand_ins.take().iter().for_each(|(method, _)| term.divert(method, None));
+        if let Some(Before { screen, was_deaf, was_read_only, had_focus }) = self.before.take() {
+            term.set_option("disableStdin", &was_deaf);
+            term.set_read_only(was_read_only);
+            screen.bring_back();
+            if term.has_focus() != had_focus {
+                term.report_focus();
+            }
+        }
+        let Held { writes, has_dropped, .. } = self.held.take();
+        if has_dropped {
+            term.write(DROPPED);
         }
         writes.iter().for_each(|(data, _, callback)| term.write_then(data, callback));
     }
 }
 
-impl Held {
-    fn push(&mut self, data: JsValue, callback: JsValue) {
-        // The app may use its buffer again.
-        let (data, length) = match data.dyn_ref::<js_sys::Uint8Array>() {
-            Some(bytes) => (bytes.slice(0, bytes.length()).into(), bytes.length()),
-            None => (data.clone(), data.dyn_ref::<js_sys::JsString>().map_or(0, js_sys::JsString::length)),
-        };
-        // Each write costs something, however short.
-        let length = length.saturating_add(32);
-        self.length = self.length.saturating_add(length);
-        self.writes.push_back((data, length, callback));
-        while self.length > MAX_HELD
-            && let Some((_, length, callback)) = self.writes.pop_front()
-        {
-            self.length = self.length.saturating_sub(length);
-            self.dropped.get_or_insert_default().extend(callback.is_function().then_some(callback));
-        }
+/// At most the last `limit` units of a write, and its whole length. The app may use its buffer again.
+fn copy_end(data: &JsValue, limit: u32) -> (JsValue, u32) {
+    if let Some(text) = data.dyn_ref::<JsString>() {
+        return (text.slice(text.length().saturating_sub(limit), text.length()).into(), text.length());
     }
+    // Not `slice`, which on one of Node's buffers makes no copy.
+    let bytes: &Uint8Array = data.unchecked_ref();
+    (Uint8Array::new(&bytes.subarray(bytes.length().saturating_sub(limit), bytes.length())).into(), bytes.length())
 }

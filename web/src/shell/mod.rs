@@ -115,7 +115,10 @@ impl Mounted {
 impl Drop for Mounted {
     fn drop(&mut self) {
         let shell = &self.0;
-        drop((shell.listeners.take(), shell.socket.take(), shell.field.take()));
+        drop((shell.listeners.take(), shell.socket.take()));
+        if shell.field.take().is_some() {
+            shell.term.focus_if_free();
+        }
         shell.set_active(false);
     }
 }
@@ -146,13 +149,14 @@ impl Shell {
         if self.options.owned {
             self.term.write(if active { "\x1b[?1049h" } else { "\x1b[?1049l" });
         } else {
-            drop(self.borrowed.replace(active.then(|| Borrowed::new(&self.term, self.callback(Shell::start_on_loan)))));
+            let this = self.this.clone();
+            let ready = move || this.upgrade().map_or((), |shell| shell.start_on_loan());
+            drop(self.borrowed.replace(active.then(|| Borrowed::new(&self.term, ready))));
         }
     }
 
-    /// The app's output has all been parsed, so its screen can be put aside.
+    /// The app's screen has been put aside, so ours can be drawn.
     fn start_on_loan(&self) {
-        self.borrowed.borrow_mut().iter_mut().for_each(Borrowed::take_over);
         self.update(|viewer| viewer.prefer_dark(self.prefers_dark()));
     }
 

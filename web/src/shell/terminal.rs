@@ -1,9 +1,12 @@
 //! The only module that knows xterm.js. It uses xterm-js-sys where that still fits xterm.js 5 and 6,
 //! and reads the rest by name.
 
+mod aside;
+
+pub use aside::Aside;
+
 use crate::char_width;
 use js_sys::{Array, Function, Object, Reflect};
-use std::fmt::Write;
 use wasm_bindgen::prelude::*;
 use web_sys::Element;
 use xterm_js_sys::xterm::{Disposable, ResizeEventData, Terminal};
@@ -70,17 +73,45 @@ impl Term {
         call(&self.terminal, "input", &["".into(), true.into()]);
     }
 
-    /// Sends everyone else's writes to `hold`, or with `None` stops doing so. This is the one place
-    /// that both `write` and `writeln` reach, even if an app bound them long ago.
-    pub fn divert(&self, hold: Option<&JsValue>) {
-        let _ = match hold {
-            Some(hold) => Reflect::set(&self.core, &"write".into(), hold),
-            None => Reflect::delete_property(self.core.unchecked_ref::<Object>(), &"write".into()),
+    /// Runs `work` when all that has been written so far has been parsed, and before anything later is.
+    pub fn once_parsed(&self, work: impl FnOnce() + 'static) {
+        self.write_then(&"".into(), &Closure::once_into_js(work));
+    }
+
+    /// Sends everyone else's calls of `method` to `stand_in`, or with `None` stops doing so. The core is
+    /// the one place that both `write` and `writeln` reach, even if an app bound them long ago.
+    pub fn divert(&self, method: &str, stand_in: Option<&JsValue>) {
+        let _ = match stand_in {
+            Some(stand_in) => Reflect::set(&self.core, &method.into(), stand_in),
+            None => Reflect::delete_property(self.core.unchecked_ref::<Object>(), &method.into()),
         };
     }
 
     pub fn focus(&self) {
         self.terminal.focus();
+    }
+
+    /// Keys that the person is typing elsewhere in the app must not become commands of ours.
+    pub fn focus_if_free(&self) {
+        let focused = self.element.owner_document().and_then(|document| document.active_element());
+        if focused.is_none_or(|element| element.tag_name() == "BODY") {
+            self.focus();
+        }
+    }
+
+    pub fn has_focus(&self) -> bool {
+        self.element.class_list().contains("focus")
+    }
+
+    /// Tells the program whether it has the focus, if it has asked to be told.
+    pub fn report_focus(&self) {
+        let term = self.clone();
+        self.once_parsed(move || {
+            if term.mode("sendFocusMode").is_truthy() {
+                let report = if term.has_focus() { "\x1b[I" } else { "\x1b[O" };
+                call(&term.terminal, "input", &[report.into(), false.into()]);
+            }
+        });
     }
 
     pub fn has_selection(&self) -> bool {
@@ -121,66 +152,23 @@ impl Term {
         self.use_widths(&OUR_WIDTHS.into())
     }
 
-    pub fn use_widths(&self, version: &JsValue) -> JsValue {
+    fn use_widths(&self, version: &JsValue) -> JsValue {
         self.with_unicode(|unicode| replace(unicode, "activeVersion", version))
     }
 
-    pub fn mode(&self, name: &str) -> JsValue {
+    fn mode(&self, name: &str) -> JsValue {
         get(&get(&self.terminal, "modes"), name)
     }
 
-    pub fn is_cursor_hidden(&self) -> bool {
-        get(&get(&self.core, "coreService"), "isCursorHidden").is_truthy()
+    /// A terminal that the app has disposed of still works through its queue of writes.
+    pub fn is_disposed(&self) -> bool {
+        [&self.core, &get(&self.core, "_store")].into_iter().any(|holder| get(holder, "_isDisposed").is_truthy())
     }
 
     pub fn is_dark(&self) -> bool {
         let background = get(&get(&get(&get(&self.core, "_themeService"), "colors"), "background"), "rgba");
         let [red, green, blue, _] = (background.as_f64().unwrap_or(0.0) as u32).to_be_bytes().map(u32::from);
         3 * red + 6 * green + blue < 1280
-    }
-
-    /// How many rows the person has scrolled back.
-    pub fn scrolled_back(&self) -> f64 {
-        let buffer = self.terminal.buffer().active();
-        get(&buffer, "baseY")
-            .as_f64()
-            .zip(get(&buffer, "viewportY").as_f64())
-            .map_or(0.0, |(base, viewport)| base - viewport)
-    }
-
-    pub fn scroll_back(&self, rows: f64) {
-        call(&self.terminal, "scrollToBottom", &[]);
-        call(&self.terminal, "scrollLines", &[(-rows).into()]);
-    }
-
-    /// Codes that would draw the alternate screen again, if that is the one in use.
-    pub fn alternate_screen(&self) -> Option<String> {
-        let buffer = self.terminal.buffer().active();
-        if get(&buffer, "type") != "alternate" {
-            return None;
-        }
-        let (mut codes, mut pen, (columns, rows)) = (String::new(), String::new(), self.size());
-        for (y, line) in (0..rows as u32).filter_map(|y| Some((y, buffer.get_line(y)?))) {
-            let _ = write!(codes, "\x1b[{};1H", y + 1);
-            for cell in (0..columns as u32)
-                .map(|x| call(&line, "getCell", &[x.into()]))
-                .filter(|cell| call(cell, "getWidth", &[]).is_truthy())
-            {
-                let style = style_of(&cell);
-                if style != pen {
-                    codes.push_str(&style);
-                    pen = style;
-                }
-                // A cell that was never written is erased, so that it stays unlike a space.
-                codes.push_str(
-                    &call(&cell, "getChars", &[])
-                        .as_string()
-                        .filter(|chars| !chars.is_empty())
-                        .unwrap_or("\x1b[X\x1b[C".into()),
-                );
-            }
-        }
-        Some(codes)
     }
 
     /// The top left corner of the cells in the page, and the size of one.
@@ -202,35 +190,6 @@ impl Term {
         self.set_option("allowProposedApi", &was_allowed);
         result
     }
-}
-
-fn style_of(cell: &JsValue) -> String {
-    let is = |name: &str| call(cell, name, &[]).is_truthy();
-    let mut codes = String::from("\x1b[0");
-    let flags = [
-        ("isBold", 1),
-        ("isDim", 2),
-        ("isItalic", 3),
-        ("isUnderline", 4),
-        ("isBlink", 5),
-        ("isInverse", 7),
-        ("isInvisible", 8),
-        ("isStrikethrough", 9),
-        ("isOverline", 53),
-    ];
-    flags.into_iter().filter(|(name, _)| is(name)).for_each(|(_, code)| _ = write!(codes, ";{code}"));
-    for (layer, base) in [("Fg", 30), ("Bg", 40)] {
-        let number = |name: &str| call(cell, &format!("get{layer}{name}"), &[]).as_f64().unwrap_or(0.0) as u32;
-        let (colour, [_, red, green, blue]) = (number("Color"), number("Color").to_be_bytes());
-        // The top byte tells the 16 colours, the 256 and true colour apart.
-        let _ = match number("ColorMode") >> 24 {
-            1 => write!(codes, ";{}", base + colour % 8 + 60 * (colour / 8)),
-            2 => write!(codes, ";{};5;{colour}", base + 8),
-            3 => write!(codes, ";{};2;{red};{green};{blue}", base + 8),
-            _ => Ok(()),
-        };
-    }
-    codes + "m"
 }
 
 fn get(object: &JsValue, name: &str) -> JsValue {
