@@ -1,56 +1,21 @@
-// The package's entry: makes a Terminal if it is not given one, loads the wasm, and hands over.
+// Makes a Terminal if it is not given one, loads the wasm, and hands over.
 
-import { Terminal } from '@xterm/xterm';
-import { FitAddon } from '@xterm/addon-fit';
-import init, { Mounted, type InitInput } from '#viewer';
+import init, { Mounted } from '#viewer';
+import type { Events, Handle, MountOptions, Wasm } from './types/index.d.ts';
 
-export interface MountOptions {
-  /** An open terminal of yours. docent borrows it for each review, then gives it back as it was. */
-  terminal?: Terminal;
-  /** Or an element, which docent fills with a terminal of its own. */
-  element?: HTMLElement;
-  /** The daemon, such as `http://127.0.0.1:19851`. */
-  url: string;
-  /** The daemon's token. Only a page that the daemon itself served can do without. */
-  token?: string;
-  /** The session to show first. */
-  session?: string;
-}
+let loading: Promise<unknown> | undefined;
 
-export interface Events {
-  /** A review has taken the terminal. */
-  start: { sessionId: string; title: string };
-  /** A comment is safely stored. */
-  comment: { sessionId: string; id: string; text: string };
-  /** The review has left the terminal. `finished` is false if the person did not end it. */
-  finish: { sessionId: string; finished: boolean };
-  /** The theme or the font has been chosen, or has changed. */
-  look: { dark: boolean; background: string; font?: string; fontSize?: number };
-  /** The daemon has come back as another build. */
-  stale: object;
-}
-
-export interface Handle {
-  readonly terminal: Terminal;
-  /** Whether a review is showing. */
-  readonly active: boolean;
-  /** Returns a function that stops the listening. */
-  on<Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void): () => void;
-  /** Gives the terminal back, and leaves no listener or socket. */
-  dispose(): void;
-}
-
-const FONT = 'ui-monospace, "JetBrains Mono", "SF Mono", "Cascadia Mono", Menlo, Consolas, "DejaVu Sans Mono", monospace';
-const FONT_SIZE = 14;
-
-export async function mountWith(wasm: Promise<InitInput>, options: MountOptions): Promise<Handle> {
+export async function mountWith(wasm: Wasm, options: MountOptions): Promise<Handle> {
   const { element, token, session } = options;
   if (!options.terminal === !element) throw new TypeError('docent: give mount either a terminal or an element');
   const socketUrl = new URL('/ws', options.url).href.replace(/^http/, 'ws');
-  const loading = init({ module_or_path: wasm });
-  const own = element && makeTerminal(element);
-  const terminal = own?.terminal ?? (options.terminal as Terminal);
-  await loading;
+  const loaded = load(wasm);
+  const own = element && (await import('./own.ts')).makeTerminal(element);
+  const terminal = own?.terminal ?? (options.terminal as Handle['terminal']);
+  await loaded.catch((error: unknown) => {
+    own?.dispose();
+    throw error;
+  });
 
   const events = new EventTarget();
   // After the viewer's own call has returned, so that a listener may dispose of it.
@@ -78,34 +43,10 @@ export async function mountWith(wasm: Promise<InitInput>, options: MountOptions)
   return handle;
 }
 
-interface OwnTerminal {
-  terminal: Terminal;
-  restyle(look: Events['look']): void;
-  dispose(): void;
-}
-
-function makeTerminal(element: HTMLElement): OwnTerminal {
-  // With no scrollback, no room is kept for a scroll bar.
-  const terminal = new Terminal({ fontFamily: FONT, fontSize: FONT_SIZE, lineHeight: 1.15, scrollback: 0 });
-  const fit = new FitAddon();
-  terminal.loadAddon(fit);
-  terminal.open(element);
-  fit.fit();
-  const observer = new ResizeObserver(() => fit.fit());
-  observer.observe(element);
-  return {
-    terminal,
-    restyle({ dark, background, font, fontSize = FONT_SIZE }): void {
-      const fontFamily = font ? `${font.includes(',') ? font : JSON.stringify(font)}, ${FONT}` : FONT;
-      terminal.options.theme = { background, selectionBackground: '#5b9bf055' };
-      Object.assign(element.style, { background, colorScheme: dark ? 'dark' : 'light' });
-      if (fontFamily === terminal.options.fontFamily && fontSize === terminal.options.fontSize) return;
-      Object.assign(terminal.options, { fontFamily, fontSize });
-      fit.fit();
-    },
-    dispose(): void {
-      observer.disconnect();
-      terminal.dispose();
-    },
-  };
+/** Once for all viewers: a second instance would take the place of the first, under those that use it. */
+function load(wasm: Wasm): Promise<unknown> {
+  return (loading ??= init({ module_or_path: wasm }).catch((error: unknown) => {
+    loading = undefined;
+    throw error;
+  }));
 }

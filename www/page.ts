@@ -3,7 +3,8 @@
 import '@xterm/xterm/css/xterm.css';
 import './docent.css';
 import './page.css';
-import { mountWith, type Handle } from './mount.ts';
+import { mountWith } from './mount.ts';
+import type { Handle } from './types/index.d.ts';
 
 declare global {
   interface Window {

@@ -1,9 +1,7 @@
 // What wasm-bindgen generates from web/src/shell. The bundler puts that in the place of `#viewer`.
 
 declare module '#viewer' {
-  export type InitInput = Response | BufferSource;
-
-  export default function init(options: { module_or_path: Promise<InitInput> }): Promise<unknown>;
+  export default function init(options: { module_or_path: Promise<Response | BufferSource> }): Promise<unknown>;
 
   export class Mounted {
     constructor(
@@ -14,4 +12,10 @@ declare module '#viewer' {
     readonly active: boolean;
     free(): void;
   }
+}
+
+/** The bundler puts the file's bytes here. */
+declare module '*.wasm' {
+  const bytes: Uint8Array<ArrayBuffer>;
+  export default bytes;
 }
