@@ -9,13 +9,13 @@ export async function mountWith(wasm: Wasm, options: MountOptions): Promise<Hand
   const { element, token, session } = options;
   if (!options.terminal === !element) throw new TypeError('docent: give mount either a terminal or an element');
   const socketUrl = new URL('/ws', options.url).href.replace(/^http/, 'ws');
-  const loaded = load(wasm);
-  const own = element && (await import('./own.ts')).makeTerminal(element);
-  const terminal = own?.terminal ?? (options.terminal as Handle['terminal']);
-  await loaded.catch((error: unknown) => {
-    own?.dispose();
+  // Side by side, since each takes a good part of the time to the first screen.
+  const making = element && import('./own.ts').then(({ makeTerminal }) => makeTerminal(element));
+  const [own] = await Promise.all([making, load(wasm)]).catch(async (error: unknown) => {
+    (await making)?.dispose();
     throw error;
   });
+  const terminal = own?.terminal ?? (options.terminal as Handle['terminal']);
 
   const events = new EventTarget();
   // After the viewer's own call has returned, so that a listener may dispose of it.

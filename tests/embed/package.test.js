@@ -94,7 +94,9 @@ test('from the tarball, with no Rust, the command runs a walk', (t) => runsAWalk
 test('from a git URL, the command runs a walk', async (t) => {
   const installed = join(folder, 'from-git');
   // The clone builds what is committed. It borrows the compiled dependencies, and leaves the checkout's own build alone.
-  await run('cp', ['-a', TARGET, join(folder, 'target')]);
+  const built = [process.env.DOCENT_PROFILE === 'dev' ? 'debug' : 'release', 'viewer'];
+  mkdirSync(join(folder, 'target'));
+  await run('cp', ['-a', ...built, join(folder, 'target')], { cwd: TARGET });
   await install(installed, [`git+${pathToFileURL(ROOT)}#${(await run('git', ['rev-parse', 'HEAD'], { cwd: ROOT })).stdout.trim()}`], { CARGO_TARGET_DIR: join(folder, 'target') });
   assert.ok(existsSync(join(installed, 'node_modules/docent/dist/index.js')));
   await runsAWalk(t, installed);
@@ -128,7 +130,9 @@ test("under Vite's development server", async (t) => {
   writeViteApp();
   const server = await createServer({ root: project, server: { host: '127.0.0.1', port: await freePort() }, logLevel: 'error' });
   t.after(() => server.close());
-  await showsAWalk(t, (await server.listen()).resolvedUrls.local[0]);
+  const { app } = await showsAWalk(t, (await server.listen()).resolvedUrls.local[0]);
+  // Once its server has gone, Vite's own script starts a worker, which the CSP refuses.
+  await app.page.close();
 });
 
 test('built by Vite', async (t) => {
