@@ -58,8 +58,6 @@ impl Host {
     }
 
     fn start_in(home: Home, port: Option<u16>) -> Result<Self> {
-        // If the app has not called this, its second copy must at least go no further than here.
-        crate::run_worker_if_asked();
         let (client, daemon) = bind_or_find(&home, port)?;
         let (stop, (alive, dropped), port) = (Arc::new(Notify::new()), mpsc::channel(), client.port);
         let stopped = stop.clone();

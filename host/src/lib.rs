@@ -27,12 +27,16 @@ mod text;
 pub use embed::Host;
 pub use error::{Error, ErrorKind, Result};
 
+/// Set once this program is known to become the worker when it is asked to.
+static CAN_BE_WORKER: std::sync::OnceLock<()> = std::sync::OnceLock::new();
+
 /// Call this first in `main`. The host colours code in a second copy of the running program, and
 /// in that copy this does the work and never returns.
 pub fn run_worker_if_asked() {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == colour::worker::ARGUMENT) {
         std::process::exit(colour::worker::run().is_err().into());
     }
+    let _ = CAN_BE_WORKER.set(());
 }
 
 fn random_id(bytes: usize) -> String {

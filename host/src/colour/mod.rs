@@ -182,6 +182,8 @@ impl Coloured {
 
 impl Running {
     fn start() -> io::Result<Self> {
+        // A second copy of any other program would open a second window.
+        crate::CAN_BE_WORKER.get().ok_or_else(|| io::Error::other("main must call docent::run_worker_if_asked"))?;
         // On Linux this still names our own program after a new build has replaced it on disk.
         let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
         Ok(Running {

@@ -85,7 +85,7 @@ fn is_our_user(peer: &Peer) -> bool {
         return false;
     };
     let pids = [*theirs, std::process::id()].map(Pid::from_u32);
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return false };
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&pids),
         false,
