@@ -25,7 +25,7 @@ const INSTRUCTIONS: &str = "docent shows your change to the person in a browser 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Open {
-    /// The arguments of an opening command: [] for all uncommitted work, ["diff","--staged"], ["diff","main...","--","src"], ["show","HEAD"], ["patch","fix.diff"]
+    /// The arguments of an opening command: [] for all uncommitted work, ["diff","--staged"], ["diff","--since-review"], ["diff","main...","--","src"], ["show","HEAD"], ["patch","fix.diff"]
     #[serde(default)]
     args: Vec<String>,
     /// Where to run it; this server's folder by default
@@ -42,12 +42,16 @@ const TOOLS: &[(&str, &str, &[Action])] = &[
     ("open", "Show a change to the person, and return its session id and URL. Opening the same change again starts the next round.",
         &[("", "open", schema::<Open>)]),
     ("walk", "Give the person a guided tour of some code. `start` shows the steps, `next` and `prev` move, `wait` returns their comments \
-        when they finish, `get-comments` returns them at once, and `stop` leaves.",
+        when they finish, `get-comments` returns them at once, `coverage` says what the steps leave out, and `stop` leaves.",
         &[("", "walk", schema::<api::Walk>)]),
     ("inspect", "Read sessions. `list` and `get` describe them, `context` says where the person is and what they selected, `review` lists \
-        files and hunks (a patch only on request), and `comments` lists comments.",
+        files and hunks (a patch only on request), and `comments` lists comments. `approvals` says what the person has not approved, \
+        `receipts` matches your edits since the last round with their comments, `flags` lists what they are warned about, and `runs` \
+        lists the commands recorded by `docent run`.",
         &[("list", "list", || json!({})), ("get", "get", schema::<api::Selector>), ("context", "context", schema::<api::Selector>),
-          ("review", "review", schema::<api::Review>), ("comments", "comment-list", schema::<api::CommentList>)]),
+          ("review", "review", schema::<api::Review>), ("comments", "comment-list", schema::<api::CommentList>),
+          ("approvals", "approvals", schema::<api::Selector>), ("receipts", "receipts", schema::<api::Selector>),
+          ("flags", "flags", schema::<api::Selector>), ("runs", "runs", schema::<api::Selector>)]),
     ("navigate", "Move the person's view: to a file's hunk or line, or to a comment.",
         &[("", "navigate", schema::<api::Navigate>)]),
     ("comment", "`add` comments on a line or replies, `apply` adds many, `resolve` marks one as dealt with once the person agrees, \

@@ -11,6 +11,7 @@ ensureChromium();
 ensurePackages('.');
 const { onPath } = await import('../support/browser.js');
 const { Repo, World } = await import('../support/world.js');
+const { indexBench } = await import('./index.js');
 const binary = process.env.DOCENT_BIN ?? build('release');
 
 const ROUNDS = 5;
@@ -91,6 +92,10 @@ async function cold({ world, probe, figures }) {
   figures['daemon running, new tab: to the idle page'] = await medianOf(ROUNDS, () => tab(() => {}, /Waiting for/));
 }
 
+async function index({ world, repo, figures }) {
+  Object.assign(figures, await indexBench(world, repo.path));
+}
+
 async function agents({ world, probe, repo, figures }) {
   const session = (...args) => timed(() => command(world, ['session', ...args, '--json']));
   const { path, hunks } = (await world.session('review')).files.find((file) => file.additions > 0 && file.deletions > 0);
@@ -140,7 +145,7 @@ async function measure(source) {
     repo.git('status');
     await world.run(['daemon', 'restart']);
     const context = { world, repo, probe: await Probe.on(await world.window()), steps: stepsFor(source, repo), figures: {} };
-    for (const part of [walks, changes, agents, cold].filter(({ name }) => name.match(process.env.BENCH_ONLY ?? ''))) await part(context);
+    for (const part of [walks, changes, agents, index, cold].filter(({ name }) => name.match(process.env.BENCH_ONLY ?? ''))) await part(context);
     return context.figures;
   } finally {
     await world.close();

@@ -45,11 +45,15 @@ test('an agent runs the whole loop over MCP', async (t) => {
   const [{ commentId, summary }] = (await waiting).result.comments;
   assert.equal(summary, 'Fix this');
   assert.equal((await call('comment', { action: 'resolve', commentId })).result.status, 'resolved');
+  assert.deepEqual((await call('inspect', { action: 'receipts' })).receipts, [{ commentId, state: 'untouched' }]);
+  assert.equal((await call('inspect', { action: 'approvals' })).changedLines, 2);
+  assert.deepEqual([await call('inspect', { action: 'flags' }), await call('inspect', { action: 'runs' })], [{ flags: [] }, { runs: [] }]);
   assert.equal((await call('open', { sessionId, args: ['show'] })).result.inputKind, 'show');
   await call('close', { sessionId });
 
   await call('walk', { action: 'start', steps: [{ file: 'src/app.js', title: 'A step' }] });
   await window.sees('A step', 'retry');
+  assert.equal((await call('walk', { action: 'coverage' })).coveredLines, 2);
   await window.enter('c', 'On the step');
   await window.press('q', 'q');
   assert.equal((await call('walk', { action: 'wait' })).comments[0].text, 'On the step');

@@ -173,6 +173,8 @@ test('flags are raised on what agents hide, and not on what only moved', async (
     assert.deepEqual(flags.filter(({ filePath }) => filePath === path).map(({ kind }) => kind).sort(), kinds.split(' ').filter(Boolean).sort(), path);
   }
   assert.deepEqual(flags.at(-1), { kind: 'ci-weakened', filePath: '.github/workflows/ci.yml', side: 'new', line: 2, message: 'CI may now pass in spite of a failure' });
+  const unaided = await world.run(['review']);
+  assert.match(unaided.stdout + unaided.stderr, /ci\.yml:2 +ci-weakened[^]*\[model\]/);
   await window.sees(/2 ⚑ +continue-on-error: true +CI may now pass/);
   await window.enter('c', 'Why?');
   await window.press('q');

@@ -52,7 +52,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
     let cwd = std::env::current_dir().and_then(dunce::canonicalize).context("the current folder");
     match cli.command {
         None | Some(Command::Open(_)) => return open::run(&home, cli, &cwd?),
-        Some(Command::Assist(command)) => return assist::run(&home, command, &cwd?, cli.json),
+        Some(Command::Assist(command)) => return assist::run(&home, command, &cwd?, cli.json, cli.flags.no_open),
         Some(Command::Check(what)) => return check::run(&home, what, &cwd?, cli.json),
         Some(Command::Run { command }) => return Ok(run::run(&home, &command, &cwd?)),
         Some(Command::Comments { all }) => comments(&home, &cwd?, all, cli.json)?,

@@ -31,9 +31,12 @@ pub enum AssistCommand {
     Index(index::Command),
 }
 
-pub fn run(home: &Home, command: AssistCommand, cwd: &Path, json: bool) -> Result<ExitCode> {
+pub fn run(home: &Home, command: AssistCommand, cwd: &Path, json: bool, no_open: bool) -> Result<ExitCode> {
     match command {
-        AssistCommand::Review(options) => return review::run(home, options, cwd, json),
+        AssistCommand::Review(mut options) => {
+            options.no_open |= no_open;
+            return review::run(home, options, cwd, json);
+        }
         AssistCommand::CommitMessage(options) => message::run(home, options, cwd, json)?,
         AssistCommand::Repo(command) => repo::run(home, command, cwd, json)?,
         AssistCommand::Index(command) => index::run(home, command, cwd, json)?,

@@ -2,7 +2,7 @@
 
 use super::{on_interrupt, progress};
 use crate::api::shapes::{compact, merge};
-use crate::api::{Open, Request};
+use crate::api::{Open, Request, audit};
 use crate::assist::index::Index;
 use crate::assist::review::{Finding, Parcel, Review};
 use crate::assist::{self, Model, project};
@@ -12,6 +12,7 @@ use crate::client::{Client, PATIENCE};
 use crate::error::{Context, Error, Result};
 use crate::git::Git;
 use crate::home::Home;
+use crate::review::find_flags;
 use serde_json::{Value, json};
 use std::path::Path;
 use std::process::ExitCode;
@@ -26,7 +27,7 @@ pub struct Options {
     exclude_untracked: bool,
     /// Launch no browser
     #[arg(long)]
-    no_open: bool,
+    pub no_open: bool,
     /// REV, A B, A..B, A...B, two files, or an opening command
     #[arg(value_name = "WHAT")]
     targets: Vec<String>,
@@ -72,10 +73,14 @@ pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<Exit
     Ok(if outcome.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-/// The place for what is known about a change without a model. It runs before one is looked for.
-/// With `json` it prints nothing, and returns keys for the result or the error.
-fn print_flags(_changeset: &Changeset, _json: bool) -> Result<serde_json::Map<String, Value>> {
-    Ok(serde_json::Map::new())
+/// Flags need no model, so they come before one is looked for. With `json` this prints nothing, and
+/// returns keys for the result or the error.
+fn print_flags(changeset: &Changeset, json: bool) -> Result<serde_json::Map<String, Value>> {
+    let flags = find_flags(changeset.complete());
+    let reply = audit::flags(&flags);
+    let keys = reply.json.as_object().cloned().unwrap_or_default();
+    (!json && !flags.is_empty()).then(|| print(&reply.into_text())).transpose()?;
+    Ok(keys)
 }
 
 /// Returns whether the finding was new. It connects each time, so that a review outlasts a restart.
