@@ -75,33 +75,24 @@ impl Home {
 
     /// Makes this process the one daemon, for as long as it holds the file. `None` if another is.
     pub fn claim(&self) -> Result<Option<File>> {
-        let lock = self.private_file(&self.data.join("daemon.lock"))?;
-        // A command that is only looking holds the lock for an instant.
-        for _ in 0..20 {
-            match lock.try_lock() {
-                Ok(()) => {
-                    let _ = fs::remove_file(self.data.join("daemon.json"));
-                    return Ok(Some(lock));
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
-                Err(TryLockError::Error(error)) => return Err(error).context("cannot lock daemon.lock"),
-            }
-        }
-        Ok(None)
+        self.lock("daemon.lock")
     }
 
     pub fn is_claimed(&self) -> bool {
-        let lock = File::open(self.data.join("daemon.lock"));
-        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        self.is_locked("daemon.lock")
     }
 
-    pub fn publish(&self, address: Address) -> Result<()> {
-        self.replace("daemon.json", &serde_json::to_vec(&address).expect("plain data"))
+    /// The address counts for as long as the file is held. That is a second lock, taken after the
+    /// writing, so that a dead daemon's address never passes for that of one which is starting.
+    pub fn publish(&self, address: Address) -> Result<Option<File>> {
+        self.replace("daemon.json", &serde_json::to_vec(&address).expect("plain data"))?;
+        self.lock("address.lock")
     }
 
     /// Only a live daemon's address is given out, so the token never goes to whoever has the port now.
     pub fn address(&self) -> Option<Address> {
-        serde_json::from_slice(&fs::read(self.is_claimed().then(|| self.data.join("daemon.json"))?).ok()?).ok()
+        serde_json::from_slice(&fs::read(self.is_locked("address.lock").then(|| self.data.join("daemon.json"))?).ok()?)
+            .ok()
     }
 
     /// Leaves word for the next daemon on whether any window will come looking for it.
@@ -112,6 +103,24 @@ impl Home {
 
     pub fn had_windows(&self) -> bool {
         self.data.join("windows").exists()
+    }
+
+    fn lock(&self, name: &str) -> Result<Option<File>> {
+        let lock = self.private_file(&self.data.join(name))?;
+        // A command that is only looking holds the lock for an instant.
+        for _ in 0..50 {
+            match lock.try_lock() {
+                Ok(()) => return Ok(Some(lock)),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+                Err(TryLockError::Error(error)) => return Err(error).context(format!("cannot lock {name}")),
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_locked(&self, name: &str) -> bool {
+        File::open(self.data.join(name))
+            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {

@@ -1,6 +1,7 @@
 // npm run bench [-- REPOSITORY...]: times docent beside its peers. docs/performance.md has the method.
 
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
@@ -93,7 +94,8 @@ async function cold({ world, probe, figures }) {
 }
 
 async function index({ world, repo, figures }) {
-  Object.assign(figures, await indexBench(world, repo.path));
+  // Its queries are the names of classes.
+  if ((await world.run(['grep', '-qIE', '^class [A-Za-z]{6,}'], { program: 'git' })).code === 0) Object.assign(figures, await indexBench(world, repo.path));
 }
 
 async function agents({ world, probe, repo, figures }) {
@@ -117,15 +119,18 @@ async function agents({ world, probe, repo, figures }) {
   figures['finishing, `q` to `session wait`'] = await timed(() => probe.page.keyboard.press('q').then(() => world.session('wait')));
   figures['`session review`, straight after opening'] = await medianOf(3, async () => {
     await world.session('close');
-    command(world, ['--no-wait']);
+    await command(world, ['--no-wait']);
     return session('review');
   });
 }
 
-/** As a shell would run it: nothing of ours reads its output. */
-function command(world, args, program = binary) {
-  const { status } = spawnSync(program, args.map(String), { cwd: world.cwd, env: world.env, stdio: 'ignore' });
-  if (status !== 0) throw new Error(`${program} ${args.join(' ')} exited with ${status}`);
+/** Runs it from a shell that is already there, as a person or an agent would. Starting it from Node costs milliseconds more. */
+async function command(world, args, program = binary) {
+  world.shell ??= spawn('sh', { cwd: world.cwd, env: world.env });
+  const words = [program, ...args].map((word) => `'${String(word).replaceAll("'", "'\\''")}'`).join(' ');
+  world.shell.stdin.write(`said=$(${words} 2>&1 >/dev/null </dev/null); echo "$? $said"\n`);
+  const [answer] = await once(world.shell.stdout, 'data');
+  if (!String(answer).startsWith('0 ')) throw new Error(`${words} exited with ${answer}`);
 }
 
 /** So that nothing is cached but what the system caches for the peers too. */
@@ -148,6 +153,7 @@ async function measure(source) {
     for (const part of [walks, changes, agents, index, cold].filter(({ name }) => name.match(process.env.BENCH_ONLY ?? ''))) await part(context);
     return context.figures;
   } finally {
+    world.shell?.stdin.end();
     await world.close();
   }
 }
@@ -160,4 +166,4 @@ for (const source of sources) {
 }
 const format = (figure) => (Number.isFinite(figure) ? figure.toFixed(figure < 10 ? 1 : 0) : 'not run');
 console.log(`| ms, median | ${sources.map((source) => basename(source)).join(' | ')} |\n|---|${'--:|'.repeat(sources.length)}`);
-for (const name of Object.keys(columns[0])) console.log(`| ${name} | ${columns.map((figures) => format(figures[name])).join(' | ')} |`);
+for (const name of new Set(columns.flatMap(Object.keys))) console.log(`| ${name} | ${columns.map((figures) => format(figures[name])).join(' | ')} |`);

@@ -61,7 +61,7 @@ export class Probe {
     }, pattern.source);
     await pause(300);
     const started = now() + skew;
-    act();
+    await act();
     await page.goto(url, { waitUntil: 'commit' });
     return (await page.evaluate(() => window.seen)) - started;
   }

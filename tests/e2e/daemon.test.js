@@ -77,6 +77,16 @@ test('restart loses nothing: not the place, the window, or a command that is wai
   assert.match((await command.done).stdout, /a\.txt:20[^]*After the restart/);
 });
 
+test("a dead daemon's address is never taken for the next one's", async (t) => {
+  const world = await World.create(t);
+  world.repo({ 'a.txt': 'a\n' });
+  for (let round = 0; round < 20; round++) {
+    await Promise.all([world.open(), world.open(), world.open()]);
+    await (round % 2 ? world.killDaemon() : world.run(['daemon', 'stop']));
+  }
+  assert.equal((await world.open()).url.startsWith(world.url), true);
+});
+
 test('the daemon keeps nothing of the command that started it', { skip: process.platform !== 'linux' }, async (t) => {
   const world = await World.create(t);
   const [first, second] = ['first', 'second'].map((name) => world.repo({ [name]: 'old\n' }, name).write({ [name]: 'new\n' }));

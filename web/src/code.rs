@@ -1,6 +1,6 @@
 //! Lines of code as the host sent them: decoded, kept, and cut to fit.
 
-use crate::paint::{Colour, Line, Style, Theme, char_width};
+use crate::paint::{Colour, Line, Style, Theme, char_width, plain_length};
 use base64::prelude::*;
 use docent_protocol::{Block, BlockId, Colouring, Syntax, TextId, visible};
 use std::cell::RefCell;
@@ -136,15 +136,8 @@ impl CodeLine {
     ) -> bool {
         let mut colours = self.colours.iter().peekable();
         let (mut column, mut ink, left) = (start.column, theme.text, start.column + skip);
-        for (byte, c) in self.text[start.byte..].char_indices().map(|(byte, c)| (byte + start.byte, c)) {
-            let from = column;
-            column += advance(c, column, tab_width);
-            if column <= left && left > 0 {
-                continue;
-            }
-            if column - from.max(left) > out.room() {
-                return false;
-            }
+        let mut byte = start.byte;
+        while let Some(c) = self.text[byte..].chars().next() {
             while let Some((_, syntax)) = colours.next_if(|(from, _)| *from <= byte) {
                 ink = theme.syntax(*syntax);
             }
@@ -154,11 +147,26 @@ impl CodeLine {
                 paper: overlay.map_or(out.paper, |overlay| overlay.paper),
                 bold: false,
             };
-            // A tab, or the half of a wide character that is in view.
-            if c == '\t' || from < left {
-                (from.max(left)..column).for_each(|_| out.put(style, ' '));
-            } else {
-                out.put(style, c);
+            // Plain text goes in one piece, as far as the next change of style or edge of the screen.
+            let edges = overlays
+                .iter()
+                .flat_map(|overlay| [overlay.bytes.start, overlay.bytes.end])
+                .chain(colours.peek().map(|(from, _)| *from));
+            let room = if column < left { left - column } else { out.room() };
+            let end = edges.filter(|edge| *edge > byte).fold(self.text.len().min(byte + room), usize::min);
+            let (plain, from) = (plain_length(&self.text[byte..self.text.floor_char_boundary(end)]), column);
+            let piece = &self.text[byte..byte + plain.max(c.len_utf8())];
+            (byte, column) =
+                (byte + piece.len(), column + if plain > 0 { plain } else { advance(c, column, tab_width) });
+            if column <= left && left > 0 {
+                continue;
+            }
+            match () {
+                () if column - from.max(left) > out.room() => return false,
+                () if plain > 0 => out.put_ascii(style, piece),
+                // A tab, or the half of a wide character that is in view.
+                () if c == '\t' || from < left => (from.max(left)..column).for_each(|_| out.put(style, ' ')),
+                () => out.put(style, c),
             }
         }
         true

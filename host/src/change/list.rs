@@ -117,6 +117,7 @@ impl Lister {
 impl Listing<'_> {
     fn git(&mut self, repo: &Repo, query: &Query, is_wanted: &dyn Fn(&Entry) -> bool) -> Result<()> {
         let git = self.lister.git(repo);
+        git.warm_up();
         let comparison = Arc::new(Comparison::new(&git, query)?);
         for entry in comparison.list()?.into_iter().filter(is_wanted) {
             let disk = repo.root.join(entry.path.to_path_lossy());

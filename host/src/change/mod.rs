@@ -22,10 +22,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-/// About a screen's worth: this many files, of this many bytes in all, are compared before a
-/// changeset is shown.
+/// About a screen's worth is compared before a changeset is shown: small files, up to this many, or
+/// until they come to this many bytes.
 const FIRST_FILES: usize = 6;
-const FIRST_BYTES: u64 = 256 << 10;
+const FIRST_BYTES: u64 = 32 << 10;
+const SMALL_BYTES: u64 = 256 << 10;
+/// The first screen has the cores to itself for this long.
+const HEAD_START: Duration = Duration::from_millis(10);
 /// Git matches every path against every pathspec, so past this many it is quicker to name none.
 const MAX_NAMED_FILES: usize = 200;
 /// How often windows hear of a scan's progress.
@@ -105,7 +108,7 @@ impl Changeset {
         let waiting = self.files.iter().filter(|file| !file.is_compared() && !file.is_step()).take(FIRST_FILES);
         let small = waiting.take_while(|file| {
             bytes += file.size;
-            bytes <= FIRST_BYTES
+            file.size <= SMALL_BYTES && bytes - file.size < FIRST_BYTES
         });
         compare(&small.cloned().collect::<Vec<_>>(), &|| {});
     }
@@ -117,6 +120,7 @@ impl Changeset {
         }
         let (changeset, bell) = (self.clone(), bell.clone());
         std::thread::spawn(move || {
+            std::thread::sleep(HEAD_START);
             let _turn = changeset.scanning.lock();
             // Nobody else holds a changeset that has been replaced.
             let is_current = || Arc::strong_count(&changeset) > 1;
@@ -151,7 +155,7 @@ fn file_id(path: &str, nth: u64) -> FileId {
 pub fn hurry(mut files: Vec<Arc<File>>, bell: &Bell) {
     files.retain(|file| !file.is_compared() && !file.hurried.swap(true, SeqCst));
     // A big file must not hold up the small ones beside it.
-    let (small, big): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.size <= FIRST_BYTES);
+    let (small, big): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.size <= SMALL_BYTES);
     for files in big.into_iter().map(|file| vec![file]).chain([small]).filter(|files| !files.is_empty()) {
         let bell = bell.clone();
         std::thread::spawn(move || {

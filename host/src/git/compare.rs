@@ -141,7 +141,6 @@ impl Comparison {
             }
             _ => None,
         };
-        self.git.warm_up();
         let mut entries = parse_raw(&output(changed)?)?;
         let others = others.map(output).transpose()?.unwrap_or_default();
         let mut conflicted = HashSet::new();

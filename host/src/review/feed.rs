@@ -129,6 +129,7 @@ impl Feed {
             self.sent.marks.clone_from(&marks);
             out.push(ToViewer::Marks(marks));
         }
+        let wishes_are_own = wishes.is_some();
         if let Some(wishes) = wishes.filter(|wishes| !Arc::ptr_eq(wishes, &self.sent.wishes)) {
             self.sent.diffs.retain(|file, _| wishes.files.iter().any(|wish| wish.file == *file));
             self.sent.blocks.retain(|block, _| wishes.blocks.iter().any(|wish| wish.block.index == block.index));
@@ -143,7 +144,15 @@ impl Feed {
             }
             out.push(ToViewer::Goto { epoch, focus, steer: !is_opening });
         }
-        self.grant(&changeset, &wishes, out)
+        let more = self.grant(&changeset, &wishes, out);
+        // What the first screen can do without waits until the window asks for it.
+        let is_urgent = |nth: usize, file: &File| wishes_are_own || (nth == 0 && !file.is_step());
+        let files = wishes.files.iter().filter_map(|wish| changeset.file(wish.file)).enumerate();
+        change::hurry(
+            files.filter(|(nth, file)| is_urgent(*nth, file)).map(|(_, file)| file.clone()).collect(),
+            &self.hub.services.bell,
+        );
+        more
     }
 
     /// At `opening`, only the files up to the first screen are listed, and the rest follow.
@@ -243,7 +252,6 @@ impl Feed {
         }
         uncoloured.sort_by_key(|(urgency, _)| *urgency);
         services.colours.want(self.window.id, uncoloured.into_iter().map(|(_, block)| block).collect());
-        change::hurry(files().map(|(_, file)| file.clone()).collect(), &services.bell);
         more
     }
 

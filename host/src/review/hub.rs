@@ -11,6 +11,7 @@ use crate::store::{Phase, Progress, Store, Subject};
 use docent_protocol::{SessionEntry, ToViewer};
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
@@ -85,7 +86,7 @@ impl Hub {
                 windows: session.windows(),
             }
         };
-        self.listed().iter().rev().map(entry).collect()
+        self.listed().iter().rev().filter(|session| !session.is_arriving.load(SeqCst)).map(entry).collect()
     }
 
     pub fn window_count(&self) -> usize {
@@ -120,6 +121,7 @@ impl Hub {
         let progress = Progress { launched_at: crate::now(), ..Progress::default() };
         let session = Session::new(crate::random_id(5), prepared.subject.clone(), progress, &self.services);
         session.load(prepared, phase)?;
+        session.is_arriving.store(true, SeqCst);
         self.sessions.lock().push(session.clone());
         Ok(session)
     }
@@ -140,6 +142,7 @@ impl Hub {
                     .for_each(|window| window.send(ToViewer::Waiting { title: session.subject().title.clone() })),
             }
         }
+        session.is_arriving.store(false, SeqCst);
         self.services.bell.ring();
         session.windows() > 0
     }

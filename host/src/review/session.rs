@@ -26,6 +26,8 @@ pub struct Session {
     pub(super) approvals: Mutex<super::audit::approval::Known>,
     /// Unset in an other view, which has its owner's id and is never stored.
     is_stored: bool,
+    /// It has yet to be offered to a window, so none should be told that it is waiting.
+    pub(super) is_arriving: std::sync::atomic::AtomicBool,
 }
 
 struct State {
@@ -125,6 +127,7 @@ impl Session {
             placed: Mutex::default(),
             approvals: Mutex::default(),
             is_stored,
+            is_arriving: false.into(),
         })
     }
 

@@ -31,7 +31,8 @@ const TICK: Duration = Duration::from_secs(2);
 pub struct Daemon {
     pub server: Arc<Server>,
     listeners: Vec<TcpListener>,
-    _claim: File,
+    /// The claim goes first, so that whoever sees the address go can start another.
+    _locks: [File; 2],
 }
 
 pub struct Server {
@@ -73,7 +74,7 @@ impl Daemon {
         let ws_port = if below.is_some() { port - 1 } else { port };
         listeners.extend(below.into_iter().flatten());
         let (token, api) = (home.ensure_token()?, Api { hub: Hub::new(home.clone())?, port });
-        home.publish(Address { port, pid: std::process::id() })?;
+        let Some(published) = home.publish(Address { port, pid: std::process::id() })? else { return Ok(None) };
         let server = Server {
             api,
             token,
@@ -82,7 +83,7 @@ impl Daemon {
             started_at: crate::now(),
             last_request: Mutex::new(Instant::now()),
         };
-        Ok(Some(Daemon { server: Arc::new(server), listeners, _claim: claim }))
+        Ok(Some(Daemon { server: Arc::new(server), listeners, _locks: [claim, published] }))
     }
 
     /// Serves until it is told to stop, `also` ends, or it has had no window and no request for `idle_limit`.

@@ -13,6 +13,11 @@ pub fn char_width(c: char) -> usize {
     c.width().unwrap_or(0).min(2)
 }
 
+/// How many bytes of printable ASCII it starts with.
+pub fn plain_length(text: &str) -> usize {
+    text.bytes().take_while(|byte| matches!(byte, b' '..=b'~')).count()
+}
+
 pub fn width(text: &str) -> usize {
     text.chars().map(char_width).sum()
 }
@@ -61,6 +66,10 @@ impl Line {
     }
 
     fn add_styled(&mut self, style: Style, text: &str) -> &mut Self {
+        if !text.is_empty() && text.len() <= self.room() && plain_length(text) == text.len() {
+            self.put_ascii(style, text);
+            return self;
+        }
         let text = visible(text);
         let chars = || text.chars().map(|c| if c == '\t' { ' ' } else { c });
         let is_cut = chars().map(char_width).sum::<usize>() > self.room();
@@ -84,14 +93,18 @@ impl Line {
         }
         // A code between a character and its mark would split them into two cells.
         if width > 0 {
-            self.set(if c == ' ' {
-                self.current.map_or(style, |current| Style { paper: style.paper, ..current })
-            } else {
-                style
-            });
+            self.set(style);
         }
         self.codes.push(c);
         (self.used, self.has_base) = (self.used + width, true);
+    }
+
+    /// Adds printable ASCII that is known to fit.
+    pub fn put_ascii(&mut self, style: Style, text: &str) {
+        let is_blank = text.bytes().all(|byte| byte == b' ');
+        self.set(self.current.filter(|_| is_blank).map_or(style, |current| Style { paper: style.paper, ..current }));
+        self.codes.push_str(text);
+        (self.used, self.has_base) = (self.used + text.len(), true);
     }
 
     /// Fills with the background up to a column.
@@ -140,11 +153,16 @@ impl Line {
             self.codes.push_str(if style.bold { "1;" } else { "22;" });
         }
         for (code, colour, was) in
-            [(38, style.ink, old.map(|old| old.ink)), (48, style.paper, old.map(|old| old.paper))]
+            [("38;2;", style.ink, old.map(|old| old.ink)), ("48;2;", style.paper, old.map(|old| old.paper))]
         {
             if was != Some(colour) {
-                let [red, green, blue] = colour.channels();
-                let _ = write!(self.codes, "{code};2;{red};{green};{blue};");
+                self.codes.push_str(code);
+                // A frame has a thousand of these, and `write!` would be a good part of a key's time.
+                for channel in colour.channels() {
+                    let digits = [channel / 100, channel / 10 % 10, channel % 10].map(|digit| char::from(b'0' + digit));
+                    self.codes.extend(&digits[usize::from(channel < 100) + usize::from(channel < 10)..]);
+                    self.codes.push(';');
+                }
             }
         }
         self.codes.pop();

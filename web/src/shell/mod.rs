@@ -128,8 +128,11 @@ impl Shell {
     fn update<T>(&self, change: impl FnOnce(&mut Viewer) -> T) -> T {
         let result = change(&mut self.viewer.borrow_mut());
         let is_active = self.viewer.borrow().is_active();
-        self.set_active(is_active);
-        self.draw();
+        // One write, since only the first after a key or a message is parsed at once.
+        let codes = self.set_active(is_active).to_owned() + &self.draw();
+        if !codes.is_empty() {
+            self.term.write(&codes);
+        }
         self.carry_out();
         if !self.is_settling.replace(true) {
             self.later(0, |shell| {
@@ -141,18 +144,19 @@ impl Shell {
         result
     }
 
-    fn set_active(&self, active: bool) {
+    /// Returns the codes that change screens, on a terminal of our own.
+    fn set_active(&self, active: bool) -> &'static str {
         if self.is_active.replace(active) == active {
-            return;
+            return "";
         }
         self.painters.borrow_mut()[1] = Painter::default();
         if self.options.owned {
-            self.term.write(if active { "\x1b[?1049h" } else { "\x1b[?1049l" });
-        } else {
-            let this = self.this.clone();
-            let ready = move || this.upgrade().map_or((), |shell| shell.start_on_loan());
-            drop(self.borrowed.replace(active.then(|| Borrowed::new(&self.term, ready))));
+            return if active { "\x1b[?1049h" } else { "\x1b[?1049l" };
         }
+        let this = self.this.clone();
+        let ready = move || this.upgrade().map_or((), |shell| shell.start_on_loan());
+        drop(self.borrowed.replace(active.then(|| Borrowed::new(&self.term, ready))));
+        ""
     }
 
     /// The app's screen has been put aside, so ours can be drawn.
@@ -160,19 +164,14 @@ impl Shell {
         self.update(|viewer| viewer.prefer_dark(self.prefers_dark()));
     }
 
-    fn draw(&self) {
+    fn draw(&self) -> String {
         let may_draw = if self.options.owned {
             !self.viewer.borrow().is_starting()
         } else {
             self.borrowed.borrow().as_ref().is_some_and(Borrowed::is_taken_over)
         };
-        if may_draw {
-            let frame = self.viewer.borrow_mut().frame();
-            let codes = self.painters.borrow_mut()[self.is_active.get() as usize].paint(frame);
-            if !codes.is_empty() {
-                self.term.write(&codes);
-            }
-        }
+        let frame = may_draw.then(|| self.viewer.borrow_mut().frame());
+        frame.map_or(String::new(), |frame| self.painters.borrow_mut()[self.is_active.get() as usize].paint(frame))
     }
 
     fn carry_out(&self) {
