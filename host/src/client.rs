@@ -89,6 +89,10 @@ impl Client {
                 _ => std::thread::sleep(Duration::from_millis(1)),
             }
         }
+        // One that lost a race must not take over when the winner is stopped.
+        if let Some(mut loser) = child.filter(|child| home.address().is_some_and(|address| address.pid != child.id())) {
+            let _ = loser.kill().and_then(|()| loser.wait());
+        }
         let client = Self::connect(home)?;
         if named_port()?.is_none() && client.port != DEFAULT_PORT {
             eprintln!("docent: port {DEFAULT_PORT} is taken, so the daemon is on port {}", client.port);

@@ -29,7 +29,7 @@ impl Approved {
 pub struct Approve {
     pub file: FileId,
     /// With `texts`, says which version they saw. No other is approved by it.
-    pub revision: u64,
+    pub identity: Option<String>,
     pub texts: Sides<Option<TextId>>,
     /// Unset for the whole file.
     pub changes: Option<Vec<Change>>,

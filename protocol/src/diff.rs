@@ -148,6 +148,8 @@ pub struct FileDiff {
     pub changes: Vec<Change>,
     pub moved: Vec<Moved>,
     pub remarks: Vec<Remark>,
+    /// Names what the change has besides lines, such as a mode, for approving it.
+    pub identity: Option<String>,
     /// A step's code is sent before git has compared it.
     pub comparing: bool,
     /// A patch has only its hunks, so nothing can be unfolded.

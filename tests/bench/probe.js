@@ -56,7 +56,13 @@ export class Probe {
           const rows = Array.from({ length: terminal.rows }, (_, y) => terminal.buffer.active.getLine(y).translateToString());
           if (rows.some((row) => new RegExp(source).test(row))) done(performance.timeOrigin + performance.now());
         });
-        Object.defineProperty(window, 'docent', { set: (handle) => watch(Object.defineProperty(window, 'docent', { value: handle }).docent), configurable: true });
+        Object.defineProperty(window, 'docent', { 
+          configurable: true,
+          set(handle) {
+            Object.defineProperty(window, 'docent', { value: handle });
+            watch(handle);
+          },
+        });
       });
     }, pattern.source);
     await pause(300);

@@ -48,6 +48,8 @@ test('a commit message streams into a box, to edit and copy', async (t) => {
 
 test('a key looks up a name on the line, in the files as they are now', async (t) => {
   const { window } = await reviewing(t);
+  // Keywords are told from names by their colours.
+  await until(async () => (await window.cell('const')).ink !== (await window.cell('userId')).ink);
   await window.press('j', '*');
   await window.sees(/definition +lib\.js:1[^]*return users\[id\];[^]*use +a\.js:5/);
   await window.press('l');

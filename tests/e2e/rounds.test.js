@@ -30,7 +30,7 @@ test('the whole story: a walk, comments, a fix, a false claim and a third edit',
   await window.press('m');
   await window.cursorOn('five;');
   await window.press('o');
-  await window.sees('2/2', '2 left');
+  await window.sees('a.txt:39-41', 'covers 66%', '2 left');
   await window.press('q');
   await window.sees(/left out 2 of 6 changed lines.*\n +b\.txt:5/);
   await window.press('Enter');
@@ -290,7 +290,10 @@ test('a mode, a name and a dirty submodule each need approval, and converted lin
   chmodSync(repo.file('a.txt'), 0o755);
   assert.equal(await left(world), 'a.txt');
   await window.sees('1 file left', 'Mode changed');
-  await window.press('u', 'a');
+  await window.press('u');
+  await window.cursorOn('a.txt');
+  await window.press('a');
+  await window.sees('all approved');
   await leaves(world, '');
   repo.git('mv', 'a.txt', 'elsewhere.txt');
   assert.equal(await left(world), 'elsewhere.txt');

@@ -13,6 +13,7 @@ wasm_bindgen_test_configure!(run_in_browser);
 
 #[wasm_bindgen(inline_js = "import { Terminal } from '/build/xterm.js';
 export function open() {
+    localStorage.clear();
     const terminal = new Terminal({ cols: 60, rows: 16 });
     terminal.open(document.body.appendChild(document.createElement('div')));
     terminal.focus();
@@ -50,15 +51,16 @@ fn walk(terminal: &Terminal, owned: bool, code: &str) -> Mounted {
 
 /// The screen, once it has `wanted`.
 async fn screen_with(terminal: &Terminal, wanted: &str) -> String {
-    for _ in 0..500 {
+    let mut screen = String::new();
+    for _ in 0..300 {
         JsFuture::from(parsed()).await.unwrap();
         let rows = (0..16).filter_map(|y| terminal.buffer().active().get_line(y));
-        let screen: String = rows.map(|row| row.translate_to_string(Some(true), None, None) + "\n").collect();
+        screen = rows.map(|row| row.translate_to_string(Some(true), None, None) + "\n").collect();
         if screen.contains(wanted) {
             return screen;
         }
     }
-    panic!("the screen never had {wanted:?}");
+    panic!("the screen never had {wanted:?}:\n{screen}");
 }
 
 #[wasm_bindgen_test]

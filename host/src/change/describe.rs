@@ -62,6 +62,7 @@ impl File {
             changes,
             moved: self.moved(),
             remarks,
+            identity: patch.and_then(|_| self.identity()),
             comparing,
             partial,
             generated: !self.is_step() && self.is_generated(texts.new.as_deref()),

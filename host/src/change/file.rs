@@ -299,7 +299,7 @@ impl File {
         }
     }
 
-    /// Names what a change has besides lines. It is the same whether that is staged, committed or neither.
+    /// Names what a change has besides lines, if it has more. It is the same whether that is staged, committed or neither.
     pub fn identity(&self) -> Option<String> {
         let patch = self.good_patch()?;
         let stored = || self.git()?.blob(patch.new_id.as_ref()?).ok();
@@ -308,7 +308,8 @@ impl File {
             .then(|| stored().or_else(on_disk).map_or(self.stamp.to_string(), |bytes| text::hash(&bytes)));
         let mode = patch.modes.old.zip(patch.modes.new).filter(|(old, new)| old != new).map_or(0, |(_, new)| new);
         let previous = self.previous_path.as_deref().unwrap_or_default();
-        Some(format!("{} {mode:o} {} {previous}", patch.paths.new.is_some(), content.unwrap_or_default()))
+        let has_more = patch.changes.is_empty() || mode != 0 || !previous.is_empty();
+        has_more.then(|| format!("{} {mode:o} {} {previous}", patch.paths.new.is_some(), content.unwrap_or_default()))
     }
 
     fn old_bytes(&self, patch: &Patch) -> Result<Vec<u8>> {

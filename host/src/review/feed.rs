@@ -117,8 +117,11 @@ impl Feed {
         // A new round begins at its top, wherever the last one ended.
         let (epoch, focus) = (owner.focus().0, session.focus().1);
         self.files(&changeset, is_opening.then_some(&focus), out);
-        if !is_opening {
+        // Placing comments can take git's time, so in a change they follow the first screen.
+        if !is_opening || session.is_walk() || session.records().is_ok_and(|records| records.is_empty()) {
             self.comments(session, &changeset, out);
+        }
+        if !is_opening {
             let approvals =
                 session.approved(&changeset).ok().filter(|approvals| self.sent.approvals.as_ref() != Some(approvals));
             out.extend(approvals.map(|approvals| ToViewer::Approvals(self.sent.approvals.insert(approvals).clone())));

@@ -116,6 +116,7 @@ impl Daemon {
         });
         runtime.shutdown_timeout(Duration::from_millis(500));
         hub.tick();
+        hub.services.store.checkpoint();
         hub.services.colours.stop();
         result
     }

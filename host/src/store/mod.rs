@@ -240,6 +240,11 @@ impl Store {
         })
     }
 
+    /// Leaves everything in the one file, for whoever copies it.
+    pub fn checkpoint(&self) {
+        let _ = self.read(|connection| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())));
+    }
+
     fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
         query(&self.connection.lock()).map_err(|error| failure(&self.path, error))
     }

@@ -91,7 +91,7 @@ impl Review {
             Some(changes) => changes.iter().any(|change| self.approvals.first_left(diff.file, change).is_some()),
             None => !self.approvals.is_whole(diff.file),
         };
-        Ok(Approve { file: diff.file, revision: diff.revision, texts: text_ids(diff), changes, approved })
+        Ok(Approve { file: diff.file, identity: diff.identity.clone(), texts: text_ids(diff), changes, approved })
     }
 
     pub fn is_step_approved(&self, index: u32) -> bool {

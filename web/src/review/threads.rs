@@ -10,6 +10,8 @@ const QUOTED_LINES: usize = 4;
 
 #[derive(Default)]
 pub struct Threads {
+    /// The host has sent them.
+    pub are_known: bool,
     stored: Vec<Comment>,
     /// Oldest thread first, each followed by its replies.
     all: Vec<Comment>,
@@ -42,7 +44,7 @@ impl Threads {
         let is_news = !complete
             && changed.iter().any(|comment| comment.source != Source::User && !known.contains_key(&comment.id));
         if complete {
-            self.stored = changed;
+            (self.stored, self.are_known) = (changed, true);
         } else {
             for comment in changed {
                 match known.get(&comment.id) {

@@ -212,7 +212,9 @@ impl Viewer {
         };
         match &review.view.came_from {
             Some(step) => self.effects.push(Effect::Send(ToHost::Switch { session: step.walk.clone() })),
-            None if has_comments || self.drafts().next().is_some() => self.open_page(PageKind::Summary, 0),
+            None if has_comments || !review.threads.are_known || self.drafts().next().is_some() => {
+                self.open_page(PageKind::Summary, 0)
+            }
             None => self.finish(),
         }
     }

@@ -55,6 +55,7 @@ pub fn frame(files: &[(&str, &str)], steps: Vec<Step>) -> String {
             }
         }
     }
+    messages.push(ToViewer::Comments { complete: true, changed: Vec::new(), removed: Vec::new() });
     messages.push(ToViewer::Goto { epoch: 0, focus: Focus::default(), steer: false });
     serde_json::to_string(&messages).unwrap()
 }

@@ -4,7 +4,7 @@
 use super::super::Session;
 use crate::change::{Changeset, File};
 use crate::error::Result;
-use crate::patch::{Patch, changes_between, line_changes};
+use crate::patch::{changes_between, line_changes};
 use crate::store::{Approval, Batch, Store};
 use crate::text::{self, Text};
 use docent_protocol::{Approve, Approved, Change, FileId, Side, Sides, across};
@@ -88,7 +88,7 @@ impl Session {
             None if own.is_empty() || is(&now) => own.to_vec(),
             _ => return Ok(()),
         };
-        let identity = file.identity().filter(|_| needs_identity(file) && request.revision == file.revision());
+        let identity = request.identity;
         let all = store.approvals(&review)?;
         let kept = |path: &String| all.get(path).map(|kept| kept.to_vec()).unwrap_or_default();
         if !request.approved {
@@ -145,14 +145,6 @@ pub(super) fn runs(lines: impl Iterator<Item = u32>) -> Vec<Range<u32>> {
     runs
 }
 
-/// Whether there is more to the change than its lines.
-fn needs_identity(file: &File) -> bool {
-    let is_plain = |patch: &Patch| {
-        !patch.changes.is_empty() && patch.modes.old.zip(patch.modes.new).is_none_or(|(old, new)| old == new)
-    };
-    file.previous_path.is_some() || !file.good_patch().is_some_and(is_plain)
-}
-
 fn paths(file: &File) -> impl Iterator<Item = &String> {
     std::iter::once(&file.path).chain(&file.previous_path)
 }
@@ -161,7 +153,7 @@ fn work_out(store: &Store, file: &File, kept: &Kept) -> Approved {
     let (approvals, changes) =
         (kept.iter().flat_map(|kept| kept.iter()), file.good_patch().map_or(&[][..], |patch| &patch.changes));
     let is_known = |identity: String| approvals.clone().any(|approval| approval.identity.as_ref() == Some(&identity));
-    let rest_is_approved = !needs_identity(file) || file.identity().is_some_and(is_known);
+    let rest_is_approved = file.identity().map_or(!changes.is_empty(), is_known);
     if changes.is_empty() {
         return Approved { file: file.id, whole: rest_is_approved, ..Approved::default() };
     }
