@@ -109,7 +109,7 @@ async function agents({ world, probe, repo, figures }) {
   figures['`session review`, again'] = await medianOf(9, () => session('review'));
   figures['a saved file to the screen'] = await medianOf(ROUNDS, async (round) => {
     await world.session('navigate', '--file', path, '--new-line', repo.read(path).trimEnd().split('\n').length);
-    return (await probe.until(new RegExp(`saved${round}`), () => appendFileSync(repo.file(path), `saved${round}\n`))).text;
+    return (await probe.until(new RegExp(`saved${round}`), () => appendFileSync(repo.file(path), `\nsaved${round}\n`))).text;
   });
   await probe.page.keyboard.press('Home');
   await pause(3000);

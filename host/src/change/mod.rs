@@ -26,7 +26,7 @@ use std::time::{Duration, Instant};
 /// until they come to this many bytes.
 const FIRST_FILES: usize = 6;
 const FIRST_BYTES: u64 = 32 << 10;
-const SMALL_BYTES: u64 = 256 << 10;
+const SMALL_BYTES: u64 = 1 << 20;
 /// The first screen has the cores to itself for this long.
 const HEAD_START: Duration = Duration::from_millis(10);
 /// Git matches every path against every pathspec, so past this many it is quicker to name none.

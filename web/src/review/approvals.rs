@@ -145,13 +145,11 @@ impl Review {
 
     fn changes_in(&self, section: Section) -> Vec<Change> {
         let changes = self.diff(section).map_or(&[][..], |diff| &diff.changes);
-        match section {
-            Section::Step { index, .. } => changes
-                .iter()
-                .filter_map(|change| within_step(change, self.view.steps.get(index as usize)?.span))
-                .collect(),
-            _ => changes.to_vec(),
-        }
+        let Section::Step { index, .. } = section else { return changes.to_vec() };
+        let Some(span) = self.view.steps.get(index as usize).map(|step| step.span) else { return Vec::new() };
+        let first = changes.partition_point(|change| change[span.side].end < span.lines.first);
+        let near = changes[first..].iter().take_while(|change| change[span.side].start <= span.lines.last + 1);
+        near.filter_map(|change| within_step(change, span)).collect()
     }
 
     /// From a file's header, its first hunk.
