@@ -122,7 +122,7 @@ pub const GROUPS: &[(&str, &[Binding])] = {
             bind(CommentOnReview, Change, &["R"], "Comment on the whole review"),
             bind(Reply, Both, &["r"], "Reply"),
             bind(Edit, Both, &["e"], "Edit your comment"),
-            bind(Resolve, Both, &["x"], "Resolve or reopen; dismiss a finding"),
+            bind(Resolve, Both, &["x"], "Resolve, reopen or dismiss"),
             bind(Delete, Both, &["D", "delete"], "Delete your comment"),
             bind(Copy, Both, &["y", "ctrl+c"], "Copy the line or selection"),
             bind(CopyComments, Both, &["Y"], "Copy all comments as Markdown"),

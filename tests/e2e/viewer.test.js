@@ -80,6 +80,8 @@ test('search covers what is not loaded, even in a 190,000-line file', async (t) 
   await window.press('n');
   await window.cursorOn('needle deep');
   await window.enter('c', 'Deep down');
+  await world.session('navigate', '--file', 'z.txt', '--new-line', 180_001);
+  await window.cursorOn('row 180001;');
   assert.equal((await listed(world, 1))[0].line, 180_000);
   await window.press('n');
   await window.cursorOn('Needle first');

@@ -59,6 +59,8 @@ impl Review {
         if std::mem::replace(&mut self.hides_agent_notes, focus.hides_agent_notes) != focus.hides_agent_notes {
             self.keeping_place(|review| review.invalidate(None));
         }
+        // Scrolled sideways, the line could be there and not be seen.
+        self.left = 0;
         let line = focus.line.map(|(side, line)| Aim::Line(side, line));
         let aim = focus.comment.map(Aim::Comment).or(line).unwrap_or(Aim::Start);
         let index = focus.step.unwrap_or(0);

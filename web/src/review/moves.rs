@@ -169,7 +169,10 @@ impl Review {
             .checked_add_signed(if forward { 1 } else { -1 })
             .filter(|index| (1..self.sections.len()).contains(index))
         {
-            Some(index) => self.go(self.sections[index], Aim::Start),
+            Some(index) => {
+                self.left = 0;
+                self.go(self.sections[index], Aim::Start);
+            }
             None => self.say(if forward { "This is the last file" } else { "This is the first file" }),
         }
     }
