@@ -59,7 +59,7 @@ impl Lister {
         let nothing = Changeset::default();
         let previous = if touched.iter().any(|path| path.ends_with(".gitattributes")) { &nothing } else { previous };
         self.rest();
-        let mut listing = Listing { lister: self, previous, touched, files: Vec::new(), ids: HashSet::new() };
+        let mut listing = Listing::new(self, previous, touched);
         let (mut preface, mut steps) = (String::new(), Vec::new());
         match input {
             Input::Diff { repo, query } | Input::Show { repo, query } | Input::Stash { repo, query } => {
@@ -91,7 +91,7 @@ impl Lister {
     /// The files of a walk that is still being checked.
     pub fn step_files<'a>(&self, files: impl Iterator<Item = (&'a Path, Option<&'a Repo>)>) -> Changeset {
         let (previous, touched) = (&Changeset::default(), &HashSet::new());
-        let mut listing = Listing { lister: self, previous, touched, files: Vec::new(), ids: HashSet::new() };
+        let mut listing = Listing::new(self, previous, touched);
         files.for_each(|(path, repo)| listing.step_file(path, repo));
         Changeset::new(listing.files)
     }
@@ -99,7 +99,7 @@ impl Lister {
     /// What has changed in a working tree since a snapshot.
     pub fn since(&self, repo: &Repo, snapshot: &Snapshot) -> Result<Changeset> {
         let (previous, touched) = (&Changeset::default(), &HashSet::new());
-        let mut listing = Listing { lister: self, previous, touched, files: Vec::new(), ids: HashSet::new() };
+        let mut listing = Listing::new(self, previous, touched);
         listing.since(repo, snapshot, &[])?;
         Ok(Changeset::new(listing.files))
     }
@@ -114,7 +114,11 @@ impl Lister {
     }
 }
 
-impl Listing<'_> {
+impl<'a> Listing<'a> {
+    fn new(lister: &'a Lister, previous: &'a Changeset, touched: &'a HashSet<PathBuf>) -> Self {
+        Listing { lister, previous, touched, files: Vec::new(), ids: HashSet::new() }
+    }
+
     fn git(&mut self, repo: &Repo, query: &Query, is_wanted: &dyn Fn(&Entry) -> bool) -> Result<()> {
         let git = self.lister.git(repo);
         git.warm_up();
@@ -135,7 +139,7 @@ impl Listing<'_> {
     /// Git compares what was as in the snapshot's commit. The other files are compared with what was kept.
     fn since(&mut self, repo: &Repo, snapshot: &Snapshot, pathspecs: &[String]) -> Result<()> {
         let git = self.lister.git(repo);
-        let base = snapshot.commit.clone().map_or_else(|| empty_tree(&git), Ok)?;
+        let base = snapshot.commit.clone().map_or_else(|| git.repo.empty_tree(), Ok)?;
         let query = Query { base: Base::Revision(base), pathspecs: pathspecs.to_vec(), ..Query::uncommitted() };
         let (own, listed) = (RefCell::new(BTreeSet::new()), RefCell::new(HashSet::new()));
         self.git(repo, &query, &|entry| {
@@ -335,13 +339,6 @@ impl Listing<'_> {
         }));
         self.files.last().expect("just pushed")
     }
-}
-
-/// Git knows the empty tree without having stored it, under the id that the repository's hash gives it.
-fn empty_tree(git: &Git) -> Result<String> {
-    const BY_SHA1: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-    const BY_SHA256: &str = "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321";
-    Ok(git.find(BY_SHA1)?.unwrap_or(BY_SHA256.into()))
 }
 
 /// A number that differs whenever the file may, and its size if it exists.

@@ -97,8 +97,7 @@ impl Comparison {
     pub fn new(git: &Arc<Git>, query: &Query) -> Result<Self> {
         let line =
             |args: &[&str]| run(&mut git.repo.command(args)).map(|output| output.trim().to_str_lossy().into_owned());
-        let or_nothing =
-            |found: Option<String>| found.map_or_else(|| line(&["hash-object", "-t", "tree", "--stdin"]), Ok);
+        let or_nothing = |found: Option<String>| found.map_or_else(|| git.repo.empty_tree(), Ok);
         let base = match &query.base {
             Base::Index => None,
             Base::Head => Some(or_nothing(git.find("HEAD")?)?),

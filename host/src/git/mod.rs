@@ -124,6 +124,11 @@ impl Repo {
             .join("\n\n"))
     }
 
+    /// The id that stands for no commit. It depends on the repository's hash, and nothing is written.
+    pub fn empty_tree(&self) -> Result<String> {
+        Ok(run(&mut self.command(["hash-object", "-t", "tree", "--stdin"]))?.trim().to_str_lossy().into())
+    }
+
     /// Folders in which nothing is tracked and everything is ignored.
     pub fn ignored_folders(&self) -> Result<Vec<PathBuf>> {
         let output =
