@@ -89,7 +89,10 @@ test('a walk takes over a real shell, and gives it back', async (t) => {
   assert.match(await app.evaluate(() => location.protocol), /^tauri:/);
   const { daemon } = await app.world.json(['daemon', 'status']);
   assert.equal((await app.world.run([`/proc/${daemon.pid}/exe`], { program: 'readlink' })).stdout.trim(), APP);
-  await app.type(`seq 1000 1100${ENTER}echo half-typed`);
+  await app.type(`seq 1000 1100${ENTER}`);
+  // What is typed before the prompt is back is echoed twice, by the terminal and by the shell.
+  await app.sees('1100\nready>');
+  await app.type('echo half-typed');
   const before = await app.sees('1100\nready> echo half-typed');
 
   assert.equal((await startWalk(app)).clients, 1);
