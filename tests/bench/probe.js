@@ -1,33 +1,12 @@
 // Clocks inside the page, so that the time to talk to the browser is not counted.
 
-import { readFileSync, readdirSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
+import { median, now, samples } from './clock.js';
+import { megabytes } from './processes.js';
 
-export const now = () => performance.timeOrigin + performance.now();
-export const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
-
-export async function timed(work) {
-  const started = now();
-  await work();
-  return now() - started;
-}
-
-export async function medianOf(count, measure) {
-  const times = [];
-  for (let round = 0; round < count; round++) times.push(await measure(round));
-  return median(times);
-}
-
-/** A daemon and all that it runs. */
-export function family(pid) {
-  const children = readdirSync(`/proc/${pid}/task`).flatMap((task) => readFileSync(`/proc/${pid}/task/${task}/children`, 'utf8').split(' ').filter(Boolean));
-  return [pid, ...children.flatMap(family)];
-}
-
-export const megabytes = (pids) => pids.reduce((sum, pid) => sum + Number(/Pss: +(\d+)/.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1] ?? 0), 0) / 1024;
-
-/** In milliseconds. */
-export const cpuTime = (pids) => pids.flatMap((pid) => readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11, 13)).reduce((sum, ticks) => sum + ticks * 10, 0);
+/** Rows that have a line number and then text: of any line, and of a changed one. */
+export const CODE = /^[▌ ] *\d+ [▶• ] +(?=\S)/;
+export const CHANGED = /^.*?\d +[•│]?[+-][ »] *(?=\S)/;
 
 export class Probe {
   /** Sizes the window to 200x50, and finds how far its clock is from ours. */
@@ -40,71 +19,77 @@ export class Probe {
     });
     await page.setViewportSize(size);
     await page.waitForFunction(() => window.docent.terminal.cols === 200 && window.docent.terminal.rows === 50);
-    const samples = [];
-    for (let round = 0; round < 30; round++) {
+    const trips = await samples(30, async () => {
       const [before, theirs] = [now(), await page.evaluate(() => performance.timeOrigin + performance.now())];
-      samples.push({ trip: now() - before, skew: theirs - (before + now()) / 2 });
-    }
-    return Object.assign(new Probe(), { page, skew: samples.toSorted((a, b) => a.trip - b.trip)[0].skew });
+      return { trip: now() - before, skew: theirs - (before + now()) / 2 };
+    });
+    return Object.assign(new Probe(), { window, page, skew: trips.toSorted((a, b) => a.trip - b.trip)[0].skew });
   }
 
-  /** Milliseconds from calling `act` until a page that is loaded afterwards has a row that matches. */
-  static async load(page, url, pattern, act, skew) {
+  /** From calling `act`, which gives a URL, until a new tab on that has a row that matches. */
+  async newTab(pattern, act) {
+    const page = await this.page.context().newPage();
+    await page.setViewportSize(this.page.viewportSize());
     await page.addInitScript((source) => {
       window.seen = new Promise((done) => {
         const watch = ({ terminal }) => terminal.onWriteParsed(() => {
+          const at = performance.timeOrigin + performance.now();
           const rows = Array.from({ length: terminal.rows }, (_, y) => terminal.buffer.active.getLine(y).translateToString());
-          if (rows.some((row) => new RegExp(source).test(row))) done(performance.timeOrigin + performance.now());
+          if (rows.some((row) => new RegExp(source).test(row))) done(at);
         });
-        Object.defineProperty(window, 'docent', { 
-          configurable: true,
-          set(handle) {
-            Object.defineProperty(window, 'docent', { value: handle });
-            watch(handle);
-          },
-        });
+        Object.defineProperty(window, 'docent', { configurable: true, set: watch });
+        setTimeout(done, 30_000);
       });
     }, pattern.source);
-    await pause(300);
-    const started = now() + skew;
-    await act();
-    await page.goto(url, { waitUntil: 'commit' });
-    return (await page.evaluate(() => window.seen)) - started;
+    await pause(500);
+    const started = now() + this.skew;
+    await page.goto(await act(), { waitUntil: 'commit' });
+    const time = (await page.evaluate(() => window.seen)) - started;
+    await page.close();
+    return time;
   }
 
-  /** Milliseconds from calling `act` until a row matches `pattern`, and until such a row has syntax colours. */
-  async until(pattern, act, wantsColours = false) {
-    await this.page.evaluate(([source, needsColours]) => {
-      const { terminal } = window.docent;
-      const found = {};
-      const hasColours = (line) => {
-        const from = new RegExp(source).exec(line.translateToString())[0].length;
-        const cells = Array.from({ length: 60 }, (_, x) => line.getCell(from + x)).filter((cell) => cell?.getChars().trim());
-        return cells.some((cell) => cell.getFgColor() !== 0xd7dce5);
-      };
+  /** From calling `act` until a row matches `pattern`. */
+  async until(pattern, act) {
+    return (await this.#watch(pattern, act, 0))[0];
+  }
+
+  /** The same, and until the colours of the rows that match change for the last time. */
+  untilColoured(pattern, act) {
+    return this.#watch(pattern, act, 1200);
+  }
+
+  async #watch(pattern, act, quiet) {
+    await this.page.evaluate(([source, quietTime]) => {
+      const [{ terminal }, wanted] = [window.docent, new RegExp(source)];
+      const inks = (line) => Array.from({ length: 60 }, (_, x) => line.getCell(wanted.exec(line.translateToString())[0].length + x)).map((cell) => cell?.getChars().trim() && cell.getFgColor());
       window.seen = new Promise((done) => {
+        let [first, last, colours, timer] = [];
         const listener = terminal.onWriteParsed(() => {
           const at = performance.timeOrigin + performance.now();
-          const lines = Array.from({ length: terminal.rows }, (_, y) => terminal.buffer.active.getLine(y)).filter((line) => new RegExp(source).test(line.translateToString()));
-          if (!lines.length) return;
-          found.text ??= at;
-          if (needsColours && !lines.some(hasColours)) return;
-          listener.dispose();
-          done({ ...found, colours: at });
+          const lines = Array.from({ length: terminal.rows }, (_, y) => terminal.buffer.active.getLine(y)).filter((line) => wanted.test(line.translateToString()));
+          const now = String(quietTime && lines.map(inks));
+          if (!lines.length || now === colours) return;
+          [first, last, colours] = [first ?? at, at, now];
+          endIn(quietTime);
         });
-        setTimeout(() => done(found), 10_000);
+        const endIn = (time) => {
+          clearTimeout(timer);
+          timer = setTimeout(() => done([first, last], listener.dispose()), time);
+        };
+        endIn(30_000);
       });
-    }, [pattern.source, wantsColours]);
-    await pause(150);
+    }, [pattern.source, quiet]);
+    await pause(100);
     const started = now() + this.skew;
     await act();
+    // Asking at once would take the page's time.
     await pause(30);
-    const { text, colours } = await this.page.evaluate(() => window.seen);
-    return { text: text - started, colours: colours - started };
+    return (await this.page.evaluate(() => window.seen)).map((at) => at - started);
   }
 
-  /** Presses keys at a reader's pace. For each, the milliseconds until its frame is parsed, and until it is painted. */
-  async keys(keys) {
+  /** Presses keys at a reader's pace, and gives the times until their frames are parsed and painted. */
+  async keys(keys, pace = 100) {
     await this.page.evaluate(() => {
       const { terminal } = window.docent;
       window.times = [];
@@ -112,15 +97,26 @@ export class Probe {
       window.isTiming = true;
       window.addEventListener('keydown', () => window.times.push({ pressed: performance.now() }), true);
       const note = (time, name) => time && (time[name] ??= performance.now() - time.pressed);
+      // A key's own frame is parsed before its task ends. A key that changes nothing has none.
+      window.addEventListener('keyup', () => window.times.at(-1)?.parsed ?? window.times.pop(), true);
       terminal.onWriteParsed(() => note(window.times.at(-1), 'parsed'));
       // A task that is queued while rendering runs once the frame has been painted.
       terminal.onRender(() => setTimeout(note, 0, window.times.at(-1), 'painted'));
     });
     for (const key of keys) {
-      await this.page.keyboard.press(key);
-      await pause(120);
+      await this.page.keyboard.press(key, { delay: pace / 2 });
+      await pause(pace / 2);
     }
-    const times = (await this.page.evaluate(() => window.times)).filter(({ painted }) => painted);
-    return { parsed: times.map(({ parsed }) => parsed), painted: times.map(({ painted }) => painted) };
+    const times = await this.page.evaluate(() => window.times);
+    const [parsed, painted] = ['parsed', 'painted'].map((name) => times.map((time) => time[name]).filter((time) => time !== undefined));
+    return { parsed: median(parsed), worst: Math.max(...parsed), painted: median(painted) };
+  }
+
+  /** Of the browser's largest page process, which is this tab's. */
+  async megabytes() {
+    const session = await this.page.context().browser().newBrowserCDPSession();
+    const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+    await session.detach();
+    return Math.max(...processInfo.filter(({ type }) => type === 'renderer').map(({ id }) => megabytes([id])));
   }
 }
