@@ -54,7 +54,8 @@ impl Home {
             folder.mode(0o700);
             options.mode(0o600);
         }
-        folder.recursive(true).create(&self.data).context(self.data.display())?;
+        let parent = path.parent().unwrap_or(&self.data);
+        folder.recursive(true).create(parent).context(parent.display())?;
         options.read(true).write(true).create(true).truncate(false).open(path).context(path.display())
     }
 

@@ -28,10 +28,15 @@ pub struct Leash(Arc<SharedChild>);
 
 impl Process {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Its own group, so that a filter that hangs dies with the git that ran it.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
+        Self::spawn_in_front(command)
+    }
+
+    /// In our own group, where it may ask the person something on the terminal.
+    pub fn spawn_in_front(command: &mut Command) -> io::Result<Self> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = Arc::new(SharedChild::spawn(command)?);
         let (mut stderr, stdout) = child.take_stderr().zip(child.take_stdout()).expect("both were piped");
         let stderr = thread::spawn(move || {

@@ -67,8 +67,8 @@ test('a damaged index says so, and is made anew on request', async (t) => {
   await world.json(['index', 'rebuild']);
   writeFileSync(`${world.home}/index/${readdirSync(`${world.home}/index`).find((name) => name.endsWith('.db'))}`, 'junk'.repeat(999));
   assert.equal(await state(world), 'failed');
-  assert.match(await world.fails(['index', 'search', 'parse']), /rebuild --full/);
-  assert.equal((await world.json(['index', 'rebuild', '--full'])).files, 5);
+  assert.match(await world.fails(['index', 'search', 'parse']), /docent index rebuild/);
+  assert.equal((await world.json(['index', 'rebuild'])).files, 5);
 });
 
 test("a remote's old index answers during a rebuild, and after a failed one", async (t) => {

@@ -67,9 +67,11 @@ test('the hook fills the editor, respects -m and an earlier hook, and never bloc
   assert.equal(model.requests.length, 2);
 });
 
-test('a shared hooks folder is left alone', async (t) => {
+test('a shared hooks folder, and a hook that goes by its name, are left alone', async (t) => {
   const world = await World.create(t);
   const repo = world.repo({ 'a.txt': 'a\n' });
+  repo.write({ [HOOK]: '#!/bin/sh\nrun-hook "$(basename "$0")"\n' });
+  assert.match(await world.fails(['commit-message', '--hook']), /goes by its own name[^]*Add this line/);
   repo.git('config', 'core.hooksPath', '.husky');
   assert.match(await world.fails(['commit-message', '--hook']), /hooksPath[^]*Add this line[^]*--fill/);
   assert.equal(existsSync(repo.file('.husky')), false);

@@ -84,7 +84,7 @@ test('the prompt has definitions and callers, and no secrets', async (t) => {
   const world = await World.create(t);
   const key = (body) => `-----${'BEGIN'} RSA PRIVATE KEY-----\n${numbered('filler', 9)}${body}\n`;
   const repo = world.repo({
-    'price.js': 'function totalPrice(items) {\n  return 0;\n}\n',
+    'price.js': 'function totalPrice(items) {\n  return 0;\n}\nconst _ = 1;\n',
     'tax.js': 'function addTax(sum) {\n  return sum * 1.2;\n}\n',
     'cart.js': 'show(totalPrice(cart));\n',
     '.gitattributes': 'vault/** filter=crypt\n',
@@ -94,15 +94,29 @@ test('the prompt has definitions and callers, and no secrets', async (t) => {
     'deploy.txt': key('old'),
   });
   repo.git('mv', 'moved.env', 'plain.txt');
-  repo.replace('price.js', 'return 0', 'return addTax(1)').replace('plain.txt', 'SECRET 1;', 'SECRET');
+  repo.replace('price.js', 'return 0', 'return addTax(1)').replace('price.js', '_ = 1', '_ = 2').replace('plain.txt', 'SECRET 1;', 'totalPrice(SECRET)');
   repo.write({ '.env': 'SECRET=1\n', 'vault/new.js': 'SECRET\n', 'deploy.txt': key('SECRET') });
   const model = await scriptedModel(t, world, findings());
   const { leftOut } = await world.json(REVIEW);
   assert.deepEqual(leftOut.map(({ file }) => file).sort(), ['.env', 'deploy.txt', 'plain.txt', 'vault/new.js']);
   assert.match(model.requests[0].prompt, /Use of totalPrice at cart\.js:1\nshow[^]*Definition of addTax at tax\.js:1\n.*\n {2}return sum/);
+  assert.deepEqual(model.requests[0].body.response_format.json_schema.schema.properties.findings.items.properties.file.enum, ['cart.js', 'price.js', 'tax.js']);
+  await world.json([...REVIEW, '.env', 'cart.js']);
+  const socket = await Socket.gitReview(t, world, repo.path);
+  assert.equal((await socket.ask('git_review', (await socket.ask('git_diff')).data)).code, 200);
   repo.git('add', '--all');
   await world.json(['commit-message']);
   assert.doesNotMatch(JSON.stringify(model.requests), /SECRET/);
+});
+
+test('the model is asked for by its whole name, about staged work too, and repeats nothing on a deleted file', async (t) => {
+  const { world, repo } = await changed(t);
+  repo.git('rm', '-qf', 'a.js');
+  const model = await scriptedModel(t, world, findings(['a.js', 5, 'Still in use']), { name: 'mistral-medium' });
+  assert.equal((await world.json([...REVIEW, '--exclude-untracked'])).findings[0].isNew, true);
+  assert.equal(model.requests[0].body.model, 'mistral-medium');
+  model.script = findings(['a.js', 5, 'Something uses it']);
+  assert.equal((await world.json([...REVIEW, '--exclude-untracked'])).findings[0].isNew, false);
 });
 
 test('a big change is split to fit, and the rest is named', async (t) => {

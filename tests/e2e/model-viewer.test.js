@@ -34,6 +34,17 @@ test('a key has the model review, and the person keeps or dismisses each finding
   assert.deepEqual((await world.session('wait')).comments.map(({ summary, severity }) => [summary, severity]), [['Keep me', 'error']]);
 });
 
+test('finishing stops the model, and its report does not bring the viewer back', async (t) => {
+  const { world, window } = await reviewing(t);
+  const model = await scriptedModel(t, world, (reply) => reply.say('{'));
+  await window.press('P');
+  await until(() => model.requests.length);
+  await window.press('q', 'Enter');
+  await until(() => model.requests[0].isClosed);
+  await world.session('wait');
+  await window.sees('Waiting for something to review');
+});
+
 test('a commit message streams into a box, to edit and copy', async (t) => {
   const { world, repo, window } = await reviewing(t);
   repo.git('add', '.');
@@ -43,7 +54,7 @@ test('a commit message streams into a box, to edit and copy', async (t) => {
   await window.lacks('asking the model');
   await window.page.keyboard.type(' Really.');
   await window.press('Enter');
-  assert.equal(await window.clipboard(), 'Fetch the user\n\nIt was missing. Really.');
+  assert.equal(await window.copied(), 'Fetch the user\n\nIt was missing. Really.');
 });
 
 test('a key looks up a name on the line, in the files as they are now', async (t) => {

@@ -43,6 +43,14 @@ test('a token is saved only once accepted, in one private file, and is in no arg
   assert.equal(statSync(`${world.home}/git-credentials`).mode & 0o777, 0o600);
 });
 
+test('a token for this machine passes no proxy, and an address that is redirected to its .git form will do', async (t) => {
+  const { world, site, url } = await hosted(t);
+  const proxy = await forge(t, world);
+  site.before = (request, response) => !request.url.includes('.git/') && response.writeHead(301, { location: request.url.replace('/info', '.git/info') }).end();
+  assert.deepEqual(await world.json(['repo', 'authorize', url.slice(0, -4)], { input: TOKEN, env: { http_proxy: proxy.url } }), { authorized: true });
+  assert.deepEqual(proxy.passwords, []);
+});
+
 test("the user's own credential helper keeps the token, or the failure is reported", async (t) => {
   const { world, repo, site, url } = await hosted(t);
   const save = ['repo', 'save-token', new URL(site.url).host];

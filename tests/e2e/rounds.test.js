@@ -22,6 +22,10 @@ test('the whole story: a walk, comments, a fix, a false claim and a third edit',
   const window = await world.review(['walk', '-'], { input: '[{"file":"a.txt","start":9,"end":11},{"file":"a.txt","start":39,"end":41}]' });
   assert.deepEqual(await world.walk({ action: 'coverage' }), { status: 200, ok: true, changedLines: 6, coveredLines: 4, omitted: [{ file: 'b.txt', start: 5, end: 5 }] });
   await window.sees('covers 66%', '6 left');
+  // A step can be approved once its diff has come.
+  await window.press('d');
+  await window.sees('+ ten;');
+  await window.press('d');
   for (const [comment, next] of [['Shout it', 'forty'], ['Spell it in digits', '✓ approved']]) {
     await window.enter('c', comment);
     await window.press('a');
@@ -254,7 +258,8 @@ test('a fix that is resolved a round late still has its edit', async (t) => {
 test('a round does not count as seen what was not shown, or came during the summary', async (t) => {
   assert.equal(await (await finishedRound(t, ['--', 'a.txt'])).receipts(), 'open b.txt');
   const late = async (repo) => {
-    await pause(300);
+    // Longer than the slack that is allowed between two clocks.
+    await pause(2200);
     repo.write({ 'late.txt': 'unseen\n' });
   };
   assert.equal(await (await finishedRound(t, [], late)).receipts(), 'open late.txt');

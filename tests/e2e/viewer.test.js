@@ -115,7 +115,7 @@ test('comments of every sort are shown in place, copied and delivered', async (t
   await window.cursorOn('resolved');
   await listed(world, 5);
   await window.press('Y');
-  assert.match(await window.clipboard(), /## src\/a\.txt:10-11[^]*```suggestion\nalpha TEN;\n```/);
+  assert.match(await window.copied(), /## src\/a\.txt:10-11[^]*```suggestion\nalpha TEN;\n```/);
   await window.press('q');
   await window.sees('Summary', '4 comments for the agent');
   await window.press('Enter');

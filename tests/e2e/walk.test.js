@@ -139,7 +139,7 @@ test('lines are selected by key or by drag, to comment on or to copy', async (t)
   await window.enter('c', 'by key');
   await window.drag('row 15;', 'row 17;');
   await window.press('Control+c');
-  assert.equal(await window.clipboard(), 'row 15;\nrow 16;\nrow 17;');
+  assert.equal(await window.copied(), 'row 15;\nrow 16;\nrow 17;');
   await window.drag('row 20;', 'row 18;');
   await window.enter('c', 'by drag');
   await window.press('v', 'Escape');

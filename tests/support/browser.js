@@ -124,7 +124,8 @@ export class Window {
     await this.page.mouse.up();
   }
 
-  clipboard() {
-    return this.page.evaluate(() => navigator.clipboard.readText());
+  /** The clipboard, once something has been put there. */
+  copied() {
+    return until(() => this.page.evaluate(() => navigator.clipboard.readText()));
   }
 }

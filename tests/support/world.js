@@ -19,10 +19,17 @@ export function numbered(word, count) {
 /** A port below the system's own range, so that no other program's socket takes it meanwhile. */
 export async function freePort() {
   for (;;) {
-    const [port, server] = [20_000 + 2 * Math.floor(Math.random() * 6000), createServer()];
-    const isFree = await new Promise((done) => server.once('error', () => done(false)).listen(port, '127.0.0.1', () => server.close(() => done(true))));
-    if (isFree) return port;
+    const port = 20_000 + 3 * Math.floor(Math.random() * 4000);
+    // The one above is held for as long as this process lives, which keeps tests that run beside it away.
+    const [claim, probe] = [await tryToListen(port + 1), await tryToListen(port)];
+    if (probe) await new Promise((done) => probe.close(done));
+    if (claim?.unref() && probe) return port;
   }
+}
+
+function tryToListen(port) {
+  const server = createServer();
+  return new Promise((done) => server.once('error', () => done()).listen(port, '127.0.0.1', () => done(server)));
 }
 
 export class Repo {

@@ -77,7 +77,9 @@ pub fn walk(hub: &Hub, id: Option<&str>, cwd: Option<&Path>) -> Result<Option<Ar
     }
     let is_in_use = |walk: &&Arc<Session>| {
         let progress = walk.progress();
-        (walk.windows() > 0 || progress.used_at >= crate::time_ago(RECENT_WALK)) && !progress.collected
+        (walk.windows() > 0 || progress.used_at >= crate::time_ago(RECENT_WALK))
+            && !progress.collected
+            && progress.phase != Phase::Closed
     };
     match walks.iter().filter(is_in_use).cloned().collect::<Sessions>().as_slice() {
         [] => Ok(walks.pop()),

@@ -20,11 +20,15 @@ pub fn install(repo: &Repo) -> Result<PathBuf> {
     let folder = repo.hooks_folder()?;
     let hook = folder.join("prepare-commit-msg");
     let earlier = hook.with_extension(EARLIER);
-    let is_foreign = hook.exists() && !fs::read(&hook).context(hook.display())?.contains_str(MARK);
+    let present = hook.exists().then(|| fs::read(&hook).context(hook.display())).transpose()?;
+    let foreign = present.filter(|script| !script.contains_str(MARK));
+    let is_foreign = foreign.is_some();
+    let reads_name = |script: &Vec<u8>| ["$0", "${0"].iter().any(|name| script.contains_str(name));
     let obstacles = [
         (!folder.starts_with(&repo.common_dir), "core.hooksPath puts hooks in a folder that others may share"),
         // A linked hook often tells what to do by its own name.
         (hook.is_symlink(), "the existing hook is a link"),
+        (foreign.as_ref().is_some_and(reads_name), "the existing hook goes by its own name"),
         (is_foreign && earlier.exists(), "another hook has replaced docent's"),
     ];
     if let Some((_, obstacle)) = obstacles.iter().find(|(applies, _)| *applies) {

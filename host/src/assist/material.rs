@@ -2,11 +2,11 @@
 
 use super::{clipped, secrets};
 use crate::api::scene::text_with;
-use crate::change::{Changeset, File};
+use crate::change::{Changeset, File, is_generated};
 use crate::error::{Error, Result};
-use crate::git::Git;
+use crate::git::{Attributes, Git};
 use crate::patch::{Parser, Patch};
-use crate::text::Text;
+use crate::text::{self, Text};
 use bstr::ByteSlice;
 use docent_protocol::{Side, Span, Status, visible};
 use encoding_rs::{Encoding, UTF_8};
@@ -54,17 +54,17 @@ impl Material {
             let heading = heading(&file.path, file.previous_path.as_deref(), file.status());
             let read = || {
                 let git = file.git().map(|git| &**git).or(git);
-                allowed(file.patch()?.ok_or_else(|| Error::invalid("it has no changes"))?, git, "")?;
+                let patch = file.patch()?.ok_or_else(|| Error::invalid("it has no changes"))?;
+                check_names(patch, file.previous_path.as_deref(), git, "")?;
                 if bytes > limit {
                     return Err(too_big());
                 }
                 let text = file.good_text(Side::New);
-                if file.is_generated(text.as_deref()) {
-                    return Err(Error::invalid("it is generated"));
-                }
-                // A key's middle lines can change with its first line outside the hunk.
-                let whole = text.clone().or_else(|| file.good_text(Side::Old));
-                whole.and_then(|whole| secrets::in_content(whole.content.as_bytes())).map_or(Ok(()), keep_back)?;
+                check_content(
+                    &file.path,
+                    file.attributes(),
+                    text.clone().or_else(|| file.good_text(Side::Old)).as_deref(),
+                )?;
                 let patch = file.full_patch().ok_or_else(|| Error::invalid("it cannot be read"))?;
                 Ok((rows(&patch, file.patch_encoding())?, Some((file.clone(), text))))
             };
@@ -83,8 +83,15 @@ impl Material {
             let path = patch.path().to_str_lossy();
             let previous = patch.paths.old.as_ref().map(ToString::to_string).filter(|old| *old != path);
             if is_wanted(&path) {
-                let read =
-                    allowed(&patch, git, "").and(allowed(&patch, git, folder)).and_then(|()| rows(&patch, UTF_8));
+                let check = |folder: &str| {
+                    check_names(&patch, None, git, folder)?;
+                    let name = format!("{folder}{path}");
+                    let git = git.filter(|git| secrets::inside(name.as_bytes(), git).is_some());
+                    let attributes = git.map(|git| git.attributes(name.as_bytes())).transpose()?.unwrap_or_default();
+                    let bytes = git.and_then(|git| text::read_file(&git.repo.root.join(&name)).ok());
+                    check_content(&path, &attributes, bytes.map(|bytes| Text::decode(&path, &bytes, UTF_8)).as_ref())
+                };
+                let read = check("").and_then(|()| check(folder)).and_then(|()| rows(&patch, UTF_8));
                 material.add(&path, heading(&path, previous.as_deref(), patch.status()), read.map(|rows| (rows, None)));
             }
             is_diff = true;
@@ -152,11 +159,20 @@ fn keep_back(reason: &str) -> Result<()> {
 }
 
 /// A renamed file is judged by both of its names.
-fn allowed(patch: &Patch, git: Option<&Git>, folder: &str) -> Result<()> {
-    for path in [&patch.paths.old, &patch.paths.new].into_iter().flatten() {
+fn check_names(patch: &Patch, previous: Option<&str>, git: Option<&Git>, folder: &str) -> Result<()> {
+    let paths = [&patch.paths.old, &patch.paths.new].into_iter().flatten().map(|path| path.as_slice());
+    for path in paths.chain(previous.map(str::as_bytes)) {
         secrets::in_path(&[folder.as_bytes(), path].concat(), git)?.map_or(Ok(()), keep_back)?;
     }
     if patch.binary { keep_back("it is binary") } else { Ok(()) }
+}
+
+/// It takes the whole file, since a key's middle lines can change with its first line outside the hunk.
+fn check_content(path: &str, attributes: &Attributes, whole: Option<&Text>) -> Result<()> {
+    if is_generated(path, attributes, whole) {
+        return keep_back("it is generated");
+    }
+    whole.and_then(|whole| secrets::in_content(whole.content.as_bytes())).map_or(Ok(()), keep_back)
 }
 
 fn heading(path: &str, previous: Option<&str>, status: Status) -> String {

@@ -16,7 +16,7 @@ pub use material::{LeftOut, Material};
 pub use model::{Model, Settings as ModelSettings};
 pub use review::receive_finding;
 pub use tokio_util::sync::CancellationToken as Cancel;
-pub use window::{answer, forget, repo_of};
+pub use window::{answer, forget};
 
 /// "1 file", "2 files".
 pub fn counted(count: usize, thing: &str) -> String {

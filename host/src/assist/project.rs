@@ -4,7 +4,7 @@ use crate::change::{Changeset, File, Input};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Query, RemoteUrl, Repo};
 use crate::home::Home;
-use crate::store::Store;
+use crate::store::{Store, Subject};
 use docent_protocol::Status;
 use serde::Serialize;
 use std::collections::HashSet;
@@ -37,6 +37,16 @@ pub struct RepositoryStatus {
 pub fn list(home: &Home, input: &Input) -> Result<Changeset> {
     let store = Arc::new(Store::open(home)?);
     crate::review::lister(home, &store).list(input, &[], &Changeset::default(), &HashSet::new())
+}
+
+/// The repository that a session is about, else the one that it was opened in.
+pub fn repo_of(subject: &Subject) -> Result<Repo> {
+    match subject.input.query() {
+        Some((repo, _)) => Ok(repo.clone()),
+        None => {
+            Repo::discover(subject.input.root().unwrap_or(&subject.cwd)).map_err(|error| Error { hint: None, ..error })
+        }
+    }
 }
 
 /// Not being in a repository is no error.

@@ -1,13 +1,12 @@
 //! Answers what a window asks of the model and the index.
 
 use super::index::{Index, Search};
-use super::project::Project;
+use super::project::{Project, repo_of};
 use super::review::{Review, keep};
 use super::{Cancel, LeftOut, Model, message};
 use crate::error::{Error, Result};
-use crate::git::{Git, Repo};
+use crate::git::Git;
 use crate::review::{Hub, Session, Window};
-use crate::store::Subject;
 use docent_protocol::{Answer, Ask, ToViewer};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -56,16 +55,6 @@ fn start(asker: Asker, work: fn(&Asker, &Cancel) -> Result<Answer>) {
         asker.end(work(&asker, &own));
     });
     jobs.insert(id, Job { cancel, thread });
-}
-
-/// The repository that a session is about, else the one that it was opened in.
-pub fn repo_of(subject: &Subject) -> Result<Repo> {
-    match subject.input.query() {
-        Some((repo, _)) => Ok(repo.clone()),
-        None => {
-            Repo::discover(subject.input.root().unwrap_or(&subject.cwd)).map_err(|error| Error { hint: None, ..error })
-        }
-    }
 }
 
 impl Asker {

@@ -9,6 +9,7 @@ mod moved;
 mod search;
 mod snapshot;
 
+pub use describe::is_generated;
 pub use file::{File, Origin};
 pub use input::{Content, Input, Pair, Walk, WalkFile, WalkStep};
 pub use list::{Lister, RENAME_CANDIDATES, Sources};

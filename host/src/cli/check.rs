@@ -1,6 +1,6 @@
 //! `docent check`: whether the person has approved all of a change. It reads the store itself.
 
-use super::args::{DiffArgs, OpenFlags, Opening};
+use super::args::DiffArgs;
 use super::print;
 use super::resolve::Resolver;
 use crate::api::{Open, audit};
@@ -11,12 +11,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 pub fn run(home: &Home, what: DiffArgs, cwd: &Path, json: bool) -> Result<ExitCode> {
-    let (resolver, flags) = (Resolver::new(home, cwd, false), OpenFlags::default());
-    // With nothing named it checks what a bare `docent` shows.
-    let open = match what.targets.is_empty() && !what.staged && !what.since_review && !what.exclude_untracked {
-        true => resolver.resolve(None, &flags, what.paths)?,
-        false => resolver.resolve(Some(Opening::Diff { what, flags: flags.clone() }), &flags, Vec::new())?,
-    };
+    let open = Resolver::new(home, cwd, false).change(what)?;
     let Open::Change { subject, .. } = open else { return Err(Error::invalid("only a change can be checked")) };
     let (changeset, approved) = approvals_of(home, &subject.input)?;
     let reply = audit::check(&changeset, &approved);

@@ -118,6 +118,18 @@ impl<'a> Resolver<'a> {
         Ok(Open::Change { subject: subject.into(), notes })
     }
 
+    /// For the commands that take the arguments of `diff`. With nothing named, they mean what a bare `docent` shows.
+    pub fn change(self, mut what: DiffArgs) -> Result<Open> {
+        let flags = OpenFlags::default();
+        if what.targets.is_empty() && !what.staged && !what.since_review {
+            if !what.exclude_untracked {
+                return self.resolve(None, &flags, what.paths);
+            }
+            what.targets.push("HEAD".into());
+        }
+        self.resolve(Some(Opening::Diff { what, flags: flags.clone() }), &flags, Vec::new())
+    }
+
     pub fn json<T: serde::de::DeserializeOwned>(&mut self, file: &Path) -> Result<T> {
         parse_json(&self.read(file, MAX_REQUEST_BYTES, "a request")?).map_err(|error| error.about(name_of(file)))
     }

@@ -11,6 +11,11 @@ impl Repo {
         Ok(Some(self.text(&["branch", "--show-current"])?).filter(|name| !name.is_empty()))
     }
 
+    /// Differs whenever HEAD may name another branch, in either of git's ways to keep refs. It costs no process.
+    pub fn head_stamp(&self) -> Vec<u8> {
+        ["HEAD", "reftable/tables.list"].map(|name| std::fs::read(self.git_dir.join(name)).unwrap_or_default()).concat()
+    }
+
     /// The address of the first of `preferred` that exists, else of any remote. It may hold a password.
     pub fn remote_url(&self, preferred: &[&str]) -> Result<Option<String>> {
         let names = self.text(&["remote"])?;

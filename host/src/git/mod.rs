@@ -155,7 +155,9 @@ fn bare_command() -> Command {
         ("GIT_OPTIONAL_LOCKS", "0"),
         ("GIT_TERMINAL_PROMPT", "0"),
         ("GCM_INTERACTIVE", "never"),
-        ("SSH_ASKPASS_REQUIRE", "never"),
+        // Or ssh would wait at the terminal, for a passphrase or about an unknown host.
+        ("SSH_ASKPASS_REQUIRE", "force"),
+        ("SSH_ASKPASS", "false"),
         ("LANGUAGE", "en"),
     ]);
     command.arg("--no-pager");

@@ -49,7 +49,14 @@ impl Remote<'_> {
             ("GIT_CONFIG_KEY_0", &format!("http.{}/.extraHeader", url.origin().ascii_serialization())),
             ("GIT_CONFIG_VALUE_0", &format!("Authorization: Basic {login}")),
         ]);
-        run(command.args(["ls-remote", "--", self.url.as_str(), "HEAD"])).map_err(|error| {
+        let asked = run(command.args(["ls-remote", "--", self.url.as_str(), "HEAD"]));
+        // GitLab redirects an address that lacks the ending.
+        if asked.as_ref().is_err_and(|error| error.message.contains("error: 30"))
+            && !self.url.as_str().ends_with(".git")
+        {
+            return Remote { home: self.home, url: &RemoteUrl::parse(&format!("{}.git", self.url))? }.authorize(token);
+        }
+        asked.map_err(|error| {
             // Git repeats what the server says, and a server may repeat what it was sent.
             let message = error.message.replace(token, "[token]").replace(&login, "[token]");
             match self.explain(Error { message, ..error }) {
@@ -64,7 +71,12 @@ impl Remote<'_> {
         self.save_token(token)
     }
 
-    pub fn save_token(&self, token: &str) -> Result<()> {
+    /// For all of a platform's addresses.
+    pub fn save_token_for(home: &Home, urls: &[RemoteUrl], token: &str) -> Result<()> {
+        urls.iter().try_for_each(|url| Remote { home, url }.save_token(token))
+    }
+
+    fn save_token(&self, token: &str) -> Result<()> {
         let (url, token) = (self.url.for_token()?, checked(token)?);
         let credential = |action, more: &str| {
             let input = format!("url={}\nusername={}\n{more}\n", self.url, user_name(url));
@@ -84,7 +96,6 @@ impl Remote<'_> {
     pub fn cache(&self, purpose: &str) -> Result<Cache<'_>> {
         let name = format!("{purpose}-{}", &crate::text::hash(self.url.identity().as_bytes())[..16]);
         let (mut init, root) = (self.command()?, Cache::folder(self.home).join(name));
-        std::fs::create_dir_all(&root).context(root.display())?;
         let lock = self.home.private_file(&root.join("lock"))?;
         lock.lock().context(root.display())?;
         let git_dir = root.join("git");
@@ -123,6 +134,10 @@ impl Remote<'_> {
         command.current_dir(&self.home.data).env("GIT_DIR", self.home.data.join("no-repository"));
         command.envs([("GIT_ASKPASS", ""), ("GIT_ALLOW_PROTOCOL", "https:http:ssh:git:file")]);
         command.args(["-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=60"]);
+        // A proxy could read a token that goes to this machine over plain HTTP.
+        if self.url.for_token().is_ok_and(|url| url.scheme() == "http") {
+            command.envs([("no_proxy", "*"), ("NO_PROXY", "*")]);
+        }
         Ok(command)
     }
 

@@ -59,7 +59,8 @@ impl Viewer {
             (Answer::Places { name, places }, _) if self.assist.names.get(self.assist.chosen) == Some(&name) => {
                 (self.assist.places, self.notice) = (Some(places), None)
             }
-            (Answer::Ended { failed, report }, editing) => {
+            // A page would take back a terminal that the person has left.
+            (Answer::Ended { failed, report }, editing) if self.review.is_some() => {
                 if failed && matches!(editing, Some(Editing::Message(text)) if text.is_empty()) {
                     self.close_field();
                 }

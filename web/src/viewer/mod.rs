@@ -359,6 +359,9 @@ impl Viewer {
 
     fn leave(&mut self, finished: bool) {
         self.wanted = None;
+        if self.assist.progress.take().is_some() {
+            self.effects.push(Effect::Send(ToHost::Ask(Ask::Cancel)));
+        }
         if let Some(view) = self.put_away() {
             let session_id = view.came_from.map_or(view.id, |step| step.walk);
             self.effects.push(Effect::Emit(Event::Finish { session_id, finished }));

@@ -72,7 +72,7 @@ impl Index {
     }
 
     pub fn for_subject(home: &Home, subject: &Subject) -> Result<Self> {
-        let repo = super::repo_of(subject)?;
+        let repo = super::project::repo_of(subject)?;
         Ok(match subject.input.query().map(|(_, query)| &query.tip) {
             Some(Tip::Revision(tip)) if repo.root.starts_with(Cache::folder(home)) => {
                 Self::new(home, Of::Revision(repo, tip.clone()))
@@ -143,7 +143,8 @@ impl Index {
     /// Indexes what has changed, or `afresh` everything. Returns how many contents that took.
     pub fn update(&self, _turn: Turn, afresh: bool, progress: &dyn Fn(String)) -> Result<(usize, Status)> {
         let result = self.source(progress).and_then(|source| {
-            if afresh && self.read().is_err() {
+            // It is only a cache, so one that is damaged is made anew.
+            if self.read().is_err() {
                 ["db", "db-wal", "db-shm"]
                     .into_iter()
                     .for_each(|end| drop(fs::remove_file(self.file.with_extension(end))));
@@ -199,14 +200,10 @@ impl Index {
             Ok(tables::built(&connection)?.map(|built| (connection, built)))
         };
         let found: Result<_> = if self.file.exists() { read() } else { Ok(None) };
-        found.map_err(|error| error.hint("Make it anew with `docent index rebuild --full`."))
+        found.map_err(|error| error.hint("Make it anew with `docent index rebuild`."))
     }
 
     fn lock(&self) -> Result<File> {
-        let mut folder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-        folder.recursive(true).create(self.home.data.join("index")).context(FAULT)?;
         self.home.private_file(&self.file.with_extension("lock"))
     }
 

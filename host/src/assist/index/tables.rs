@@ -24,7 +24,7 @@ const TABLES: &str = "
     );";
 
 /// What the last good update left.
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub struct Built {
     pub branch: Option<String>,
     pub commit: Option<String>,

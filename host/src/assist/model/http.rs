@@ -11,7 +11,7 @@ use genai::adapter::AdapterKind;
 use genai::chat::{ChatOptions, ChatRequest, ChatStreamEvent, JsonSpec, StopReason};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::time::{Duration, SystemTime};
 use url::Url;
 
@@ -86,13 +86,17 @@ impl Server {
         prompt: &Prompt,
         reply: &mut Reply<'_>,
     ) -> Result<genai::Result<()>> {
+        // The library takes the end of `mistral-medium` for a level of effort, and cuts it off. The
+        // underscore stops that, and the body's own `model` is then put right.
+        let name = settings.name.clone().unwrap_or_default();
         let target = ServiceTarget {
             endpoint: Endpoint::from_owned(self.url.to_string()),
             // The library needs a key, and a server that has none ignores it.
             auth: AuthData::Key(self.key.clone().unwrap_or("none".into())),
-            model: ModelIden::new(self.adapter, settings.name.clone().unwrap_or_default()),
+            model: ModelIden::new(self.adapter, format!("{name}_")),
         };
-        let mut options = ChatOptions::default().with_max_tokens(settings.reply_tokens());
+        let mut options =
+            ChatOptions::default().with_max_tokens(settings.reply_tokens()).with_extra_body(json!({ "model": name }));
         if let Some(schema) =
             prompt.schema.clone().filter(|_| settings.json_schema && self.adapter == AdapterKind::OpenAI)
         {

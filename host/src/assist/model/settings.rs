@@ -100,7 +100,8 @@ impl Settings {
             crate::text::read_file(&file).map_err(|error| error.about(format!("key_file {}", file.display())))?
         } else if let Some(words) = &self.key_command {
             let mut bytes = Vec::new();
-            let process = Process::spawn(words.command()?.current_dir(folder)).context("cannot run key_command")?;
+            let process =
+                Process::spawn_in_front(words.command()?.current_dir(folder)).context("cannot run key_command")?;
             let read = process.finish(KEY_DEADLINE, |output| output.take(1 << 16).read_to_end(&mut bytes));
             match read.context("key_command")?.1 {
                 exit if exit.code == Some(0) => bytes,

@@ -54,7 +54,7 @@ pub fn keep(session: &Arc<Session>, model: &str, started_at: &str, finding: &Fin
     session.add(vec![draft]).map(|()| true)
 }
 
-/// A model words the same thing differently each time, so a line that an earlier run spoke of counts.
+/// A model words the same thing differently each time, so a place that an earlier run spoke of counts.
 fn is_raised(comment: &Comment, finding: &Finding, started_at: &str) -> bool {
     let place = comment.place.as_ref();
     if comment.verdict.is_none() || place.map(|place| &place.path) != finding.file.as_ref() {
@@ -64,6 +64,6 @@ fn is_raised(comment: &Comment, finding: &Finding, started_at: &str) -> bool {
     if place.is_some_and(|place| place.outdated) {
         return has_same_words && !comment.resolved;
     }
-    let is_earlier = finding.line.is_some() && comment.created_at.as_str() < started_at;
+    let is_earlier = finding.file.is_some() && comment.created_at.as_str() < started_at;
     comment.span().map(|span| span.lines.first) == finding.line && (has_same_words || is_earlier)
 }

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::text::Text;
 use docent_protocol::{MAX_COMMENT_BYTES, visible, visible_lines};
+use related::Related;
 use serde::{Deserialize, Serialize};
 use split::Part;
 use std::sync::Arc;
@@ -85,7 +86,8 @@ impl Review<'_> {
         let mut indexed = index.map_or(Ok(()), |index| index.refresh(self.progress));
         for (nth, part) in parts.iter().enumerate() {
             if nth < total && outcome.error.is_none() {
-                let related = index.map(|index| related::code(part, index, self.git, room / 5)).transpose();
+                let related =
+                    index.map(|index| related::code(part, index, self.git, &material.left_out, room / 5)).transpose();
                 indexed = indexed.and(related.clone().map(drop));
                 let (model, files) = (&self.model.name, counted(part.pieces.len(), "file"));
                 (self.progress)(format!("{model} is reviewing part {} of {total} ({files})", nth + 1));
@@ -113,12 +115,14 @@ impl Review<'_> {
     fn ask(
         &self,
         part: &Part,
-        related: String,
+        related: Related,
         material: &Material,
         found: &mut dyn FnMut(&Finding) -> Result<()>,
     ) -> Result<()> {
-        let schema = Some(reply::schema(part.pieces.iter().map(|piece| piece.file.path.as_str()).collect()));
-        let prompt = Prompt { instructions: INSTRUCTIONS, material: format!("{}{related}", part.text), schema };
+        // A model that could not name a caller's file would have to give its line in some other.
+        let names = part.pieces.iter().map(|piece| &piece.file.path).chain(&related.paths).map(String::as_str);
+        let schema = Some(reply::schema(names.collect()));
+        let prompt = Prompt { instructions: INSTRUCTIONS, material: format!("{}{}", part.text, related.text), schema };
         let files = || part.pieces.iter().map(|piece| piece.file).chain(&material.files);
         let mut reader = reply::Reader::default();
         self.model.ask(&prompt, self.cancel, self.progress, &mut |text| {

@@ -2,11 +2,11 @@
 
 use super::split::Part;
 use crate::assist::index::{Index, Search, words};
-use crate::assist::secrets;
+use crate::assist::{LeftOut, secrets};
 use crate::error::Result;
 use crate::git::Git;
 use docent_protocol::{Occurrence, visible};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 const TITLE: &str = "\nRelated code, for reference only:\n";
 /// Of each kind, in one part. Each costs a query.
@@ -15,11 +15,19 @@ const MAX_CALLERS: usize = 6;
 /// A name that is defined in more places, such as `new`, says nothing about this change.
 const MAX_DEFINITIONS: usize = 3;
 
-/// At most `room` bytes.
-pub fn code(part: &Part, index: &Index, git: Option<&Git>, room: usize) -> Result<String> {
+#[derive(Clone, Default)]
+pub struct Related {
+    pub text: String,
+    /// The files that it quotes.
+    pub paths: BTreeSet<String>,
+}
+
+/// At most `room` bytes. What was `left_out` of the change does not come back this way.
+pub fn code(part: &Part, index: &Index, git: Option<&Git>, left_out: &[LeftOut], room: usize) -> Result<Related> {
     let (changed, used) = names(part);
     let rows = part.pieces.iter().flat_map(|piece| piece.rows.iter().map(|row| (piece.file.path.clone(), row.number)));
     let (mut seen, mut text): (HashSet<_>, _) = (rows.collect(), String::from(TITLE));
+    let mut paths = BTreeSet::new();
     let wanted = changed.iter().map(|name| (name, MAX_CALLERS)).chain(used.iter().map(|name| (name, 0)));
     for (name, callers) in wanted {
         let places = index.search(&Search { query: name, exact: true, limit: MAX_DEFINITIONS + 1 + 3 * callers })?;
@@ -30,17 +38,18 @@ pub fn code(part: &Part, index: &Index, git: Option<&Git>, room: usize) -> Resul
         let mut is_new = |place: &Occurrence| seen.insert((place.path.clone(), Some(place.line)));
         let mut places: Vec<_> = definitions.into_iter().filter(&mut is_new).collect();
         places.extend(uses.into_iter().filter(is_new).take(callers));
-        for place in places {
+        for place in places.into_iter().filter(|place| left_out.iter().all(|left| left.file != place.path)) {
             let what = if place.is_definition { "Definition" } else { "Use" };
             let entry =
                 format!("{what} of {name} at {}:{}\n{}\n", visible(&place.path), place.line, place.text.join("\n"));
             // A filter can be set outside the working tree, where the index does not see it change.
             if text.len() + entry.len() <= room && secrets::in_path(place.path.as_bytes(), git)?.is_none() {
                 text.push_str(&entry);
+                paths.insert(place.path);
             }
         }
     }
-    Ok(if text == TITLE { String::new() } else { text })
+    Ok(if paths.is_empty() { Related::default() } else { Related { text, paths } })
 }
 
 /// The names whose definitions the part changes, and the other names on its changed lines.
@@ -56,6 +65,7 @@ fn names<'a>(part: &Part<'a>) -> (Vec<&'a str>, Vec<&'a str>) {
     // Keywords and locals are short, so the longest names are the likeliest to be defined elsewhere.
     used.sort_by_key(|name| std::cmp::Reverse(name.len()));
     let mut seen = HashSet::new();
-    let mut first = |names: Vec<&'a str>| names.into_iter().filter(|name| seen.insert(*name)).take(MAX_NAMES).collect();
+    let mut is_new = |name: &&'a str| words::parts(name).next().is_some() && seen.insert(*name);
+    let mut first = |names: Vec<&'a str>| names.into_iter().filter(&mut is_new).take(MAX_NAMES).collect();
     (first(changed), first(used))
 }

@@ -5,6 +5,7 @@ use crate::assist::{clipped, counted};
 use crate::error::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
 /// A finding as the model gave it. Its file and line may not exist.
 #[derive(Debug, Deserialize)]
@@ -27,7 +28,7 @@ pub struct Reader {
 }
 
 /// The shape that the instructions ask for.
-pub fn schema(files: Vec<&str>) -> Value {
+pub fn schema(files: BTreeSet<&str>) -> Value {
     // Providers limit the size of an enum.
     let file =
         if files.len() <= 100 { json!({ "type": "string", "enum": files }) } else { json!({ "type": "string" }) };

@@ -38,8 +38,8 @@ pub fn run(home: &Home, command: Command, cwd: &Path, json: bool) -> Result<()> 
             (json!({ "authorized": true }), format!("{url} accepted the token, and it is saved."))
         }
         Command::SaveToken { platform } => {
-            let (urls, token) = (RemoteUrl::of_platform(&platform)?, token()?);
-            urls.iter().try_for_each(|url| Remote { home, url }.save_token(&token))?;
+            let urls = RemoteUrl::of_platform(&platform)?;
+            Remote::save_token_for(home, &urls, &token()?)?;
             (json!({ "saved": true }), format!("The token for {} is saved.", urls[0]))
         }
     };

@@ -5,8 +5,10 @@ use crate::api::shapes::{compact, merge};
 use crate::api::{Open, Request, audit};
 use crate::assist::index::Index;
 use crate::assist::review::{Finding, Parcel, Review};
-use crate::assist::{self, Model, project};
+use crate::assist::{Model, project};
 use crate::change::Changeset;
+use crate::cli::args::DiffArgs;
+use crate::cli::resolve::Resolver;
 use crate::cli::{open, print, report, say};
 use crate::client::{Client, PATIENCE};
 use crate::error::{Context, Error, Result};
@@ -19,25 +21,15 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The index, in place of the working tree
-    #[arg(long, visible_alias = "cached")]
-    staged: bool,
-    /// Leave out untracked files
-    #[arg(long)]
-    exclude_untracked: bool,
+    #[command(flatten)]
+    what: DiffArgs,
     /// Launch no browser
     #[arg(long)]
     pub no_open: bool,
-    /// REV, A B, A..B, A...B, two files, or an opening command
-    #[arg(value_name = "WHAT")]
-    targets: Vec<String>,
-    /// Only these paths
-    #[arg(last = true)]
-    paths: Vec<String>,
 }
 
 pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<ExitCode> {
-    let (opening, _) = open::resolve_words(home, &options.words(), cwd, true)?;
+    let opening = resolve(home, options.what, cwd)?;
     let Open::Change { subject, .. } = &opening else {
         return Err(Error::invalid("a model reviews a change, not a walk"));
     };
@@ -47,7 +39,7 @@ pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<Exit
         error.details.extend(flags.clone());
         error
     })?;
-    let (git, index) = (assist::repo_of(subject).ok().map(Git::new), Index::for_subject(home, subject).ok());
+    let (git, index) = (project::repo_of(subject).ok().map(Git::new), Index::for_subject(home, subject).ok());
     let opened = open::present(&Client::connect_or_start(home)?, Request::Open(opening), cwd, options.no_open)?;
     let (id, url) = (opened["sessionId"].as_str().unwrap_or_default(), opened["url"].as_str().unwrap_or_default());
     say(&format!("Keep or dismiss the findings at {url}\nWait for the kept ones with: docent session wait {id}"));
@@ -97,16 +89,14 @@ fn send(home: &Home, session: &str, model: &Model, started_at: &str, finding: &F
     serde_json::from_str(&reply).context("the daemon's reply")
 }
 
-impl Options {
-    /// The opening command that shows the same change.
-    fn words(&self) -> Vec<String> {
-        let flags = [(self.staged, "--staged"), (self.exclude_untracked, "--exclude-untracked")];
-        let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
-        let mut words: Vec<_> = self.targets.iter().cloned().chain(flags).collect();
-        if words.first().is_some_and(|first| !["diff", "show", "stash", "pr", "patch"].contains(&first.as_str())) {
-            words.insert(0, "diff".into());
-        }
-        words.extend((!self.paths.is_empty()).then(|| "--".into()));
-        [words, self.paths.clone()].concat()
+/// What `docent diff` takes, or a whole opening command.
+fn resolve(home: &Home, what: DiffArgs, cwd: &Path) -> Result<Open> {
+    if !what.targets.first().is_some_and(|first| ["diff", "show", "stash", "pr", "patch"].contains(&first.as_str())) {
+        return Resolver::new(home, cwd, true).change(what);
     }
+    let flags =
+        [(what.staged, "--staged"), (what.exclude_untracked, "--exclude-untracked"), (!what.paths.is_empty(), "--")];
+    let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
+    let words: Vec<_> = what.targets.into_iter().chain(flags).chain(what.paths).collect();
+    Ok(open::resolve_words(home, &words, cwd, true)?.0)
 }

@@ -27,8 +27,8 @@ impl Request {
                 Ok(json!({ "authorized": true }))
             }
             "git_save_token" => {
-                let (urls, token) = (RemoteUrl::of_platform(self.required("platform")?)?, self.required("token")?);
-                urls.iter().try_for_each(|url| Remote { home, url }.save_token(token))?;
+                let urls = RemoteUrl::of_platform(self.required("platform")?)?;
+                Remote::save_token_for(home, &urls, self.required("token")?)?;
                 Ok(json!({ "saved": true }))
             }
             "git_code_knowledge_repo_status" => Ok(json!(self.index()?.status()?)),

@@ -6,6 +6,7 @@ use super::{Server, blocking};
 use crate::assist::Cancel;
 use crate::assist::project::Project;
 use crate::error::{Error, ErrorKind, Result};
+use crate::git::Repo;
 use crate::review::Hub;
 use docent_protocol::ToViewer;
 use futures_util::{SinkExt, StreamExt};
@@ -35,8 +36,10 @@ struct Connection {
 /// The project of a page that has said that it is ready.
 struct Page {
     folder: PathBuf,
-    head_file: PathBuf,
-    head: Option<Vec<u8>>,
+    repo: Repo,
+    /// What git's files said of HEAD, and the branch then.
+    stamp: Vec<u8>,
+    branch: Option<String>,
 }
 
 /// One frame that came in.
@@ -80,8 +83,11 @@ pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket)
 impl Connection {
     fn follow_branch(self: Arc<Self>) {
         let moved = self.page.lock().as_mut().and_then(|page| {
-            let head = std::fs::read(&page.head_file).ok();
-            (std::mem::replace(&mut page.head, head) != page.head).then(|| page.folder.to_string_lossy().into_owned())
+            if std::mem::replace(&mut page.stamp, page.repo.head_stamp()) == page.stamp {
+                return None;
+            }
+            let before = std::mem::replace(&mut page.branch, page.repo.branch().ok()?);
+            (before != page.branch || before.is_none()).then(|| page.folder.to_string_lossy().into_owned())
         });
         if let Some(path) = moved {
             for (key, name) in [("type", "code_review_page_ready"), ("command", "git_code_knowledge_repo_status")] {
@@ -120,15 +126,15 @@ impl Request {
 
     /// Has the project's branch followed from now on.
     fn follow(&self, project: &Project) -> Result<()> {
-        let head_file = project.repo.git_dir.join("HEAD");
-        let page = Page { folder: self.folder()?, head: std::fs::read(&head_file).ok(), head_file };
+        let repo = project.repo.clone();
+        let page = Page { folder: self.folder()?, stamp: repo.head_stamp(), branch: repo.branch()?, repo };
         *self.connection.page.lock() = Some(page);
         Ok(())
     }
 
     fn tell_windows(&self, error: &Error) {
         let (hub, folder) = (&self.connection.hub, self.folder().ok().and_then(|path| dunce::canonicalize(path).ok()));
-        let Some(root) = folder.as_deref().and_then(crate::git::Repo::nearest_root) else { return };
+        let Some(root) = folder.as_deref().and_then(Repo::nearest_root) else { return };
         for window in hub.windows.lock().iter() {
             if window.session().is_some_and(|session| session.subject().input.root() == Some(root)) {
                 window.send(ToViewer::Notice(error.to_string()));
