@@ -35,7 +35,7 @@ fn build() -> Result {
     bundle(&root.join("www"), &www, &page)?;
 
     let (mut hasher, html) = (DefaultHasher::new(), fs::read_to_string(www.join("index.html"))?);
-    for name in ["docent.wasm", "page.js", "page.css", "webgl.js"] {
+    for name in ["docent.wasm", "page.js", "own.js", "page.css", "webgl.js"] {
         fs::read(page.join(name))?.hash(&mut hasher);
     }
     let hash = format!("{:016x}", hasher.finish());
@@ -85,6 +85,7 @@ fn bundle(sources: &Path, copy: &Path, page: &Path) -> Result {
     let mut command = Command::new(copy.join("node_modules/.bin").join(esbuild));
     command.current_dir(copy).args([
         "page.ts",
+        "own.ts",
         "webgl.ts",
         "--bundle",
         "--minify",

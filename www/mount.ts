@@ -1,27 +1,25 @@
 // Makes a Terminal if it is not given one, loads the wasm, and hands over.
 
-import init, { Mounted } from '#viewer';
+import init, { Mounted, dial } from '#viewer';
 import type { Events, Handle, MountOptions, Wasm } from './types/index.d.ts';
 
 let loading: Promise<unknown> | undefined;
 
-export async function mountWith(wasm: Wasm, options: MountOptions): Promise<Handle> {
+export async function mountUsing(wasm: Wasm, loadOwn: () => Promise<typeof import('./own.ts')>, options: MountOptions): Promise<Handle> {
   const { element, token, session } = options;
   if (!options.terminal === !element) throw new TypeError('docent: give mount either a terminal or an element');
   const socketUrl = new URL('/ws', options.url).href.replace(/^http/, 'ws');
-  // Side by side, since each takes a good part of the time to the first screen.
-  const making = element && import('./own.ts').then(({ makeTerminal }) => makeTerminal(element));
-  const [own] = await Promise.all([making, load(wasm)]).catch(async (error: unknown) => {
-    (await making)?.dispose();
-    throw error;
-  });
+  const [maker] = await Promise.all([element && loadOwn(), load(wasm)]);
+  // The browser connects while the terminal is being made.
+  const socket = element && dial(socketUrl, token);
+  const own = element && maker?.makeTerminal(element);
   const terminal = own?.terminal ?? (options.terminal as Handle['terminal']);
 
   const events = new EventTarget();
   // After the viewer's own call has returned, so that a listener may dispose of it.
   const emit = ({ type, ...detail }: { type: string }): void =>
     queueMicrotask(() => events.dispatchEvent(new CustomEvent(type, { detail })));
-  let viewer: Mounted | undefined = new Mounted(terminal, { socketUrl, token, session, owned: !!own }, emit);
+  let viewer: Mounted | undefined = new Mounted(terminal, { socketUrl, token, session, owned: !!own }, emit, socket);
   const handle: Handle = {
     terminal,
     get active(): boolean {

@@ -3,7 +3,7 @@
 import '@xterm/xterm/css/xterm.css';
 import './docent.css';
 import './page.css';
-import { mountWith } from './mount.ts';
+import { mountUsing } from './mount.ts';
 import type { Handle } from './types/index.d.ts';
 
 declare global {
@@ -15,7 +15,10 @@ declare global {
 /** The hash of this build, which every file's URL carries. */
 const version = new URL(import.meta.url).search;
 
-const docent = await mountWith(fetch(`/docent.wasm${version}`), {
+// xterm.js is a file of its own, so that the wasm is compiled while the browser still reads that.
+const loadOwn = (): Promise<typeof import('./own.ts')> => import(`${location.origin}/own.js${version}`);
+
+const docent = await mountUsing(fetch(`/docent.wasm${version}`), loadOwn, {
   element: document.querySelector('main') as HTMLElement,
   url: location.origin,
   session: new URLSearchParams(location.search).get('session') ?? undefined,

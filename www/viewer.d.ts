@@ -3,11 +3,14 @@
 declare module '#viewer' {
   export default function init(options: { module_or_path: Promise<Response | BufferSource> }): Promise<unknown>;
 
+  export function dial(url: string, token?: string): WebSocket | undefined;
+
   export class Mounted {
     constructor(
       terminal: unknown,
       options: { socketUrl: string; token?: string; session?: string; owned: boolean },
       emit: (event: { type: string }) => void,
+      socket?: WebSocket,
     );
     readonly active: boolean;
     free(): void;

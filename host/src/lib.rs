@@ -14,6 +14,8 @@ mod colour;
 mod config;
 mod embed;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod home;
 mod mcp;

@@ -114,7 +114,7 @@ fn input_schema(actions: &[Action]) -> JsonObject {
 }
 
 impl Tools {
-    fn call(&self, tool: &str, mut arguments: JsonObject) -> Result<Value> {
+    fn call(&self, tool: &str, mut arguments: JsonObject) -> Result<String> {
         let (_, _, actions) = TOOLS
             .iter()
             .find(|(name, ..)| *name == tool)
@@ -134,11 +134,13 @@ impl Tools {
             )));
         }
         if *command == "open" {
-            return self.open(serde_path_to_error::deserialize(Value::from(arguments)).map_err(Error::invalid)?);
+            return self
+                .open(serde_path_to_error::deserialize(Value::from(arguments)).map_err(Error::invalid)?)
+                .map(|reply| reply.to_string());
         }
         if *command == "search" {
             let lookup: Lookup = serde_path_to_error::deserialize(Value::from(arguments)).map_err(Error::invalid)?;
-            return Ok(Lookup::shape(&lookup.run(&self.home, &self.cwd, &|_| {})?));
+            return Ok(Lookup::shape(&lookup.run(&self.home, &self.cwd, &|_| {})?).to_string());
         }
         if known.contains_key("timeout") {
             arguments.entry("timeout").or_insert(DEFAULT_WAIT.into());
@@ -152,11 +154,13 @@ impl Tools {
                 } else {
                     Client::connect(&self.home)
                 };
-                open::present(&client?, Request::Walk(walk), &self.cwd, false)
+                open::present(&client?, Request::Walk(walk), &self.cwd, false).map(|reply| reply.to_string())
             }
             request => match (Client::connect(&self.home), request) {
-                (Err(error), Request::List) if error.kind == ErrorKind::NoDaemon => Ok(json!({ "sessions": [] })),
-                (client, request) => client?.call_json(request, &self.cwd),
+                (Err(error), Request::List) if error.kind == ErrorKind::NoDaemon => {
+                    Ok(json!({ "sessions": [] }).to_string())
+                }
+                (client, request) => client?.call(request, &self.cwd, false),
             },
         }
     }
@@ -207,7 +211,7 @@ impl ServerHandler for Tools {
             tokio::task::spawn_blocking(move || tools.call(&request.name, request.arguments.unwrap_or_default())).await;
         Ok(CallToolResponse::Complete(
             match result.map_err(|error| ErrorData::internal_error(error.to_string(), None))? {
-                Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.to_string())]),
+                Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply)]),
                 Err(error) => CallToolResult::error(vec![ContentBlock::text(json!({ "error": error }).to_string())]),
             },
         ))

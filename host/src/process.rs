@@ -16,6 +16,7 @@ pub struct Process {
     /// Takes a time limit, then `None` when the work is done.
     watchdog: mpsc::Sender<Option<Duration>>,
     expired: mpsc::Receiver<Duration>,
+    alive: Option<mpsc::Sender<()>>,
 }
 
 pub struct Exit {
@@ -57,7 +58,7 @@ impl Process {
             }
         });
         let stdout = BufReader::with_capacity(64 << 10, stdout);
-        Ok(Process { stdin: child.take_stdin(), child, stdout, stderr: Some(stderr), watchdog, expired })
+        Ok(Process { stdin: child.take_stdin(), child, stdout, stderr: Some(stderr), watchdog, expired, alive: None })
     }
 
     /// Gives it all of its input, from a thread, since it may write before it has read everything.
@@ -65,6 +66,17 @@ impl Process {
         let stdin = self.stdin.take();
         thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(&input)));
         self
+    }
+
+    /// Calls `chore` at this interval, on a thread, until this is dropped.
+    pub fn repeat(&mut self, interval: Duration, chore: impl Fn() + Send + 'static) {
+        let (alive, dropped) = mpsc::channel();
+        self.alive = Some(alive);
+        thread::spawn(move || {
+            while dropped.recv_timeout(interval) == Err(mpsc::RecvTimeoutError::Timeout) {
+                chore();
+            }
+        });
     }
 
     pub fn leash(&self) -> Leash {

@@ -140,6 +140,11 @@ pub fn recall(id: TextId) -> Option<Arc<Text>> {
     RECENT.lock().0.get(&id).cloned()
 }
 
+pub fn forget(id: TextId) {
+    let (texts, bytes) = &mut *RECENT.lock();
+    *bytes -= texts.pop(&id).map_or(0, |text| text.size());
+}
+
 pub fn forget_all() {
     *RECENT.lock() = (LruCache::unbounded(), 0);
 }

@@ -160,6 +160,23 @@ pub struct FileDiff {
     pub edits: Vec<Change>,
 }
 
+/// More than a file of the largest size can have, and so few that sums of line numbers fit.
+pub const MAX_LINES: u32 = 1 << 28;
+
+impl FileDiff {
+    /// Whether its line numbers are in order, and within [`MAX_LINES`].
+    pub fn is_sound(&self) -> bool {
+        let is_ordered = |ranges: &mut dyn Iterator<Item = &Range<u32>>| {
+            [1].into_iter().chain(ranges.flat_map(|lines| [lines.start, lines.end])).chain([MAX_LINES]).is_sorted()
+        };
+        Side::BOTH.into_iter().all(|side| {
+            self.texts[side].is_none_or(|text| text.lines < MAX_LINES)
+                && is_ordered(&mut self.changes.iter().map(|change| &change[side]))
+                && is_ordered(&mut self.hunks.iter().map(|hunk| &hunk.lines[side]))
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

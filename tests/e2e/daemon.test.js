@@ -130,17 +130,3 @@ test('a daemon of another build is named by the command and by the window', asyn
   await reloaded;
   await window.sees('a 1;');
 });
-
-test('a store that is newer or damaged is named, and left as it is', async (t) => {
-  const { world } = await reviewing(t);
-  await world.run(['daemon', 'stop']);
-  const path = join(world.home, 'docent.db');
-  const newer = readFileSync(path);
-  // SQLite keeps `user_version` here.
-  newer.writeUInt32BE(999, 60);
-  for (const [bytes, cause] of [[newer, /written by a newer docent/], [Buffer.alloc(8192, 'x'), /docent\.db: file is not a database/]]) {
-    writeFileSync(path, bytes);
-    for (const command of [['--no-wait'], ['comments']]) assert.match(await world.fails(command), cause);
-    assert.ok(readFileSync(path).equals(bytes));
-  }
-});

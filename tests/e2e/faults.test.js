@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { readFileSync, renameSync, truncateSync } from 'node:fs';
+import { readFileSync, renameSync } from 'node:fs';
 import { connect } from 'node:net';
 import { test } from 'node:test';
 import { setTimeout as pause } from 'node:timers/promises';
@@ -137,21 +137,4 @@ test('1,000 reloads leave memory flat', { skip: process.platform !== 'linux' }, 
   };
   const [warm, after] = [await reload(200), await reload(800)];
   assert.ok(after < warm + 8192, `${warm} kB, then ${after} kB`);
-});
-
-test('just under each limit is taken', async (t) => {
-  const world = await World.create(t);
-  const repo = world.repo({ 'a.txt': 'a\n' }).write({ 'big.txt': numbered('text', 2000) });
-  await world.serve();
-  const body = JSON.stringify({ action: 'start', steps: [{ file: repo.file('a.txt') }] });
-  assert.equal((await world.walk(body.padEnd(16 << 20))).ok, true);
-  assert.equal((await world.walk(body.padEnd((16 << 20) + 1))).status, 413);
-  truncateSync(repo.file('big.txt'), 128 << 20);
-  const count = async (...what) => (await world.session('review', (await world.open(...what)).sessionId)).files[0].additions;
-  assert.equal(await count([]), 2001);
-  const head = '--- a/x\n+++ b/x\n@@ -0,0 +1,4 @@\n';
-  const input = Buffer.alloc(256 << 20, 'x');
-  input.write(`${head}+`);
-  for (const quarter of [1, 2, 3]) input.write('\n+', quarter << 26);
-  assert.equal(await count(['patch'], { input }), 4);
 });

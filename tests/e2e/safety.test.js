@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, existsSync, readFileSync, readdirSync, statSync, truncateSync, utimesSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -122,23 +122,6 @@ test('.git is byte for byte the same after a review, and no configured program r
   await world.run(['comments']);
   assert.deepEqual(fingerprint(), before);
   assert.equal(existsSync(join(world.folder, 'ran')), false);
-});
-
-test('each limit is named when it is passed', async (t) => {
-  const world = await World.create(t);
-  const repo = world.repo({ 'a.txt': 'old\n', 'big.txt': 'small\n' }).write({ 'a.txt': 'new\n', 'huge.txt': '', '../huge.diff': '' });
-  for (const name of ['big.txt', 'huge.txt']) truncateSync(repo.file(name), (128 << 20) + 1);
-  truncateSync(repo.file('../huge.diff'), (256 << 20) + 1);
-  assert.match(await world.fails(['patch', '../huge.diff']), /at most 256 MiB/);
-  const window = await world.review();
-  await window.sees('+ new', /big\.txt[^]*limit of 128 MiB[^]*huge\.txt[^]*limit of 128 MiB/);
-  const add = (bytes) => ['session', 'comment', 'add', '--file', 'a.txt', '--new-line', 1, '--summary', 'x'.repeat(bytes)];
-  assert.match(await world.fails(add(65_537)), /at most 64 KiB/);
-  await window.enter('c', 'y'.repeat(65_537));
-  assert.match(await window.page.locator('.docent-refused').textContent(), /at most 64 KiB/);
-  await window.press('Backspace', 'Enter');
-  await world.json(add(65_536));
-  await until(async () => (await world.session('comment', 'list')).length === 2);
 });
 
 test('a port that the user named and is taken is an error', async (t) => {

@@ -152,6 +152,14 @@ export class World {
     return Object.values(await this.json(['session', ...args]))[0];
   }
 
+  /** From now on, runs the program behind these words of a shell, such as `prlimit --cpu=9`. */
+  behind(words) {
+    const script = join(this.folder, `behind-${Math.random().toString(36).slice(2)}`);
+    writeFileSync(script, `#!/bin/sh\nexec ${words} '${this.binary}' "$@"\n`, { mode: 0o755 });
+    this.binary = script;
+    return this;
+  }
+
   async serve(options) {
     const daemon = this.start(['daemon', 'serve'], options);
     await until(() => daemon.stderr.includes('Listening'), () => `the daemon: ${daemon.stderr}`);

@@ -125,6 +125,50 @@ fn whatever_is_pressed_no_row_is_wider_than_the_screen() {
     }
 }
 
+/// `DOCENT_FUZZ_SECONDS` makes it go on for that long.
+#[test]
+fn no_frame_makes_the_viewer_panic_or_hang() {
+    let seconds = std::env::var("DOCENT_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
+    let started = std::time::Instant::now();
+    let keys: Vec<_> = GROUPS.iter().flat_map(|(_, bindings)| *bindings).flat_map(|binding| binding.keys).collect();
+    for seed in (0..).take_while(|seed| *seed < 300 || started.elapsed().as_secs() < seconds) {
+        println!("seed {seed}");
+        let mut random = Rng::with_seed(seed);
+        let texts = [0; 4].map(|_| random_text(&mut random, &["中", "\t", "word ", "\x1b[3"]));
+        let steps = if random.bool() { vec![host::step(1, 20), host::step(30, 99)] } else { Vec::new() };
+        let good = host::frame(&[(&texts[0], &texts[1]), (&texts[2], &texts[3])], steps);
+        let (mut viewer, mut frame) = (Viewer::new(100, 20, None, &[], 1, 1), good.clone());
+        for _ in 0..random.usize(1..4) {
+            let starts: Vec<_> = frame.match_indices(':').map(|(at, _)| at + 1).collect();
+            let start = starts[random.usize(..starts.len())];
+            let digits = frame[start..].bytes().take_while(u8::is_ascii_digit).count();
+            let odd = ["0", "1", "7", "65", "2147483648", "4294967295"][random.usize(..6)];
+            frame.replace_range(start..start + digits, if digits > 0 { odd } else { "" });
+        }
+        for frame in [&frame, &good, &frame] {
+            viewer.receive(frame);
+            for _ in 0..12 {
+                viewer.key(keys[random.usize(..keys.len())]);
+                viewer.connected();
+                viewer.settle();
+                assert_eq!(viewer.frame().len(), 20);
+            }
+        }
+    }
+}
+
+#[test]
+fn the_largest_numbers_overflow_nothing() {
+    let most = |frame: String, field: &str| frame.replace(&format!("{field}1"), &format!("{field}{}", u32::MAX));
+    for steps in [Vec::new(), vec![host::step(1, u32::MAX)]] {
+        let mut screen = Screen::new(100, 9, &[], Vec::new());
+        screen.viewer.receive(&most(host::frame(&[("a\n", "b\n")], steps.clone()), r#""counts":{"old":"#));
+        assert!(screen.press("a c").concat().contains('b'));
+        screen.viewer.receive(&most(host::frame(&[("a\n", "b\n")], steps), r#""lines":"#));
+        assert!(screen.press("home").concat().contains("make no sense"));
+    }
+}
+
 #[test]
 fn no_key_means_two_things() {
     for walk in [true, false] {

@@ -44,7 +44,8 @@ extern "C" {
 }
 
 fn walk(terminal: &Terminal, owned: bool, code: &str) -> Mounted {
-    let mounted = Mounted::new(terminal.clone().into(), options(owned), js_sys::Function::new_no_args("")).unwrap();
+    let mounted =
+        Mounted::new(terminal.clone().into(), options(owned), js_sys::Function::new_no_args(""), None).unwrap();
     mounted.receive(&host::frame(&[("", code)], vec![host::step(1, 2), host::step(2, 2)]));
     mounted
 }

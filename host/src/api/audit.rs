@@ -2,17 +2,33 @@
 
 use super::Reply;
 use super::scene::Scene;
-use super::shapes::compact;
+use super::shapes::{WithFiles, compact};
 use crate::change::Changeset;
 use crate::error::{Error, Result};
 use crate::review::{Session, unapproved};
 use docent_protocol::{Approved, Flag, Region, Side, visible, visible_lines};
+use serde::Serialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// `files` has only those with something left to approve.
-pub fn check(changeset: &Changeset, approved: &[Approved]) -> Reply {
+#[derive(Serialize)]
+struct Unapproved<'a> {
+    path: &'a str,
+    unapproved: Vec<Stretch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Stretch {
+    side: Side,
+    start: u32,
+    end: u32,
+}
+
+/// `files` has only those with something left to approve. Also returns whether there are none.
+pub fn check(changeset: &Changeset, approved: &[Approved]) -> (Reply, bool) {
     let by_file: HashMap<_, _> = approved.iter().map(|approved| (approved.file, approved)).collect();
     let (mut files, mut text) = (Vec::new(), String::new());
     for file in changeset.shown().filter(|file| !by_file.get(&file.id).is_some_and(|approved| approved.whole)) {
@@ -28,11 +44,8 @@ pub fn check(changeset: &Changeset, approved: &[Approved]) -> Reply {
             .clone()
             .unwrap_or_else(|| if names.is_empty() { "the whole file".into() } else { names.join(", ") });
         text += &format!("{}\n", visible(&format!("{}: {what}", file.path)));
-        let left: Vec<_> = left
-            .iter()
-            .map(|(side, lines)| json!({ "side": side, "start": lines.start, "end": lines.end - 1 }))
-            .collect();
-        files.push(compact(json!({ "path": file.path, "unapproved": left, "error": problem })));
+        let left = left.into_iter().map(|(side, lines)| Stretch { side, start: lines.start, end: lines.end - 1 });
+        files.push(Unapproved { path: &file.path, unapproved: left.collect(), error: problem });
     }
     let changed: u32 = changeset.shown().map(|file| file.counts().old + file.counts().new).sum();
     let approved: u32 = approved.iter().map(Approved::count).sum();
@@ -40,12 +53,13 @@ pub fn check(changeset: &Changeset, approved: &[Approved]) -> Reply {
         "{approved} of {changed} changed lines are approved.\n{}{text}",
         if files.is_empty() { "" } else { "Not approved:\n" }
     );
-    Reply::from(json!({ "changedLines": changed, "approvedLines": approved, "files": files })).with_text(text)
+    let shape = WithFiles { rest: json!({ "changedLines": changed, "approvedLines": approved }), files };
+    (Reply::of(&shape).with_text(text), shape.files.is_empty())
 }
 
 pub(super) fn approvals(scene: &Scene) -> Result<Reply> {
     let whole = scene.session.whole_change()?;
-    Ok(check(whole.complete(), &scene.session.approved(&whole)?))
+    Ok(check(whole.complete(), &scene.session.approved(&whole)?).0)
 }
 
 pub fn flags(flags: &[Flag]) -> Reply {

@@ -18,6 +18,7 @@ pub use request::*;
 use crate::error::{Error, Result};
 use crate::review::{Hub, Reason, Session};
 use scene::Scene;
+use serde::Serialize;
 use serde_json::{Value, json};
 use std::path::Path;
 use std::sync::Arc;
@@ -33,7 +34,8 @@ pub struct Api {
 }
 
 pub struct Reply {
-    pub json: Value,
+    /// Written out at once, since a big change's would take long to build as a [`Value`].
+    pub json: String,
     /// Unset if the facts in `json`, one a line, will do.
     pub text: Option<String>,
 }
@@ -107,7 +109,7 @@ impl Api {
 
 impl Reply {
     fn result(result: Value) -> Self {
-        json!({ "result": result }).into()
+        Self::under("result", &result)
     }
 
     fn with_text(self, text: String) -> Self {
@@ -115,13 +117,29 @@ impl Reply {
     }
 
     pub fn into_text(self) -> String {
-        self.text.unwrap_or_else(|| words::facts(&self.json))
+        match self.text {
+            Some(text) => text,
+            None => words::facts(&self.value()),
+        }
+    }
+
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.json).expect("it was written as JSON")
+    }
+
+    fn of(shape: &impl Serialize) -> Self {
+        Reply { json: serde_json::to_string(shape).expect("plain data"), text: None }
+    }
+
+    /// An object with one key.
+    fn under(key: &str, shape: &impl Serialize) -> Self {
+        Self::of(&std::collections::BTreeMap::from([(key, shape)]))
     }
 }
 
 impl From<Value> for Reply {
     fn from(json: Value) -> Self {
-        Reply { json, text: None }
+        Reply::of(&json)
     }
 }
 

@@ -1,14 +1,14 @@
 //! Reading a session, waiting for it and closing it.
 
 use super::scene::{Scene, hunks};
-use super::shapes::{self, compact, merge};
+use super::shapes::{self, FileShape, WithFiles, compact, merge};
 use super::{Api, Reply, Review, words};
 use crate::change::File;
 use crate::error::Result;
 use crate::review::{Reason, Session};
 use crate::store::Phase;
 use docent_protocol::{Source, Span, deliverable, markdown, visible, visible_lines};
-use serde_json::{Value, json};
+use serde_json::json;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,8 +19,10 @@ impl Api {
         let sessions: Vec<_> = scenes
             .iter()
             .map(|scene| {
-                self.describe(scene)
-                    .unwrap_or_else(|error| merge(shapes::head(scene), json!({ "error": error.to_string() })))
+                self.describe(scene).unwrap_or_else(|error| WithFiles {
+                    rest: merge(shapes::head(scene), json!({ "error": error.to_string() })),
+                    files: Vec::new(),
+                })
             })
             .collect();
         let text = if scenes.is_empty() {
@@ -28,11 +30,11 @@ impl Api {
         } else {
             scenes.iter().map(|scene| self.summary(scene)).collect::<Vec<_>>().join("\n")
         };
-        Reply::from(json!({ "sessions": sessions })).with_text(text)
+        Reply::under("sessions", &sessions).with_text(text)
     }
 
     pub(super) fn get(&self, scene: &Scene) -> Result<Reply> {
-        Ok(Reply::from(json!({ "session": self.describe(scene)? })).with_text(self.summary(scene)))
+        Ok(Reply::under("session", &self.describe(scene)?).with_text(self.summary(scene)))
     }
 
     pub(super) fn close(&self, session: &Arc<Session>) -> Result<Reply> {
@@ -40,7 +42,7 @@ impl Api {
         Ok(Reply::result(json!({ "sessionId": session.id, "closed": true })))
     }
 
-    fn describe(&self, scene: &Scene) -> Result<Value> {
+    fn describe<'a>(&self, scene: &'a Scene) -> Result<WithFiles<FileShape<'a>>> {
         let files: Vec<_> = scene.changeset.complete().shown().map(|file| shapes::file(file)).collect();
         let (progress, selected, comments) = (scene.session.progress(), scene.selected(), scene.comments()?);
         let in_view = shapes::in_order(&scene.changeset, comments.iter().filter(|comment| shapes::is_in_view(comment)));
@@ -62,13 +64,13 @@ impl Api {
         let rest = json!({
             "launchedAt": progress.launched_at,
             "fileCount": files.len(),
-            "files": files,
             "snapshot": { "updatedAt": progress.used_at, "state": state },
             "url": self.url(&scene.session),
             "windows": scene.session.windows(),
             "finished": progress.phase != Phase::Open,
         });
-        Ok(merge(shapes::head(scene), merge(rest, compact(json!({ "error": scene.session.problem() })))))
+        let rest = merge(shapes::head(scene), merge(rest, compact(json!({ "error": scene.session.problem() }))));
+        Ok(WithFiles { rest, files })
     }
 
     fn summary(&self, scene: &Scene) -> String {
@@ -128,11 +130,6 @@ pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
                 .map_or(String::new(), |patch| file.patch_encoding().decode_without_bom_handling(&patch.raw).0.into())
         })
     };
-    let with_hunks = |file: &File| {
-        let mut shape = shapes::file(file);
-        shape["hunks"] = (0..hunks(file).len()).map(|index| shapes::hunk(file, index, true, false)).collect();
-        shape
-    };
     let (selected, comments) = (scene.selected(), scene.comments()?);
     let is_wanted = |comment: &&docent_protocol::Comment| {
         shapes::is_in_view(comment) && only.is_none_or(|file| comment.file() == Some(file.id))
@@ -149,29 +146,28 @@ pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
     if let Some(notes) = &notes {
         review["reviewNotes"] = notes.iter().map(|comment| shapes::note(&scene.changeset, comment)).collect();
     }
-    review["files"] =
-        files.iter().map(|file| merge(with_hunks(file), compact(json!({ "patch": patch(file) })))).collect();
-    let outline = |file: &Value| {
-        let name = |key: &str| file[key].as_str().map(visible);
-        let from = name("previousPath").map_or(String::new(), |previous| format!(" (from {previous})"));
-        let headers = file["hunks"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .zip(1..)
-            .map(|(hunk, nth)| format!("  hunk {nth}: {}\n", visible(hunk["header"].as_str().unwrap_or(""))));
-        let body: String =
-            file["patch"].as_str().map_or_else(|| headers.collect(), |patch| visible_lines(patch) + "\n");
-        format!("{}{from}  +{} -{}\n{body}", name("path").unwrap_or_default(), file["additions"], file["deletions"])
-    };
-    let outlines: String = review["files"].as_array().into_iter().flatten().map(outline).collect();
+    let files: Vec<_> = files.iter().map(|file| FileShape { patch: patch(file), ..with_hunks(file) }).collect();
+    let outlines: String = files.iter().map(outline).collect();
     let text = format!(
         "{}: {} files\n{outlines}{}",
         visible(&scene.session.subject().title),
         files.len(),
         notes.map_or(String::new(), |notes| words::comment_lines(&notes))
     );
-    Ok(Reply::from(Value::from_iter([("review", review)])).with_text(text))
+    Ok(Reply::under("review", &WithFiles { rest: review, files }).with_text(text))
+}
+
+fn with_hunks(file: &File) -> FileShape<'_> {
+    let hunks = (0..hunks(file).len()).map(|index| shapes::hunk(file, index, true, false)).collect();
+    FileShape { hunks: Some(hunks), ..shapes::file(file) }
+}
+
+fn outline(file: &FileShape) -> String {
+    let from = file.previous_path.map_or(String::new(), |previous| format!(" (from {})", visible(previous)));
+    let headers = file.hunks.iter().flatten().filter_map(|hunk| hunk.header.as_deref()).zip(1..);
+    let headers = headers.map(|(header, nth)| format!("  hunk {nth}: {}\n", visible(header)));
+    let body: String = file.patch.as_ref().map_or_else(|| headers.collect(), |patch| visible_lines(patch) + "\n");
+    format!("{}{from}  +{} -{}\n{body}", visible(file.path), file.additions, file.deletions)
 }
 
 pub(super) fn waited(scene: &Scene, reason: Reason) -> Result<Reply> {

@@ -2,8 +2,9 @@
 
 use super::scene::{Scene, hunk_index, hunks};
 use crate::change::{Changeset, File};
-use docent_protocol::{Comment, Side, Source, Span};
-use serde_json::{Map, Value, json};
+use docent_protocol::{Comment, Side, Source, Span, Status};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 /// An object without its null values.
 pub fn compact(mut value: Value) -> Value {
@@ -36,33 +37,70 @@ pub(super) fn file_id(file: &File) -> String {
     format!("{:016x}", file.id.0)
 }
 
-pub(super) fn file(file: &File) -> Value {
+/// An object with a list of files, which may be long.
+#[derive(Serialize)]
+pub(super) struct WithFiles<T> {
+    #[serde(flatten)]
+    pub rest: Value,
+    pub files: Vec<T>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FileShape<'a> {
+    pub id: String,
+    pub path: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub previous_path: Option<&'a str>,
+    pub additions: u32,
+    pub deletions: u32,
+    pub hunk_count: usize,
+    pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hunks: Option<Vec<HunkShape>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct HunkShape {
+    index: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_range: Option<[u32; 2]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    new_range: Option<[u32; 2]>,
+}
+
+pub(super) fn file(file: &File) -> FileShape<'_> {
     let counts = file.counts();
-    compact(json!({
-        "id": file_id(file),
-        "path": file.path,
-        "previousPath": file.previous_path,
-        "additions": counts.new,
-        "deletions": counts.old,
-        "hunkCount": hunks(file).len(),
-        "status": file.status(),
-        "error": file.patch().err().map(|error| error.to_string()),
-    }))
+    FileShape {
+        id: file_id(file),
+        path: &file.path,
+        previous_path: file.previous_path.as_deref(),
+        additions: counts.new,
+        deletions: counts.old,
+        hunk_count: hunks(file).len(),
+        status: file.status(),
+        error: file.patch().err().map(|error| error.to_string()),
+        hunks: None,
+        patch: None,
+    }
 }
 
 /// An empty side is `[0, 0]` if `with_empty`, and otherwise left out.
-pub(super) fn hunk(file: &File, index: usize, with_header: bool, with_empty: bool) -> Value {
-    let mut object = Map::with_capacity(4);
-    object.insert("index".into(), index.into());
-    if let Some((patch, hunk)) = file.good_patch().zip(hunks(file).get(index)) {
-        object.extend(with_header.then(|| ("header".into(), patch.header(index).into())));
-        for (key, lines) in [("oldRange", &hunk.lines.old), ("newRange", &hunk.lines.new)] {
-            let range =
-                if lines.is_empty() { with_empty.then_some([0, 0]) } else { Some([lines.start, lines.end - 1]) };
-            object.extend(range.map(|range| (key.into(), range.into())));
-        }
-    }
-    object.into()
+pub(super) fn hunk(file: &File, index: usize, with_header: bool, with_empty: bool) -> HunkShape {
+    let found = file.good_patch().zip(hunks(file).get(index));
+    let range = |side: Side| match &found?.1.lines[side] {
+        lines if lines.is_empty() => with_empty.then_some([0, 0]),
+        lines => Some([lines.start, lines.end - 1]),
+    };
+    let header = found.filter(|_| with_header).map(|(patch, _)| patch.header(index));
+    HunkShape { index, header, old_range: range(Side::Old), new_range: range(Side::New) }
 }
 
 fn hunk_of(changeset: &Changeset, comment: &Comment) -> Option<usize> {

@@ -1,5 +1,6 @@
 //! One file of a changeset. Its patch and its texts are worked out when they are first needed.
 
+use super::shelf::{Shelf, Shelved};
 use super::{Content, Sources};
 use crate::config;
 use crate::error::{Error, Result};
@@ -34,6 +35,8 @@ pub struct File {
     sources: Arc<Sources>,
     /// `None` if the two sides turned out to be the same.
     patch: OnceLock<Result<Option<Patch>>>,
+    /// The patch's `raw`, if that has been taken out of it.
+    shelved: OnceLock<Shelved>,
     texts: Sides<Mutex<Weak<Text>>>,
     text_ids: Mutex<Sides<Option<TextId>>>,
     attributes: OnceLock<Attributes>,
@@ -84,6 +87,7 @@ impl File {
             sightings: OnceLock::new(),
             sources: sources.clone(),
             patch: OnceLock::new(),
+            shelved: OnceLock::new(),
             texts: Sides::default(),
             text_ids: Mutex::default(),
             attributes: OnceLock::new(),
@@ -177,16 +181,32 @@ impl File {
 
     /// The patch with its lines.
     pub fn full_patch(&self) -> Option<Cow<'_, Patch>> {
-        let patch = self.good_patch()?;
+        let patch = self.printed_patch().ok().flatten()?;
         if !patch.raw.is_empty() || patch.hunks.is_empty() {
-            return Some(Cow::Borrowed(patch));
+            return Some(patch);
         }
         let texts = Sides::each(|side| self.load(side).ok().flatten());
         Some(Cow::Owned(patch.written_out(Sides::each(|side| texts[side].as_ref()))))
     }
 
-    pub(super) fn set_patch(&self, patch: Option<Patch>) {
-        if self.patch.set(Ok(patch)).is_ok() {
+    /// The patch with its lines, if it came with any.
+    fn printed_patch(&self) -> Result<Option<Cow<'_, Patch>>> {
+        Ok(match (self.patch()?, self.shelved.get()) {
+            (Some(patch), Some(raw)) => Some(Cow::Owned(Patch { raw: raw.read()?, ..patch.clone() })),
+            (patch, _) => patch.map(Cow::Borrowed),
+        })
+    }
+
+    pub(super) fn set_patch(&self, mut patch: Option<Patch>, shelf: &mut Shelf) {
+        let mut fresh = false;
+        self.patch.get_or_init(|| {
+            fresh = true;
+            if let Some(raw) = patch.as_mut().and_then(|patch| shelf.put(&mut patch.raw)) {
+                let _ = self.shelved.set(raw);
+            }
+            Ok(patch)
+        });
+        if fresh {
             self.touch();
         }
     }
@@ -238,7 +258,8 @@ impl File {
 
     /// Of the lines in [`File::full_patch`].
     pub fn patch_encoding(&self) -> &'static Encoding {
-        if self.good_patch().is_some_and(|patch| patch.raw.is_empty()) { UTF_8 } else { self.encoding(false) }
+        let is_worked_out = self.good_patch().is_some_and(|patch| patch.raw.is_empty()) && self.shelved.get().is_none();
+        if is_worked_out { UTF_8 } else { self.encoding(false) }
     }
 
     fn encoding(&self, on_disk: bool) -> &'static Encoding {
@@ -273,11 +294,11 @@ impl File {
                 .filter(is_text),
             (Origin::Step { disk, .. }, Side::New) if !disk.exists() => None,
             (Origin::Step { disk, .. }, Side::New) => Some(decode(&text::read_file(disk)?, true)).filter(is_text),
-            _ => match self.patch()?.filter(|patch| !patch.binary && patch.paths[side].is_some()) {
+            _ => match self.printed_patch()?.filter(|patch| !patch.binary && patch.paths[side].is_some()) {
                 None => None,
                 Some(patch) if matches!(self.origin, Origin::Patch) => Some(decode(&patch.sketch(side)?, false)),
-                Some(patch) if side == Side::Old => Some(decode(&self.old_bytes(patch)?, false)),
-                Some(patch) => Some(decode(&patch.apply(&self.old_bytes(patch)?), false)),
+                Some(patch) if side == Side::Old => Some(decode(&self.old_bytes(&patch)?, false)),
+                Some(patch) => Some(decode(&patch.apply(&self.old_bytes(&patch)?), false)),
             },
         })
     }

@@ -1,5 +1,6 @@
 //! Turns an input into a changeset, again after every edit, keeping the files that have not changed.
 
+use super::shelf::Shelf;
 use super::{Changeset, Content, File, Input, Origin, Pair, Snapshot, Walk};
 use crate::anchor::Trail;
 use crate::error::{Error, Result};
@@ -235,13 +236,13 @@ impl<'a> Listing<'a> {
         if bytes.contains_str("\r@@ -") && !bytes.contains_str("\n@@ -") {
             return Err(Error::invalid("the patch's lines end in a bare CR").hint("Save it with LF or CRLF."));
         }
-        let (mut parser, mut preface) = (Parser::forgiving(bytes), None);
+        let (mut parser, mut preface, mut shelf) = (Parser::forgiving(bytes), None, Shelf::default());
         while let Some(mut patch) = parser.next_patch().map_err(|error| error.about("the patch"))? {
             preface.get_or_insert_with(|| std::mem::take(&mut patch.lead));
             let previous_path =
                 patch.paths.old.as_ref().filter(|old| old.as_slice() != patch.path()).map(ToString::to_string);
             self.add((patch.path().to_str_lossy().into(), previous_path), Origin::Patch, (), &[])
-                .set_patch(Some(patch));
+                .set_patch(Some(patch), &mut shelf);
         }
         match preface {
             None if !bytes.trim().is_empty() => {

@@ -7,6 +7,7 @@ mod input;
 pub mod list;
 mod moved;
 mod search;
+mod shelf;
 mod snapshot;
 
 pub use describe::is_generated;
@@ -18,8 +19,9 @@ pub use snapshot::{Contents, Snapshot, Version};
 use crate::bell::Bell;
 use docent_protocol::{FileId, Step};
 use parking_lot::Mutex;
+use shelf::Shelf;
 use std::collections::HashMap;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -33,7 +35,7 @@ const HEAD_START: Duration = Duration::from_millis(10);
 /// Git matches every path against every pathspec, so past this many it is quicker to name none.
 const MAX_NAMED_FILES: usize = 200;
 /// How often windows hear of a scan's progress.
-const PROGRESS: Duration = Duration::from_millis(100);
+const PROGRESS: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub struct Changeset {
@@ -45,6 +47,7 @@ pub struct Changeset {
     by_id: HashMap<FileId, usize>,
     by_previous_path: HashMap<String, usize>,
     compared: OnceLock<()>,
+    is_scanned: AtomicBool,
     /// Shared with the changesets before and after it, so that quick edits do not pile up scans.
     scanning: Arc<Mutex<()>>,
 }
@@ -114,9 +117,9 @@ impl Changeset {
         compare(&small.cloned().collect::<Vec<_>>(), &|| {});
     }
 
-    /// Compares the rest on a thread, and then looks for moved blocks. A walk's files wait to be asked for.
+    /// Compares the rest on a thread, once, and then looks for moved blocks. A walk's files wait to be asked for.
     pub fn scan(self: &Arc<Self>, bell: &Bell) {
-        if !self.steps.is_empty() {
+        if !self.steps.is_empty() || self.is_scanned.swap(true, SeqCst) {
             return;
         }
         let (changeset, bell) = (self.clone(), bell.clone());
@@ -180,14 +183,15 @@ pub fn compare(files: &[Arc<File>], progress: &dyn Fn()) {
             tracked.iter().map(|(file, _, entry)| (entry.path.as_slice(), *file)).collect();
         let paths: Vec<_> = tracked.iter().flat_map(|(_, _, entry)| entry.paths()).collect();
         let named = (tracked.len() <= MAX_NAMED_FILES).then_some(paths.as_slice());
+        let mut shelf = Shelf::default();
         let result = comparison.patches(named, |patch| {
             if let Some(file) = waiting.remove(patch.path()) {
-                file.set_patch(Some(patch));
+                file.set_patch(Some(patch), &mut shelf);
                 progress();
             }
         });
         if result.is_ok() {
-            waiting.values().for_each(|file| file.set_patch(None));
+            waiting.values().for_each(|file| file.set_patch(None, &mut shelf));
         } else {
             // One file that git cannot read ends the whole run. Halving finds it, and spares the rest.
             let rest: Vec<_> =

@@ -16,7 +16,7 @@ const MAX_CHANGED_LINES: u32 = 20_000;
 /// A changed line that is not blank, without its indentation.
 #[derive(Clone, Copy)]
 pub struct Fingerprint {
-    hash: u64,
+    hash: u32,
     line: u32,
     /// Which of the file's changes it is in.
     change: u16,
@@ -30,7 +30,7 @@ pub fn find(files: &[Arc<File>]) {
         .iter()
         .map(|file| if any_removed { file.fingerprints.get_or_init(|| fingerprints(file)).as_slice() } else { &[] })
         .collect();
-    let key = |block: &[Fingerprint]| block.iter().fold(0u64, |key, print| key.rotate_left(7) ^ print.hash);
+    let key = |block: &[Fingerprint]| block.iter().fold(0u64, |key, print| key.rotate_left(21) ^ u64::from(print.hash));
     let together = |a: &Fingerprint, b: &Fingerprint| (a.side, a.change) == (b.side, b.change);
     let mut removed: HashMap<u64, (u32, u32)> = HashMap::new();
     for (file, prints) in prints.iter().enumerate() {
@@ -93,7 +93,7 @@ fn fingerprints(file: &File) -> Vec<Fingerprint> {
             let letters =
                 text.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).count().min(255) as u8;
             let change = patch.changes.partition_point(|change| change[side].end <= number) as u16;
-            Fingerprint { hash: xxh3_64(text), line: number, change, letters, side }
+            Fingerprint { hash: xxh3_64(text) as u32, line: number, change, letters, side }
         })
         .collect();
     prints.shrink_to_fit();

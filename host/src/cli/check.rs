@@ -14,8 +14,7 @@ pub fn run(home: &Home, what: DiffArgs, cwd: &Path, json: bool) -> Result<ExitCo
     let open = Resolver::new(home, cwd, false).change(what)?;
     let Open::Change { subject, .. } = open else { return Err(Error::invalid("only a change can be checked")) };
     let (changeset, approved) = approvals_of(home, &subject.input)?;
-    let reply = audit::check(&changeset, &approved);
-    let is_approved = reply.json["files"].as_array().is_some_and(Vec::is_empty);
-    print(&if json { reply.json.to_string() } else { reply.into_text() })?;
+    let (reply, is_approved) = audit::check(&changeset, &approved);
+    print(&if json { reply.json } else { reply.into_text() })?;
     Ok(if is_approved { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

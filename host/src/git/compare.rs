@@ -140,24 +140,7 @@ impl Comparison {
             }
             _ => None,
         };
-        let mut entries = parse_raw(&output(changed)?)?;
-        let others = others.map(output).transpose()?.unwrap_or_default();
-        let mut conflicted = HashSet::new();
-        for record in others.split_str("\0") {
-            match record.strip_prefix(b"? ") {
-                Some(path) => entries.push(Entry {
-                    path: path.into(),
-                    previous_path: None,
-                    status: Status::Untracked,
-                    state: BString::default(),
-                }),
-                None => conflicted.extend(record.split_once_str("\t").map(|(_, path)| path)),
-            }
-        }
-        for entry in entries.iter_mut().filter(|entry| conflicted.contains(entry.path.as_slice())) {
-            entry.status = Status::Conflicted;
-        }
-        Ok(entries)
+        parse_list(&output(changed)?, &others.map(output).transpose()?.unwrap_or_default())
     }
 
     /// Hands over each patch as git makes it: of `paths`, or of everything.
@@ -193,6 +176,27 @@ impl Comparison {
     }
 }
 
+/// From `--raw`, and from `ls-files -t`.
+fn parse_list(changed: &[u8], others: &[u8]) -> Result<Vec<Entry>> {
+    let mut entries = parse_raw(changed)?;
+    let mut conflicted = HashSet::new();
+    for record in others.split_str("\0") {
+        match record.strip_prefix(b"? ") {
+            Some(path) => entries.push(Entry {
+                path: path.into(),
+                previous_path: None,
+                status: Status::Untracked,
+                state: BString::default(),
+            }),
+            None => conflicted.extend(record.split_once_str("\t").map(|(_, path)| path)),
+        }
+    }
+    for entry in entries.iter_mut().filter(|entry| conflicted.contains(entry.path.as_slice())) {
+        entry.status = Status::Conflicted;
+    }
+    Ok(entries)
+}
+
 fn parse_raw(output: &[u8]) -> Result<Vec<Entry>> {
     let mut entries: Vec<Entry> = Vec::new();
     let mut fields = output.split_str("\0").filter(|field| !field.is_empty());
@@ -216,4 +220,18 @@ fn parse_raw(output: &[u8]) -> Result<Vec<Entry>> {
         }
     }
     Ok(entries)
+}
+
+#[test]
+fn damaged_lists_never_panic() {
+    let samples = [
+        ":100644 100644 1a 00 M\0a b\0:100644 100644 1a 2b R090\0old\0new\0",
+        ":000000 100644 0 0 U\0c\0",
+        "? d\0M 100644 1a 2\tc\0",
+    ];
+    crate::fuzz::mutations(&samples, |bytes| {
+        for entry in parse_list(bytes, bytes).unwrap_or_default() {
+            assert!(entry.paths().all(|path| !path.contains(&0)) && entry.old_id().is_none_or(|id| !id.is_empty()));
+        }
+    });
 }

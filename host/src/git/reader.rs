@@ -1,4 +1,4 @@
-//! Objects and attributes, from two gits that stay running: a question then costs no process.
+//! Objects and attributes, from two gits that stay running while they are in use: a question then costs no process.
 
 use super::{DEADLINE, Repo, complaint, spawn};
 use crate::error::{Error, Result};
@@ -7,15 +7,23 @@ use crate::text::{MAX_FILE_BYTES, too_large};
 use bstr::ByteSlice;
 use parking_lot::Mutex;
 use std::io::{self, BufRead, Read, Write};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 const OBJECTS: &[&str] = &["cat-file", "--batch"];
 const ATTRIBUTES: &[&str] =
     &["check-attr", "--stdin", "-z", "encoding", "working-tree-encoding", "linguist-generated", "diff", "filter"];
 
+/// Each holds megabytes, and more in a big repository.
+const IDLE: Duration = Duration::from_secs(1);
+
+/// A git, and when it was last used.
+type Slot = Arc<Mutex<Option<(Process, Instant)>>>;
+
 pub struct Git {
     pub repo: Repo,
-    objects: Mutex<Option<Process>>,
-    attributes: Mutex<Option<Process>>,
+    objects: Slot,
+    attributes: Slot,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,13 +44,14 @@ struct Object {
 
 impl Git {
     pub fn new(repo: Repo) -> Self {
-        Git { repo, objects: Mutex::default(), attributes: Mutex::default() }
+        Git { repo, objects: Slot::default(), attributes: Slot::default() }
     }
 
     /// Starts the one that is needed last, so that it is ready by then.
     pub fn warm_up(&self) {
         let mut attributes = self.attributes.lock();
-        *attributes = attributes.take().or_else(|| spawn(&mut self.repo.command(ATTRIBUTES)).ok());
+        *attributes =
+            attributes.take().or_else(|| Some((self.start(&self.attributes, ATTRIBUTES).ok()?, Instant::now())));
     }
 
     /// Ends both, and with them what they have cached.
@@ -74,54 +83,37 @@ impl Git {
         }
         self.ask(&self.objects, OBJECTS, |input, output| {
             input.write_all(format!("{name}\n").as_bytes())?;
-            let header = field(output, b'\n')?;
-            let Some((id, size)) =
-                header.split_once(' ').zip(header.rsplit(' ').next().and_then(|size| size.parse::<u64>().ok()))
-            else {
-                return Ok(None);
-            };
-            if size > MAX_FILE_BYTES {
-                return Err(io::ErrorKind::FileTooLarge.into());
-            }
-            let mut content = vec![0; size as usize + 1];
-            output.read_exact(&mut content)?;
-            content.pop();
-            Ok(Some(Object { id: id.0.into(), content }))
+            read_object(output)
         })
     }
 
     pub fn attributes(&self, path: &[u8]) -> Result<Attributes> {
         self.ask(&self.attributes, ATTRIBUTES, |input, output| {
             input.write_all(&[path, b"\0"].concat())?;
-            // Each answer is a path, an attribute and a value, in the order asked.
-            let mut next = || {
-                Ok::<_, io::Error>(
-                    Some(field(output, 0).and(field(output, 0)).and(field(output, 0))?)
-                        .filter(|value| value != "unspecified"),
-                )
-            };
-            let named = |value: Option<String>| value.filter(|value| value != "set" && value != "unset");
-            Ok(Attributes {
-                encoding: named(next()?),
-                working_tree_encoding: named(next()?),
-                generated: next()?.map(|value| value != "unset" && value != "false"),
-                binary: next()?.is_some_and(|value| value == "unset"),
-                filtered: named(next()?).is_some(),
-            })
+            read_attributes(output)
         })
+    }
+
+    fn start(&self, slot: &Slot, args: &[&str]) -> Result<Process> {
+        let slot = Arc::downgrade(slot);
+        let end_if_idle =
+            move || drop(slot.upgrade().map(|slot| slot.lock().take_if(|(_, used)| used.elapsed() >= IDLE)));
+        let mut process = spawn(&mut self.repo.command(args))?;
+        process.repeat(IDLE / 4, end_if_idle);
+        Ok(process)
     }
 
     fn ask<T>(
         &self,
-        slot: &Mutex<Option<Process>>,
+        slot: &Slot,
         args: &[&str],
         exchange: impl FnOnce(&mut dyn Write, &mut dyn BufRead) -> io::Result<T>,
     ) -> Result<T> {
-        let mut slot = slot.lock();
-        let mut process = slot.take().map_or_else(|| spawn(&mut self.repo.command(args)), Ok)?;
+        let mut running = slot.lock();
+        let mut process = running.take().map_or_else(|| self.start(slot, args), |(process, _)| Ok(process))?;
         match process.ask(DEADLINE, |input, output| exchange(input, output)) {
             Ok(answer) => {
-                *slot = Some(process);
+                *running = Some((process, Instant::now()));
                 Ok(answer)
             }
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(too_large()),
@@ -132,6 +124,39 @@ impl Git {
     }
 }
 
+fn read_object(output: &mut dyn BufRead) -> io::Result<Option<Object>> {
+    let header = field(output, b'\n')?;
+    let Some((id, size)) =
+        header.split_once(' ').zip(header.rsplit(' ').next().and_then(|size| size.parse::<u64>().ok()))
+    else {
+        return Ok(None);
+    };
+    if size > MAX_FILE_BYTES {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
+    let mut content = vec![0; size as usize + 1];
+    output.read_exact(&mut content)?;
+    content.pop();
+    Ok(Some(Object { id: id.0.into(), content }))
+}
+
+fn read_attributes(output: &mut dyn BufRead) -> io::Result<Attributes> {
+    // Each answer is a path, an attribute and a value, in the order asked.
+    let mut next = || {
+        Ok::<_, io::Error>(
+            Some(field(output, 0).and(field(output, 0)).and(field(output, 0))?).filter(|value| value != "unspecified"),
+        )
+    };
+    let named = |value: Option<String>| value.filter(|value| value != "set" && value != "unset");
+    Ok(Attributes {
+        encoding: named(next()?),
+        working_tree_encoding: named(next()?),
+        generated: next()?.map(|value| value != "unset" && value != "false"),
+        binary: next()?.is_some_and(|value| value == "unset"),
+        filtered: named(next()?).is_some(),
+    })
+}
+
 fn field(output: &mut dyn BufRead, end: u8) -> io::Result<String> {
     let mut bytes = Vec::new();
     output.take(1 << 20).read_until(end, &mut bytes)?;
@@ -139,4 +164,12 @@ fn field(output: &mut dyn BufRead, end: u8) -> io::Result<String> {
         Some(last) if last == end => Ok(bytes.to_str_lossy().into()),
         _ => Err(io::ErrorKind::UnexpectedEof.into()),
     }
+}
+
+#[test]
+fn damaged_answers_never_panic() {
+    crate::fuzz::mutations(&["1a blob 4\none\n\n", "HEAD:a 12 missing\n", &"a\0diff\0unset\0".repeat(5)], |bytes| {
+        assert!(read_object(&mut &*bytes).ok().flatten().is_none_or(|object| object.content.len() < bytes.len()));
+        let _ = read_attributes(&mut &*bytes);
+    });
 }

@@ -80,9 +80,10 @@ impl Patch {
 
     /// A hunk's `@@` line.
     pub fn header(&self, hunk: usize) -> String {
-        match self.bodies.get(hunk) {
-            Some(body) => self.raw[body.clone()].lines().next().unwrap_or_default().to_str_lossy().into(),
-            None => header(&self.hunks[hunk].lines),
+        let Hunk { lines, heading } = &self.hunks[hunk];
+        match self.bodies.get(hunk).and_then(|body| self.raw.get(body.clone())?.lines().next()) {
+            Some(written) => written.to_str_lossy().into(),
+            None => header(lines) + if heading.is_empty() { "" } else { " " } + heading,
         }
     }
 

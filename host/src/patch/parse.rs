@@ -51,6 +51,9 @@ impl<R: BufRead> Parser<R> {
             if self.file(&mut patch)? {
                 patch.lead = lead.trim().to_str_lossy().into();
                 patch.raw.shrink_to_fit();
+                patch.hunks.shrink_to_fit();
+                patch.changes.shrink_to_fit();
+                patch.bodies.shrink_to_fit();
                 return Ok(Some(patch));
             }
             // What looked like the start of a header was only text.

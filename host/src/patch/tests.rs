@@ -118,26 +118,20 @@ fn any_two_texts_survive_being_written_parsed_and_applied() {
 
 #[test]
 fn damaged_patches_never_panic_or_hang() {
-    let mut random = fastrand::Rng::with_seed(2);
-    let seed = format!(
-        "{GIT}diff --cc \"x\\1\"\n--- a/x\n+++ b/x\n@@@ -1 -1 +1 @@@\n- a\n -b\n++c\n\\ No newline\nBinary files a and b differ\n"
-    );
-    let rounds = std::env::var("DOCENT_FUZZ_ROUNDS").map_or(20_000, |rounds| rounds.parse().unwrap());
-    for _ in 0..rounds {
-        let mut bytes = seed.clone().into_bytes();
-        for _ in 0..random.usize(1..6) {
-            let (at, from) = (random.usize(..bytes.len()), random.usize(..seed.len()));
-            let piece = &seed.as_bytes()[from..(from + random.usize(0..24)).min(seed.len())];
-            bytes.splice(
-                at..(at + random.usize(0..4)).min(bytes.len()),
-                piece.iter().copied().chain(random.bool().then(|| random.u8(..))),
-            );
+    let samples = [
+        GIT,
+        "diff --cc \"x\\1\"\n--- a/x\n+++ b/x\n@@@ -1 -1 +1 @@@\n- a\n -b\n++c\n\\ No newline\nBinary files a and b differ\n",
+        "diff --git a/p b/r\nold mode 100644\nnew mode 120000\nrename from p\nrename to r\nGIT binary patch\nliteral 0\n",
+        "\x1b[1m--- x 2026-01-01 10:00:00\r\n+++ /dev/null\r\n@@ -1,2 +0,0 @@\r\n-a\r\n-b\r\n@@ -9,0 +8 @@\r\n+c\r\n-- \n",
+    ];
+    crate::fuzz::mutations(&samples, |bytes| {
+        for mut parser in [Parser::forgiving(bytes), Parser::exact(bytes)] {
+            while let Ok(Some(patch)) = parser.next_patch() {
+                let changed = patch.lines().filter(PatchLine::is_changed).count() as u32;
+                assert_eq!(changed, patch.counts().old + patch.counts().new);
+                assert!((0..patch.hunks.len()).all(|hunk| patch.header(hunk).starts_with("@@")));
+                patch.apply(b"one\ntwo\n");
+            }
         }
-        let mut parser = Parser::forgiving(bytes.as_slice());
-        while let Ok(Some(patch)) = parser.next_patch() {
-            let changed = patch.lines().filter(PatchLine::is_changed).count() as u32;
-            assert_eq!(changed, patch.counts().old + patch.counts().new, "{}", bytes.as_bstr());
-            patch.apply(b"one\ntwo\n");
-        }
-    }
+    });
 }

@@ -85,7 +85,10 @@ impl Feed {
                 more
             }
             None => {
-                out.extend(is_new_turn.then_some(ToViewer::Idle));
+                if is_new_turn {
+                    out.push(ToViewer::Idle);
+                    self.hub.services.colours.warm_up();
+                }
                 false
             }
         };
@@ -147,8 +150,12 @@ impl Feed {
             }
             out.push(ToViewer::Goto { epoch, focus, steer: !is_opening });
         }
-        let more = self.grant(&changeset, &wishes, out);
-        // What the first screen can do without waits until the window asks for it.
+        let (more, uncoloured) = self.grant(&changeset, &wishes, out);
+        // What the first screen can do without waits until the window has drawn it, and asks for more.
+        if wishes_are_own {
+            self.hub.services.colours.want(self.window.id, uncoloured);
+            changeset.scan(&self.hub.services.bell);
+        }
         let is_urgent = |nth: usize, file: &File| wishes_are_own || (nth == 0 && !file.is_step());
         let files = wishes.files.iter().filter_map(|wish| changeset.file(wish.file)).enumerate();
         change::hurry(
@@ -216,8 +223,14 @@ impl Feed {
         }
     }
 
-    /// Sends what is wished for and ready, file by file. Returns whether it ran out of time.
-    fn grant(&mut self, changeset: &Changeset, wishes: &Wishes, out: &mut Vec<ToViewer>) -> bool {
+    /// Sends what is wished for and ready, file by file. Returns whether it ran out of time, and the
+    /// blocks whose colours could be better, most urgent first.
+    fn grant(
+        &mut self,
+        changeset: &Changeset,
+        wishes: &Wishes,
+        out: &mut Vec<ToViewer>,
+    ) -> (bool, Vec<(Arc<Text>, u32)>) {
         let (started, services) = (Instant::now(), self.hub.services.clone());
         let files = || wishes.files.iter().filter_map(|wish| Some((wish, changeset.file(wish.file)?)));
         let mut uncoloured = Vec::new();
@@ -254,8 +267,7 @@ impl Feed {
             }
         }
         uncoloured.sort_by_key(|(urgency, _)| *urgency);
-        services.colours.want(self.window.id, uncoloured.into_iter().map(|(_, block)| block).collect());
-        more
+        (more, uncoloured.into_iter().map(|(_, block)| block).collect())
     }
 
     fn diff(&mut self, file: &File, wish: &FileWish, ignore_whitespace: bool, out: &mut Vec<ToViewer>) {
@@ -267,6 +279,10 @@ impl Feed {
         let mut diff = file.describe(ignore_whitespace);
         if let Some((before, now)) = before.zip(diff.texts.new.and_then(|text| text::recall(text.id))) {
             diff.edits = line_changes(&before, &now);
+        }
+        // It starts folded, and is often big.
+        if diff.generated && held.is_none() {
+            [diff.texts.old, diff.texts.new].into_iter().flatten().for_each(|text| text::forget(text.id));
         }
         self.sent.diffs.insert(file.id, HeldDiff::from(&diff));
         out.push(ToViewer::Diff(Box::new(diff)));

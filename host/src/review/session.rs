@@ -364,14 +364,9 @@ impl Session {
 
     fn publish(&self, changeset: Arc<Changeset>, problem: Option<String>) {
         let mut state = self.state.lock();
-        let is_new = !state.changeset.as_ref().is_some_and(|old| Arc::ptr_eq(old, &changeset));
         state.marks.retain(|(file, _)| changeset.file(file.id).is_some_and(|now| now.has_content_of(file)));
-        (state.changeset, state.problem, state.last_use) = (Some(changeset.clone()), problem, Instant::now());
+        (state.changeset, state.problem, state.last_use) = (Some(changeset), problem, Instant::now());
         state.listings += 1;
-        drop(state);
-        if is_new {
-            changeset.scan(&self.services.bell);
-        }
         self.services.bell.ring();
     }
 }

@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-/// Setting up watches must not compete with the first screen.
+/// Setting up watches must not compete with the first screen. It waits for a window or a request, up
+/// to the first of these, and then for the second.
+const UNASKED: Duration = Duration::from_secs(1);
 const HEAD_START: Duration = Duration::from_millis(120);
 /// One save is several events.
 const SETTLE: Duration = Duration::from_millis(15);
@@ -25,6 +27,7 @@ pub struct Watch {
 struct Seen {
     /// Until it is set, an edit could go unnoticed.
     armed: bool,
+    is_asked_for: bool,
     touched: HashSet<PathBuf>,
     /// Set when there may be new folders to watch.
     grown: Vec<PathBuf>,
@@ -50,7 +53,13 @@ impl Watch {
             return watch;
         }
         std::thread::spawn(move || {
+            if woken.recv_timeout(UNASKED) == Ok(false) {
+                return;
+            }
             std::thread::sleep(HEAD_START);
+            if woken.try_iter().any(|go_on| !go_on) {
+                return;
+            }
             let mut watcher = watcher(plan.clone(), seen.clone(), wake);
             let mut grown = vec![plan.tree.as_ref().map(|repo| repo.root.clone()).unwrap_or_default()];
             loop {
@@ -86,6 +95,9 @@ impl Watch {
     /// The paths written since the last call, or `None` if certainly nothing was.
     pub fn take(&self) -> Option<HashSet<PathBuf>> {
         let mut seen = self.seen.lock();
+        if !seen.armed && !std::mem::replace(&mut seen.is_asked_for, true) {
+            self.nudge();
+        }
         (!seen.armed || !seen.touched.is_empty()).then(|| std::mem::take(&mut seen.touched))
     }
 

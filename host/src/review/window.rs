@@ -120,7 +120,6 @@ impl Hub {
         window.show_from(asked.or_else(waiting).as_ref(), came_from);
         windows.push(window.clone());
         self.services.home.note_windows(true);
-        self.services.colours.warm_up();
         self.services.bell.ring();
         window
     }

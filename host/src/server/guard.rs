@@ -1,5 +1,6 @@
 //! Who gets in. `docs/security.md` gives the reasons.
 
+use super::owner::is_our_user;
 use crate::error::{Error, ErrorKind, Result};
 use docent_protocol::TOKEN_SUBPROTOCOL;
 use std::net::SocketAddr;
@@ -48,51 +49,6 @@ fn is_loopback_name(host: &str) -> bool {
     !host.contains('@')
         && (name.eq_ignore_ascii_case("localhost")
             || name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback()))
-}
-
-#[cfg(target_os = "linux")]
-fn is_our_user(peer: &Peer) -> bool {
-    let is = |found: SocketAddr, wanted: SocketAddr| {
-        (found.ip().to_canonical(), found.port()) == (wanted.ip(), wanted.port())
-    };
-    // A socket that has been closed has no inode, and reads as root's.
-    let owner = |table: procfs::ProcResult<Vec<procfs::net::TcpNetEntry>>| {
-        table
-            .ok()?
-            .into_iter()
-            .find(|socket| {
-                is(socket.local_address, peer.theirs) && is(socket.remote_address, peer.ours) && socket.inode != 0
-            })
-            .map(|socket| socket.uid)
-    };
-    // The table is read in pieces, so a row can be missed while other sockets come and go.
-    let found = (0..3).find_map(|_| {
-        peer.ours.is_ipv4().then(|| owner(procfs::net::tcp())).flatten().or_else(|| owner(procfs::net::tcp6()))
-    });
-    found == Some(rustix::process::geteuid().as_raw())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_our_user(peer: &Peer) -> bool {
-    use netstat2::{AddressFamilyFlags, ProtocolFlags, ProtocolSocketInfo};
-    use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-    let sockets = netstat2::get_sockets_info(AddressFamilyFlags::all(), ProtocolFlags::TCP).unwrap_or_default();
-    let is_theirs = |socket: &&netstat2::SocketInfo| {
-        matches!(&socket.protocol_socket_info, ProtocolSocketInfo::Tcp(tcp)
-            if (tcp.local_addr.to_canonical(), tcp.local_port, tcp.remote_port) == (peer.theirs.ip(), peer.theirs.port(), peer.ours.port()))
-    };
-    let Some(theirs) = sockets.iter().filter(is_theirs).find_map(|socket| socket.associated_pids.first()) else {
-        return false;
-    };
-    let pids = [*theirs, std::process::id()].map(Pid::from_u32);
-    let Ok(mut system) = System::new() else { return false };
-    system.refresh_processes_specifics(
-        ProcessesToUpdate::Some(&pids),
-        false,
-        ProcessRefreshKind::nothing().with_user(UpdateKind::Always),
-    );
-    let [theirs, ours] = pids.map(|pid| system.process(pid).and_then(|process| process.user_id()));
-    theirs.is_some() && theirs == ours
 }
 
 #[cfg(test)]

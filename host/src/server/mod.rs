@@ -2,6 +2,7 @@
 
 mod git_review;
 mod guard;
+mod owner;
 mod page;
 mod routes;
 mod socket;

@@ -20,6 +20,7 @@ pub fn file(name: &str) -> Option<Response> {
     let (kind, bytes): (_, &'static [u8]) = match name {
         "" => ("text/html; charset=utf-8", built!("index.html")),
         "page.js" => ("text/javascript", built!("page.js")),
+        "own.js" => ("text/javascript", built!("own.js")),
         "page.css" => ("text/css", built!("page.css")),
         "webgl.js" => ("text/javascript", built!("webgl.js")),
         "docent.wasm" => ("application/wasm", built!("docent.wasm")),

@@ -99,7 +99,7 @@ async fn route(
         }
         ("POST", "terminal/walk") => {
             let request = walk_request(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
-            let reply = answer(server, Request::Walk(request), PathBuf::new()).await?.json;
+            let reply = answer(server, Request::Walk(request), PathBuf::new()).await?.value();
             if let Some(url) = reply["url"].as_str().filter(|_| reply["windows"] == 0) {
                 crate::browser::open(url);
             }
@@ -109,7 +109,10 @@ async fn route(
             let call: Call = serde_json::from_slice(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)
                 .map_err(Error::invalid)?;
             let reply = answer(server, call.request, call.cwd).await?;
-            Ok(if call.text { reply.into_text().into_response() } else { json(reply.json) })
+            Ok(match call.text {
+                true => reply.into_text().into_response(),
+                false => warp::reply::with_header(reply.json, "content-type", "application/json").into_response(),
+            })
         }
         ("POST", "api/content") => {
             let bytes = read(headers, body, MAX_PATCH_BYTES, "a patch").await?;

@@ -49,7 +49,10 @@ impl Review {
                     *approved,
                 )
             });
-            let total = self.entry(*file).and_then(|entry| entry.counts).map_or(0, |counts| counts.old + counts.new);
+            let total = self
+                .entry(*file)
+                .and_then(|entry| entry.counts)
+                .map_or(0, |counts| counts.old.saturating_add(counts.new));
             own.whole = *approved && (changes.is_none() || own.count() >= total);
         }
         self.approvals.count = all.values().map(Approved::count).sum();
@@ -67,7 +70,7 @@ impl Review {
                 .map(|coverage| (coverage.changed - coverage.approved, 0));
         }
         let totals = self.totals.filter(|_| !self.files.is_empty())?;
-        let left = (totals.old + totals.new).saturating_sub(self.approvals.count);
+        let left = totals.old.saturating_add(totals.new).saturating_sub(self.approvals.count);
         Some((left, self.files.iter().filter(|file| left == 0 && !self.approvals.is_whole(file.id)).count()))
     }
 
@@ -148,7 +151,7 @@ impl Review {
         let Section::Step { index, .. } = section else { return changes.to_vec() };
         let Some(span) = self.view.steps.get(index as usize).map(|step| step.span) else { return Vec::new() };
         let first = changes.partition_point(|change| change[span.side].end < span.lines.first);
-        let near = changes[first..].iter().take_while(|change| change[span.side].start <= span.lines.last + 1);
+        let near = changes[first..].iter().take_while(|change| change[span.side].start <= span.lines.range().end);
         near.filter_map(|change| within_step(change, span)).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use super::stream::{Bookmark, edited};
 use super::{Review, Section};
-use docent_protocol::{FileDiff, FileEntry, Operation, Side, Sides, Status, ToViewer};
+use docent_protocol::{FileDiff, FileEntry, Operation, Remark, Side, Sides, Status, ToViewer};
 use std::rc::Rc;
 
 impl Review {
@@ -127,6 +127,17 @@ impl Review {
     }
 
     fn set_diff(&mut self, mut diff: FileDiff, bookmark: &mut Bookmark) {
+        // One file must not take the window down, with its unsent comments.
+        if !diff.is_sound() {
+            let remarks = vec![Remark::Problem("Its line numbers make no sense, so it is not shown.".into())];
+            diff = FileDiff {
+                file: diff.file,
+                revision: diff.revision,
+                ignores_whitespace: diff.ignores_whitespace,
+                remarks,
+                ..FileDiff::default()
+            };
+        }
         let (file, edits) = (diff.file, std::mem::take(&mut diff.edits));
         bookmark.follow(|section| self.file_of(section) == Some(file), &edits);
         if self.sections.get(self.cursor.section).is_some_and(|section| self.file_of(*section) == Some(file)) {

@@ -116,7 +116,7 @@ impl Review {
                 };
                 let mut above: Vec<_> = (1..span.lines.first).rev().take(NEIGHBOURS).map_while(line).collect();
                 above.reverse();
-                let below = (span.lines.last + 1..).take(NEIGHBOURS).map_while(line).collect();
+                let below = (span.lines.range().end..u32::MAX).take(NEIGHBOURS).map_while(line).collect();
                 Target::Lines { file, path, text: text.id, span, quote, neighbours: [above, below] }
             }
             None => Target::File { file, path },

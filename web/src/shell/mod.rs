@@ -55,9 +55,14 @@ struct Shell {
 
 #[wasm_bindgen]
 impl Mounted {
-    /// `terminal` must be open. `emit` is called with each event.
+    /// `terminal` must be open. `emit` is called with each event. `socket` is from [`socket::dial`].
     #[wasm_bindgen(constructor)]
-    pub fn new(terminal: JsValue, options: JsValue, emit: js_sys::Function) -> Result<Mounted, JsError> {
+    pub fn new(
+        terminal: JsValue,
+        options: JsValue,
+        emit: js_sys::Function,
+        socket: Option<web_sys::WebSocket>,
+    ) -> Result<Mounted, JsError> {
         let (options, term): (Options, _) = (
             serde_wasm_bindgen::from_value(options)?,
             Term::new(terminal).ok_or_else(|| JsError::new("docent: open the terminal before mounting"))?,
@@ -90,7 +95,7 @@ impl Mounted {
             listeners: RefCell::default(),
             is_settling: Cell::new(false),
         });
-        shell.connect();
+        shell.connect(socket);
         if shell.options.owned {
             shell.term.use_our_widths();
         }
@@ -137,11 +142,15 @@ impl Shell {
         if !self.is_settling.replace(true) {
             self.later(0, |shell| {
                 shell.is_settling.set(false);
-                shell.viewer.borrow_mut().settle();
-                shell.carry_out();
+                shell.settle();
             });
         }
         result
+    }
+
+    fn settle(&self) {
+        self.viewer.borrow_mut().settle();
+        self.carry_out();
     }
 
     /// Returns the codes that change screens, on a terminal of our own.

@@ -33,14 +33,17 @@ impl Drop for Socket {
     }
 }
 
+/// Starts to connect. To hear the answer, mount a viewer with the socket before this task ends.
+#[wasm_bindgen]
+pub fn dial(url: &str, token: Option<String>) -> Option<WebSocket> {
+    let offered = [SUBPROTOCOL.to_owned()].into_iter().chain(token.map(|token| format!("{TOKEN_SUBPROTOCOL}{token}")));
+    WebSocket::new_with_str_sequence(url, &offered.map(JsValue::from).collect::<js_sys::Array>()).ok()
+}
+
 impl Shell {
-    pub(super) fn connect(&self) {
+    pub(super) fn connect(&self, dialled: Option<WebSocket>) {
         let Some(url) = &self.options.socket_url else { return };
-        let offered = [SUBPROTOCOL.to_owned()]
-            .into_iter()
-            .chain(self.options.token.as_ref().map(|token| format!("{TOKEN_SUBPROTOCOL}{token}")));
-        let Ok(socket) = WebSocket::new_with_str_sequence(url, &offered.map(JsValue::from).collect::<js_sys::Array>())
-        else {
+        let Some(socket) = dialled.or_else(|| dial(url, self.options.token.clone())) else {
             return self.update(Viewer::disconnected);
         };
         let this = self.this.clone();
@@ -62,11 +65,13 @@ impl Shell {
                     self.term.hurry();
                 }
                 self.update(|viewer| viewer.receive(&frame));
+                // Colours wait for this, and a timer would wait for the browser to paint.
+                self.settle();
             }
             _ => {
                 let failures = self.socket.borrow().failures;
                 self.socket.borrow_mut().failures += 1;
-                self.later(PAUSES[failures.min(PAUSES.len() - 1)], Shell::connect);
+                self.later(PAUSES[failures.min(PAUSES.len() - 1)], |shell| shell.connect(None));
                 self.update(Viewer::disconnected);
             }
         }

@@ -102,6 +102,7 @@ pub struct Viewer {
     link: Link,
     /// The session in the URL, until the first connection.
     wanted: Option<String>,
+    has_heard: bool,
     page_hash: Option<String>,
     drafts: Vec<Draft>,
     editing: Option<Editing>,
@@ -153,6 +154,7 @@ impl Viewer {
             prefers_dark: true,
             link: Link::Connecting,
             wanted,
+            has_heard: false,
             page_hash: None,
             drafts: editor::restore(stored),
             editing: None,
@@ -176,7 +178,7 @@ impl Viewer {
 
     /// Whether it has not yet heard what to show.
     pub fn is_starting(&self) -> bool {
-        self.wanted.is_some() && self.link != Link::Down
+        !self.has_heard && self.link != Link::Down
     }
 
     pub fn theme(&self) -> &'static Theme {
@@ -354,11 +356,11 @@ impl Viewer {
         self.put_away();
         self.outbox.watch(&view.id);
         self.review = Some(Review::new(view, self.look.clone(), self.diff_view));
-        (self.wanted, self.notice) = (None, None);
+        (self.wanted, self.has_heard, self.notice) = (None, true, None);
     }
 
     fn leave(&mut self, finished: bool) {
-        self.wanted = None;
+        (self.wanted, self.has_heard) = (None, true);
         if self.assist.progress.take().is_some() {
             self.effects.push(Effect::Send(ToHost::Ask(Ask::Cancel)));
         }

@@ -70,7 +70,7 @@ pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<Exit
 fn print_flags(changeset: &Changeset, json: bool) -> Result<serde_json::Map<String, Value>> {
     let flags = find_flags(changeset.complete());
     let reply = audit::flags(&flags);
-    let keys = reply.json.as_object().cloned().unwrap_or_default();
+    let keys = reply.value().as_object().cloned().unwrap_or_default();
     (!json && !flags.is_empty()).then(|| print(&reply.into_text())).transpose()?;
     Ok(keys)
 }
