@@ -19,6 +19,7 @@ mod fuzz;
 mod git;
 mod home;
 mod mcp;
+mod memory;
 mod patch;
 mod process;
 mod review;

@@ -80,6 +80,16 @@ export class Probe {
         endIn(30_000);
       });
     }, [pattern.source, quiet]);
+    return this.#timesAfter(act);
+  }
+
+  /** From calling `act` until the viewer tells its page of an event. */
+  async untilEvent(name, act) {
+    await this.page.evaluate((event) => void (window.seen = new Promise((done) => window.docent.on(event, () => done([performance.timeOrigin + performance.now()])))), name);
+    return (await this.#timesAfter(act))[0];
+  }
+
+  async #timesAfter(act) {
     await pause(100);
     const started = now() + this.skew;
     await act();

@@ -169,3 +169,20 @@ test('help teaches, and completions name the commands', async (t) => {
   assert.match((await world.run(['--help'])).stdout, /Commands:[^]*Examples:[^]*DOCENT_PORT/);
   for (const shell of ['bash', 'zsh', 'fish']) assert.match((await world.run(['completions', shell])).stdout, /difftool/);
 });
+
+test('a change too big to keep in memory, part staged, is the same as in git', async (t) => {
+  const world = await World.create(t);
+  const names = Array.from({ length: 30 }, (_, index) => `src/f${index}.js`);
+  const body = (name, word) => `function ${name.slice(4, -3)}() {\n${numbered(`  ${word} ${name}`, 400)}}\n`;
+  const repo = world.repo(Object.fromEntries(names.map((name) => [name, body(name, 'old') + numbered(`  ${name} stays`, 20)])));
+  repo.replace('src/f0.js', 'old', 'staged').git('add', '.');
+  repo.git('update-index', '--chmod=+x', 'src/f1.js');
+  for (const name of names) repo.write({ [name]: body(name, 'new') + numbered(`  ${name} stays`, 19) });
+  const window = await world.review();
+  const { files } = await world.session('review', '--include-patch');
+  const expected = repo.git('diff', 'HEAD', '--full-index');
+  assert.equal(files.map(({ patch }) => patch).join(''), expected);
+  assert.deepEqual(files.flatMap(({ hunks }) => hunks.map(({ header }) => header)), expected.match(/^@@.*/gm));
+  await window.enter('/', 'new src/f9.js 400');
+  await window.cursorOn('new src/f9.js 400;');
+});

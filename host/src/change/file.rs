@@ -30,7 +30,7 @@ pub struct File {
     /// On disk, where that is known. It only guides the order of work.
     pub(super) size: u64,
     pub(super) hurried: AtomicBool,
-    pub(super) fingerprints: OnceLock<Vec<super::moved::Fingerprint>>,
+    pub(super) fingerprints: OnceLock<super::moved::Packed>,
     pub sightings: OnceLock<Vec<crate::review::Sighting>>,
     sources: Arc<Sources>,
     /// `None` if the two sides turned out to be the same.
@@ -347,7 +347,9 @@ impl File {
 
     fn compare(&self) -> Result<Option<Patch>> {
         match &self.origin {
-            Origin::Tracked { comparison, entry } => only_patch(comparison, &entry.paths().collect::<Vec<_>>()),
+            Origin::Tracked { comparison, entry } => {
+                only_patch(&entry.path, |take| comparison.patches(Some(&[entry]), take))
+            }
             Origin::Step { disk, git: Some(git) } => self.compare_step(disk, git),
             Origin::Step { git: None, .. } | Origin::Patch => Ok(None),
             Origin::Untracked { git, path } => {
@@ -379,7 +381,8 @@ impl File {
     fn compare_step(&self, disk: &Path, git: &Arc<Git>) -> Result<Option<Patch>> {
         let against = |base| {
             let query = Query { base, tip: Tip::WorkingTree { untracked: false }, pathspecs: Vec::new() };
-            only_patch(&Comparison::new(git, &query)?, &[&self.path.as_str().into()])
+            let path = self.path.as_str().into();
+            only_patch(&path, |take| Comparison::new(git, &query)?.patches_of(vec![&path], take))
         };
         let patch = against(Base::Head)?;
         if !disk.exists() {
@@ -406,10 +409,10 @@ impl File {
     }
 }
 
-fn only_patch(comparison: &Comparison, paths: &[&BString]) -> Result<Option<Patch>> {
+fn only_patch(path: &BString, ask: impl FnOnce(&mut dyn FnMut(Patch)) -> Result<()>) -> Result<Option<Patch>> {
     let mut found = None;
-    comparison.patches(Some(paths), |patch| {
-        if Some(patch.path()) == paths.first().map(|path| path.as_slice()) {
+    ask(&mut |patch| {
+        if patch.path() == path {
             found = Some(patch);
         }
     })?;

@@ -142,6 +142,7 @@ impl Changeset {
             if is_current() {
                 moved::find(&changeset.files);
                 bell.ring();
+                crate::memory::give_back();
             }
         });
     }
@@ -181,8 +182,8 @@ pub fn compare(files: &[Arc<File>], progress: &dyn Fn()) {
     if let Some(comparison) = latest.filter(|_| tracked.len() > 1) {
         let mut waiting: HashMap<_, _> =
             tracked.iter().map(|(file, _, entry)| (entry.path.as_slice(), *file)).collect();
-        let paths: Vec<_> = tracked.iter().flat_map(|(_, _, entry)| entry.paths()).collect();
-        let named = (tracked.len() <= MAX_NAMED_FILES).then_some(paths.as_slice());
+        let entries: Vec<_> = tracked.iter().map(|(_, _, entry)| *entry).collect();
+        let named = (tracked.len() <= MAX_NAMED_FILES).then_some(entries.as_slice());
         let mut shelf = Shelf::default();
         let result = comparison.patches(named, |patch| {
             if let Some(file) = waiting.remove(patch.path()) {

@@ -1,8 +1,10 @@
 //! Tells blocks that were moved from code that is new.
 
 use super::File;
+use super::shelf::{Shelf, Shelved};
 use bstr::ByteSlice;
 use docent_protocol::{Lines, Moved, Side, Sides, Span};
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,8 +16,8 @@ const MIN_LETTERS: usize = 30;
 const MAX_CHANGED_LINES: u32 = 20_000;
 
 /// A changed line that is not blank, without its indentation.
-#[derive(Clone, Copy)]
-pub struct Fingerprint {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Fingerprint {
     hash: u32,
     line: u32,
     /// Which of the file's changes it is in.
@@ -24,12 +26,14 @@ pub struct Fingerprint {
     side: Side,
 }
 
+/// A file's fingerprints between one search and the next: in memory, or else on a shelf.
+pub struct Packed(Vec<u8>, Option<Shelved>);
+
 pub fn find(files: &[Arc<File>]) {
     let any_removed = files.iter().any(|file| file.counts().old as usize >= MIN_LINES);
-    let prints: Vec<&[Fingerprint]> = files
-        .iter()
-        .map(|file| if any_removed { file.fingerprints.get_or_init(|| fingerprints(file)).as_slice() } else { &[] })
-        .collect();
+    let mut shelf = Shelf::default();
+    let prints: Vec<_> =
+        files.iter().map(|file| if any_removed { kept(file, &mut shelf) } else { Vec::new() }).collect();
     let key = |block: &[Fingerprint]| block.iter().fold(0u64, |key, print| key.rotate_left(21) ^ u64::from(print.hash));
     let together = |a: &Fingerprint, b: &Fingerprint| (a.side, a.change) == (b.side, b.change);
     let mut removed: HashMap<u64, (u32, u32)> = HashMap::new();
@@ -81,13 +85,23 @@ pub fn find(files: &[Arc<File>]) {
     files.iter().zip(moved).for_each(|(file, moved)| file.set_moved(moved));
 }
 
+fn kept(file: &File, shelf: &mut Shelf) -> Vec<Fingerprint> {
+    let Packed(bytes, shelved) = file.fingerprints.get_or_init(|| {
+        let mut bytes = postcard::to_stdvec(&fingerprints(file)).expect("plain data");
+        let shelved = shelf.put(&mut bytes);
+        Packed(bytes, shelved)
+    });
+    let fetched = shelved.as_ref().and_then(|shelved| shelved.read().ok());
+    postcard::from_bytes(fetched.as_ref().unwrap_or(bytes)).unwrap_or_default()
+}
+
 fn fingerprints(file: &File) -> Vec<Fingerprint> {
     let Some(patch) = (file.counts().old + file.counts().new <= MAX_CHANGED_LINES).then(|| file.full_patch()).flatten()
     else {
         return Vec::new();
     };
     let changed = patch.lines().filter(|line| line.is_changed() && !line.bytes.trim().is_empty());
-    let mut prints: Vec<_> = changed
+    changed
         .map(|line| {
             let ((side, number), text) = (line.place(), line.bytes.trim());
             let letters =
@@ -95,7 +109,5 @@ fn fingerprints(file: &File) -> Vec<Fingerprint> {
             let change = patch.changes.partition_point(|change| change[side].end <= number) as u16;
             Fingerprint { hash: xxh3_64(text) as u32, line: number, change, letters, side }
         })
-        .collect();
-    prints.shrink_to_fit();
-    prints
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! Keeps the text of patches that nobody is looking at out of memory, in a file that has no name.
+//! Keeps the bulk of a big change out of memory, in a file that has no name.
 
 use crate::error::{Context, Result};
 use parking_lot::Mutex;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 /// Up to this much stays in memory.
 const KEPT_BYTES: usize = 256 << 10;
 
-/// For the patches of one run of git. Its file goes when the last of them does.
+/// For one pass over a change. Its file goes when the last thing in it does.
 #[derive(Default)]
 pub struct Shelf {
     offered: usize,

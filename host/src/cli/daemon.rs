@@ -53,12 +53,7 @@ fn serve(home: &Home, background: bool) -> Result<()> {
         // SAFETY: no other thread has been started.
         unsafe { std::env::remove_var(name) };
     }
-    // Left alone, glibc keeps a heap for each thread and holds on to big buffers, which doubles our memory.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (setting, value) in [(libc::M_ARENA_MAX, 1), (libc::M_MMAP_THRESHOLD, 128 << 10)] {
-        // SAFETY: it takes two numbers, and no other thread has been started.
-        unsafe { libc::mallopt(setting, value) };
-    }
+    crate::memory::tune();
     #[cfg(unix)]
     if background {
         let _ = rustix::process::setsid();

@@ -85,6 +85,17 @@ impl Entry {
     pub fn old_id(&self) -> Option<String> {
         self.state.fields().nth(2).map(|id| id.to_str_lossy().into())
     }
+
+    /// Git gives no id to a new side that differs from the index.
+    fn may_be_unstaged(&self) -> bool {
+        matches!(self.status, Status::Modified | Status::Deleted)
+            && self.state.fields().nth(3).is_some_and(|id| id.iter().all(|digit| *digit == b'0'))
+    }
+
+    fn is_old_side_of(&self, patch: &Patch) -> bool {
+        patch.old_id == self.old_id()
+            && patch.modes.old.is_some_and(|mode| self.state.starts_with_str(format!(":{mode:06o} ")))
+    }
 }
 
 impl Query {
@@ -131,7 +142,7 @@ impl Comparison {
 
     /// Git's files in git's order, then the untracked ones.
     pub fn list(&self) -> Result<Vec<Entry>> {
-        let changed = spawn(self.diff(&["--raw", "-z", "--no-abbrev"]).args(&self.pathspecs))?;
+        let changed = spawn(self.diff(&self.command, &["--raw", "-z", "--no-abbrev"]).args(&self.pathspecs))?;
         let others = match self.tip {
             Tip::WorkingTree { untracked } => {
                 let mut command = self.git.repo.command(["ls-files", "-z", "-t", "--unmerged"]);
@@ -143,37 +154,63 @@ impl Comparison {
         parse_list(&output(changed)?, &others.map(output).transpose()?.unwrap_or_default())
     }
 
-    /// Hands over each patch as git makes it: of `paths`, or of everything.
-    pub fn patches(&self, paths: Option<&[&BString]>, mut take: impl FnMut(Patch)) -> Result<()> {
-        let mut command = self.diff(PATCH);
-        match paths {
-            Some(paths) => command.args(paths.iter().map(|path| {
-                let mut literal = OsString::from(":(literal)");
-                literal.push(path.to_os_str_lossy());
-                literal
-            })),
-            None => command.args(&self.pathspecs),
+    /// Hands over each patch as git makes it: of `entries`, or of everything.
+    pub fn patches(&self, entries: Option<&[&Entry]>, mut take: impl FnMut(Patch)) -> Result<()> {
+        let Some(entries) = entries else {
+            return read_patches(self.diff(&self.command, PATCH).args(&self.pathspecs), take);
         };
-        // Git can die inside a patch, so the last one counts only once it has ended well.
-        let last = stream(spawn(&mut command)?, |reader| {
-            let mut parser = Parser::exact(reader);
-            while let Some(patch) = parser.next_patch()? {
-                if parser.is_at_end() {
-                    return Ok(Some(patch));
-                }
+        // `diff-index` takes quadratic time if it is given the index's first path. `diff-files` never
+        // does, and prints the same for a file of which nothing is staged.
+        let is_against_commit = self.reads_working_tree() && self.command[0] == "diff-index";
+        let (mut unstaged, mut rest): (Vec<&Entry>, Vec<_>) =
+            entries.iter().partition(|entry| is_against_commit && entry.may_be_unstaged());
+        let paths: Vec<_> = unstaged.iter().map(|entry| &entry.path).collect();
+        self.patches_by(&["diff-files".into()], paths, |patch| {
+            if let Some(at) =
+                unstaged.iter().position(|entry| entry.path == patch.path() && entry.is_old_side_of(&patch))
+            {
+                unstaged.swap_remove(at);
                 take(patch);
             }
-            Ok(None)
         })?;
-        last.into_iter().for_each(take);
-        Ok(())
+        rest.append(&mut unstaged);
+        self.patches_of(rest.iter().flat_map(|entry| entry.paths()).collect(), take)
     }
 
-    fn diff(&self, format: &[&str]) -> Command {
-        let mut command = self.git.repo.command(&self.command);
+    pub fn patches_of(&self, paths: Vec<&BString>, take: impl FnMut(Patch)) -> Result<()> {
+        self.patches_by(&self.command, paths, take)
+    }
+
+    fn patches_by(&self, command: &[String], paths: Vec<&BString>, take: impl FnMut(Patch)) -> Result<()> {
+        let literal = |path: &&BString| OsString::from_iter([":(literal)".as_ref(), &*path.to_os_str_lossy()]);
+        if paths.is_empty() {
+            Ok(())
+        } else {
+            read_patches(self.diff(command, PATCH).args(paths.iter().map(literal)), take)
+        }
+    }
+
+    fn diff(&self, command: &[String], format: &[&str]) -> Command {
+        let mut command = self.git.repo.command(command);
         command.args(COMMON).args(format).arg("--");
         command
     }
+}
+
+fn read_patches(command: &mut Command, mut take: impl FnMut(Patch)) -> Result<()> {
+    // Git can die inside a patch, so the last one counts only once it has ended well.
+    let last = stream(spawn(command)?, |reader| {
+        let mut parser = Parser::exact(reader);
+        while let Some(patch) = parser.next_patch()? {
+            if parser.is_at_end() {
+                return Ok(Some(patch));
+            }
+            take(patch);
+        }
+        Ok(None)
+    })?;
+    last.into_iter().for_each(take);
+    Ok(())
 }
 
 /// From `--raw`, and from `ls-files -t`.

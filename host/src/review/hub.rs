@@ -186,6 +186,7 @@ impl Hub {
         }
         if all_unloaded {
             crate::text::forget_all();
+            crate::memory::give_back();
         }
     }
 }

@@ -4,11 +4,10 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
+import { onPath } from '../../support/browser.js';
 import { medianOf } from '../clock.js';
 import { CHANGED } from '../probe.js';
 import { cpuTime, family, megabytes } from '../processes.js';
-
-const PEAK_OF_COMMAND = 'import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)';
 
 export default async function opening(bench, figures) {
   const { world, repo, probe } = bench;
@@ -24,7 +23,8 @@ export default async function opening(bench, figures) {
   await bench.settle();
   figures['MB after 20 hunks: tuicr'] = bench.tuicr('memory');
   figures['MB after 20 hunks: host / tab'] = [megabytes(family(world.daemonPid)), await probe.megabytes()];
-  figures['MB at its peak: `git diff HEAD`'] = execFileSync('python3', ['-c', PEAK_OF_COMMAND, 'git', 'diff', 'HEAD'], { cwd: repo.path, env: world.env }) / 1024;
+  const peak = async (...args) => (await world.run(['--format=%M', 'sh', '-c', 'git "$@" >/dev/null', 'sh', ...args], { program: 'time' })).stderr / 1024;
+  if (onPath('time')) figures['MB at their peak: those two gits'] = [await peak('diff', 'HEAD'), await peak('status', '-uall')];
   const before = cpuTime(family(world.daemonPid));
   await pause(3000);
   figures['CPU time in 3 idle seconds'] = cpuTime(family(world.daemonPid)) - before;

@@ -11,7 +11,7 @@ export default async function rounds(bench, figures) {
   await world.session('navigate', '--file', path, '--new-line', line);
   figures['a comment: Enter to stored'] = await medianOf(5, async (round) => {
     await keyboard.type(`cNumber ${round}`);
-    return probe.until(new RegExp(`Number ${round}`), () => keyboard.press('Enter'));
+    return probe.untilEvent('comment', () => keyboard.press('Enter'));
   });
   figures['approve: parsed / worst / painted'] = Object.values(await probe.keys(Array(10).fill('a')));
   await bench.settle();
