@@ -112,6 +112,13 @@ pub struct Comment {
     pub place: Option<Place>,
 }
 
+impl Source {
+    /// The person wrote it, or kept it.
+    pub fn is_the_persons(self, verdict: Option<Verdict>) -> bool {
+        self == Source::User || verdict == Some(Verdict::Kept)
+    }
+}
+
 impl Comment {
     pub fn author_name(&self) -> &str {
         self.author.as_deref().unwrap_or(match self.source {
@@ -123,7 +130,7 @@ impl Comment {
 
     /// The person wrote it, or kept it.
     pub fn is_the_persons(&self) -> bool {
-        self.source == Source::User || self.verdict == Some(Verdict::Kept)
+        self.source.is_the_persons(self.verdict)
     }
 
     pub fn span(&self) -> Option<Span> {

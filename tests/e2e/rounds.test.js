@@ -255,6 +255,12 @@ test('a fix that is resolved a round late still has its edit', async (t) => {
   assert.equal(await receipts(), 'changed');
 });
 
+test('a new mode on a file that was already changed is an edit that nobody asked for', async (t) => {
+  const { repo, receipts } = await finishedRound(t);
+  chmodSync(repo.file('b.txt'), 0o755);
+  assert.equal(await receipts(), 'open b.txt');
+});
+
 test('a round does not count as seen what was not shown, or came during the summary', async (t) => {
   assert.equal(await (await finishedRound(t, ['--', 'a.txt'])).receipts(), 'open b.txt');
   const late = async (repo) => {

@@ -192,7 +192,7 @@ test('the session commands work on a walk', async (t) => {
 
 test('notes that come with a change order its files', async (t) => {
   const { world } = await opened(t);
-  const annotations = [{ id: 'n-1', summary: 'Why it is new', rationale: 'Long story', newRange: [1, 2], tags: ['api'] }];
+  const annotations = [{ id: 'n-1', summary: 'Why it is new', rationale: 'Long story', newRange: [1, '2'], tags: ['api'] }];
   const input = JSON.stringify({ version: 1, summary: 'The plan', files: [{ path: 'new.txt', annotations }, { path: 'nope.txt', annotations: [] }] });
   for (let twice = 0; twice < 2; twice++) {
     assert.match((await world.run(['diff', 'HEAD', '--no-wait', '--agent-context', '-'], { input })).stderr, /warning: .*nope\.txt/);

@@ -111,7 +111,7 @@ fn note(
     };
     let mut warn = |error: Error| warnings.push(format!("--agent-context, {}: {}", file.path, error.message));
     // A note whose lines do not exist goes on the file, never on other code.
-    let placed = place(range.map(|(side, [first, last])| Span { side, lines: Lines::between(first, last) }))
+    let placed = place(range.map(|(side, [first, last])| Span { side, lines: Lines::between(first.0, last.0) }))
         .map_err(&mut warn)
         .or_else(|()| place(None));
     let mut draft = placed.ok()?;

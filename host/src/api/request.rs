@@ -394,12 +394,25 @@ pub struct Annotation {
     pub id: Option<String>,
     pub summary: String,
     pub rationale: Option<String>,
-    pub old_range: Option<[u32; 2]>,
-    pub new_range: Option<[u32; 2]>,
+    pub old_range: Option<[LineNumber; 2]>,
+    pub new_range: Option<[LineNumber; 2]>,
     pub author: Option<String>,
     #[serde(default)]
     pub tags: Vec<String>,
     pub confidence: Option<serde_json::Value>,
+}
+
+/// Read as a walk's are, but 0 passes: that is a place that does not exist, and only earns a warning.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "serde_json::Value")]
+pub struct LineNumber(pub u32);
+
+impl TryFrom<serde_json::Value> for LineNumber {
+    type Error = crate::Error;
+
+    fn try_from(value: serde_json::Value) -> crate::Result<Self> {
+        if value == 0 { Ok(LineNumber(0)) } else { crate::review::line_number(&value).map(LineNumber) }
+    }
 }
 
 impl Request {

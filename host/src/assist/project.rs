@@ -110,6 +110,12 @@ impl Project {
 
     /// The changes to `files`, or with none to the whole project.
     pub fn compare(&self, home: &Home, query: Query, files: &[String]) -> Result<Changeset> {
+        let changeset = self.list(home, query, files)?;
+        changeset.complete();
+        Ok(changeset)
+    }
+
+    fn list(&self, home: &Home, query: Query, files: &[String]) -> Result<Changeset> {
         let is_outside = |file: &&String| Path::new(file).is_absolute() || file.split('/').any(|part| part == "..");
         if let Some(file) = files.iter().find(|file| is_outside(file) || file.contains('\0')) {
             return Err(Error::invalid(format!("{file:?} is not a name inside the project")));
@@ -127,7 +133,6 @@ impl Project {
                 paths.iter().filter_map(|path| changeset.named(path).next()?.previous_path.clone()).collect();
             changeset = only([paths, previous].concat())?;
         }
-        changeset.complete();
         Ok(changeset)
     }
 
@@ -137,7 +142,12 @@ impl Project {
     }
 
     pub fn changes(&self, home: &Home) -> Result<Vec<Change>> {
-        Ok(self.uncommitted(home, &[])?.shown().map(|file| self.change(file)).collect())
+        let (changeset, modified) = (self.list(home, Query::uncommitted(), &[])?, self.repo.modified()?);
+        // Only these could have been merely touched.
+        let unsure =
+            changeset.files.iter().filter(|file| file.status() == Status::Modified && !modified.contains(&file.path));
+        crate::change::compare(&unsure.cloned().collect::<Vec<_>>(), &|| {});
+        Ok(changeset.shown().map(|file| self.change(file)).collect())
     }
 
     pub fn change(&self, file: &File) -> Change {

@@ -99,7 +99,7 @@ impl File {
             }
             (_, Some(LINK)) | (Some(LINK), None) => facts.push("Symbolic link: the line is its target.".into()),
             (_, Some(SUBMODULE)) | (Some(SUBMODULE), None) => facts.push("Submodule: the line is its commit.".into()),
-            (None, Some(0o100755)) => facts.push("Executable file.".into()),
+            (None, Some(0o100755)) if patch.paths.old.is_none() => facts.push("Executable file.".into()),
             _ => {}
         }
         let verb = match patch.status() {

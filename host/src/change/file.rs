@@ -1,11 +1,12 @@
 //! One file of a changeset. Its patch and its texts are worked out when they are first needed.
 
+use super::disk::{disk_bytes, disk_mode};
 use super::shelf::{Shelf, Shelved};
 use super::{Content, Sources};
 use crate::config;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::{Attributes, Base, Comparison, Entry, Git, Query, Tip};
-use crate::patch::{LINK, Patch, SUBMODULE};
+use crate::patch::{Patch, SUBMODULE};
 use crate::text::{self, Text};
 use bstr::{BString, ByteSlice};
 use docent_protocol::{FileEntry, FileId, Moved, Side, Sides, Status, TextId};
@@ -56,6 +57,7 @@ pub enum Origin {
     },
     Pair {
         contents: Sides<Option<Content>>,
+        modes: Sides<Option<u32>>,
         git: Option<Arc<Git>>,
     },
     /// Nothing but the patch is known.
@@ -353,19 +355,22 @@ impl File {
             Origin::Step { disk, git: Some(git) } => self.compare_step(disk, git),
             Origin::Step { git: None, .. } | Origin::Patch => Ok(None),
             Origin::Untracked { git, path } => {
-                let is_link = git.repo.root.join(path.to_path_lossy()).is_symlink();
-                let patch = self.compare_texts(Sides { old: false, new: true })?;
-                Ok(Some(Patch { modes: Sides { old: None, new: is_link.then_some(LINK) }, ..patch }))
+                let modes = Sides { old: None, new: disk_mode(&git.repo.root.join(path.to_path_lossy())) };
+                Ok(Some(Patch { modes, ..self.compare_texts(Sides { old: false, new: true })? }))
             }
-            Origin::Pair { contents: Sides { old: Some(old), new: Some(new) }, .. }
+            Origin::Pair { contents: Sides { old: Some(old), new: Some(new) }, modes, git }
                 if self.hash(old)? == self.hash(new)? =>
             {
-                let previous = self.previous_path.as_deref().filter(|_| self.git().is_some());
+                let previous = self.previous_path.as_deref().filter(|_| git.is_some());
                 let paths =
-                    previous.map(|previous| Sides { old: Some(previous.into()), new: Some(self.path.as_str().into()) });
-                Ok(paths.map(|paths| Patch { paths, relation: Some(Status::Renamed), ..Patch::default() }))
+                    Sides { old: Some(previous.unwrap_or(&self.path).into()), new: Some(self.path.as_str().into()) };
+                let patch =
+                    Patch { paths, modes: *modes, relation: previous.map(|_| Status::Renamed), ..Patch::default() };
+                Ok((previous.is_some() || modes.old.is_some_and(|old| Some(old) != modes.new)).then_some(patch))
             }
-            Origin::Pair { contents, .. } => self.compare_texts(Sides::each(|side| contents[side].is_some())).map(Some),
+            Origin::Pair { contents, modes, .. } => {
+                Ok(Some(Patch { modes: *modes, ..self.compare_texts(Sides::each(|side| contents[side].is_some()))? }))
+            }
         }
     }
 
@@ -417,13 +422,4 @@ fn only_patch(path: &BString, ask: impl FnOnce(&mut dyn FnMut(Patch)) -> Result<
         }
     })?;
     Ok(found)
-}
-
-/// A link is its target's name, as it would be in git.
-pub(super) fn disk_bytes(path: &Path) -> Result<Vec<u8>> {
-    match std::fs::read_link(path) {
-        Ok(target) => Ok(target.into_os_string().into_encoded_bytes()),
-        Err(_) if path.is_dir() => Err(Error::invalid("a repository of its own, so its files are not shown")),
-        Err(_) => text::read_file(path),
-    }
 }

@@ -79,6 +79,19 @@ pub struct WalkStep {
 }
 
 impl Input {
+    /// All uncommitted work, with its title.
+    pub fn uncommitted(repo: Repo, pathspecs: Vec<String>) -> (String, Self) {
+        (
+            format!("{} uncommitted changes", repo.name()),
+            Input::Diff { repo, query: Query { pathspecs, ..Query::uncommitted() } },
+        )
+    }
+
+    /// What has changed since the last round, with its title.
+    pub fn since_round(repo: Repo, pathspecs: Vec<String>) -> (String, Self) {
+        (format!("{} since the last round", repo.name()), Input::Since { repo, pathspecs })
+    }
+
     /// The `inputKind` of the session commands.
     pub fn kind(&self) -> &'static str {
         match self {

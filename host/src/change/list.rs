@@ -1,5 +1,6 @@
 //! Turns an input into a changeset, again after every edit, keeping the files that have not changed.
 
+use super::disk::{disk_mode, disk_stamp};
 use super::shelf::Shelf;
 use super::{Changeset, Content, File, Input, Origin, Pair, Snapshot, Walk};
 use crate::anchor::Trail;
@@ -178,9 +179,13 @@ impl<'a> Listing<'a> {
             };
             let contents = Sides { old, new: size.map(|_| Content::Disk(disk.clone())) };
             if contents != Sides::default() {
+                let modes = Sides {
+                    old: snapshot.files.get(&path).and_then(|version| version.as_ref()?.mode),
+                    new: disk_mode(&disk),
+                };
                 self.add(
                     (path, None),
-                    Origin::Pair { contents: contents.clone(), git: Some(git.clone()) },
+                    Origin::Pair { contents: contents.clone(), modes, git: Some(git.clone()) },
                     &contents,
                     &[&disk],
                 );
@@ -221,7 +226,7 @@ impl<'a> Listing<'a> {
                 Sides { old: kept(&old).and_then(|contents| contents.old), new: Some(Content::Disk(disk.clone())) };
             self.add(
                 (new.path.clone(), Some(old.path.clone())),
-                Origin::Pair { contents: contents.clone(), git: Some(git.clone()) },
+                Origin::Pair { contents: contents.clone(), modes: Sides::default(), git: Some(git.clone()) },
                 &contents,
                 &[&disk],
             );
@@ -260,7 +265,7 @@ impl<'a> Listing<'a> {
             .collect();
         self.add(
             (pair.path.clone(), pair.previous_path.clone()),
-            Origin::Pair { contents: pair.contents.clone(), git: None },
+            Origin::Pair { contents: pair.contents.clone(), modes: Sides::default(), git: None },
             &pair.contents,
             &disk,
         );
@@ -340,23 +345,4 @@ impl<'a> Listing<'a> {
         }));
         self.files.last().expect("just pushed")
     }
-}
-
-/// A number that differs whenever the file may, and its size if it exists.
-pub(super) fn disk_stamp(path: &Path) -> (u64, Option<u64>) {
-    let (metadata, mut stamp) = (path.symlink_metadata().ok(), Xxh3::new());
-    metadata.as_ref().map(|metadata| (metadata.len(), metadata.modified().ok(), identity(metadata))).hash(&mut stamp);
-    (stamp.finish(), metadata.map(|metadata| metadata.len()))
-}
-
-/// What changes even when a tool puts a file's date back.
-#[cfg(unix)]
-pub fn identity(metadata: &std::fs::Metadata) -> impl Hash + use<> {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-}
-
-#[cfg(not(unix))]
-pub fn identity(metadata: &std::fs::Metadata) -> impl Hash + use<> {
-    metadata.created().ok()
 }

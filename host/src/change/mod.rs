@@ -2,15 +2,17 @@
 //! behind, with whatever a window needs taken first.
 
 mod describe;
+mod disk;
 mod file;
 mod input;
-pub mod list;
+mod list;
 mod moved;
 mod search;
 mod shelf;
 mod snapshot;
 
 pub use describe::is_generated;
+pub use disk::identity;
 pub use file::{File, Origin};
 pub use input::{Content, Input, Pair, Walk, WalkFile, WalkStep};
 pub use list::{Lister, RENAME_CANDIDATES, Sources};

@@ -1,7 +1,6 @@
 //! What a working tree held at one moment: a commit, and the files that differed from it.
 
-use super::file::disk_bytes;
-use super::list::disk_stamp;
+use super::disk::{disk_bytes, disk_mode, disk_stamp};
 use crate::error::Result;
 use crate::git::{Comparison, Git, Query};
 use crate::text;
@@ -29,6 +28,9 @@ pub struct Version {
     pub kept: bool,
     /// While the file on disk has this stamp, it need not be read to know that it is the same.
     pub stamp: u64,
+    /// As git would write it, where that is known.
+    #[serde(default)]
+    pub mode: Option<u32>,
 }
 
 /// Bytes for the store, by hash.
@@ -39,17 +41,22 @@ impl Version {
     pub fn of(bytes: Vec<u8>, stamp: u64, contents: Option<&mut Contents>) -> Self {
         let hash = text::hash(&bytes);
         let contents = contents.filter(|_| bytes.len() <= MAX_KEPT_BYTES && !text::looks_binary(&bytes));
-        Version { kept: contents.map(|contents| contents.push((hash.clone(), bytes))).is_some(), hash, stamp }
+        Version {
+            kept: contents.map(|contents| contents.push((hash.clone(), bytes))).is_some(),
+            hash,
+            stamp,
+            mode: None,
+        }
     }
 
     /// `None` if the file is gone.
     pub fn on_disk(path: &Path, contents: Option<&mut Contents>) -> Option<Self> {
         let stamp = disk_stamp(path).0;
         match disk_bytes(path) {
-            Ok(bytes) => Some(Version::of(bytes, stamp, contents)),
+            Ok(bytes) => Some(Version { mode: disk_mode(path), ..Version::of(bytes, stamp, contents) }),
             Err(error) if error.kind == crate::ErrorKind::NotFound => None,
             // What cannot be read counts as the same for as long as its stamp is.
-            Err(_) => Some(Version { hash: String::new(), kept: false, stamp }),
+            Err(_) => Some(Version { hash: String::new(), kept: false, stamp, mode: None }),
         }
     }
 }

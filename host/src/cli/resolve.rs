@@ -7,7 +7,7 @@ use crate::api::{AgentContext, Open};
 use crate::change::{Content, Input, Pair};
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{Git, Query, Repo};
+use crate::git::{Git, Repo};
 use crate::home::Home;
 use crate::patch::MAX_PATCH_BYTES;
 use crate::review::parse_steps;
@@ -47,14 +47,13 @@ impl<'a> Resolver<'a> {
             Some(Opening::Walk { file, .. }) => return self.walk(&file, notes),
             None => {
                 let git = git()?;
-                let query =
-                    Query { pathspecs: revisions::pathspecs(&git.repo.root, self.cwd, &paths), ..Query::uncommitted() };
-                (titled(&git, "uncommitted changes"), Input::Diff { repo: git.repo, query })
+                let pathspecs = revisions::pathspecs(&git.repo.root, self.cwd, &paths);
+                Input::uncommitted(git.repo, pathspecs)
             }
             Some(Opening::Diff { what: DiffArgs { since_review: true, paths, .. }, .. }) => {
                 let git = git()?;
                 let pathspecs = revisions::pathspecs(&git.repo.root, self.cwd, &paths);
-                (titled(&git, "since the last round"), Input::Since { repo: git.repo, pathspecs })
+                Input::since_round(git.repo, pathspecs)
             }
             Some(Opening::Diff { what: DiffArgs { staged, exclude_untracked, targets, paths, .. }, .. }) => {
                 match (git(), &targets[..]) {
@@ -114,8 +113,7 @@ impl<'a> Resolver<'a> {
                 )
             }
         };
-        let subject = Subject { input, title, cwd: self.cwd.into(), summary: String::new(), leading: Vec::new() };
-        Ok(Open::Change { subject: subject.into(), notes })
+        Ok(Open::Change { subject: Subject::new(title, input, self.cwd).into(), notes })
     }
 
     /// For the commands that take the arguments of `diff`. With nothing named, they mean what a bare `docent` shows.

@@ -3,6 +3,7 @@
 use super::{Repo, run};
 use crate::error::Result;
 use bstr::{BString, ByteSlice};
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 impl Repo {
@@ -37,6 +38,15 @@ impl Repo {
         // A conflicted file is listed once for each side.
         paths.dedup();
         Ok(paths)
+    }
+
+    /// The files whose content or mode is not the index's. Git reads only those that could be the same.
+    pub fn modified(&self) -> Result<HashSet<String>> {
+        Ok(run(&mut self.command(["ls-files", "-z", "--modified"]))?
+            .to_str_lossy()
+            .split('\0')
+            .map(String::from)
+            .collect())
     }
 
     /// The path, blob id and size of each regular file in a commit.

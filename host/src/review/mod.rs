@@ -19,7 +19,7 @@ pub use feed::Feed;
 pub use hub::Hub;
 pub use place::{open_comments, review_key};
 pub use session::{Reason, Session};
-pub use walk::{StepSpec, parse_steps};
+pub use walk::{StepSpec, line_number, parse_steps};
 pub use window::Window;
 
 use crate::bell::Bell;

@@ -120,16 +120,11 @@ impl Session {
 /// For a change, what is new in it since the last round. For that, and for a walk, the whole change.
 pub(super) fn other_subject(subject: &Subject) -> Option<Subject> {
     let repo = subject.input.repo()?.clone();
-    let (label, input) = match &subject.input {
-        Input::Diff { query, .. } => {
-            ("since the last round", Input::Since { repo: repo.clone(), pathspecs: query.pathspecs.clone() })
-        }
-        Input::Since { pathspecs, .. } => (
-            "uncommitted changes",
-            Input::Diff { repo: repo.clone(), query: Query { pathspecs: pathspecs.clone(), ..Query::uncommitted() } },
-        ),
-        Input::Walk(_) => ("uncommitted changes", Input::Diff { repo: repo.clone(), query: Query::uncommitted() }),
+    let (title, input) = match &subject.input {
+        Input::Diff { query, .. } => Input::since_round(repo, query.pathspecs.clone()),
+        Input::Since { pathspecs, .. } => Input::uncommitted(repo, pathspecs.clone()),
+        Input::Walk(_) => Input::uncommitted(repo, Vec::new()),
         _ => return None,
     };
-    Some(Subject { input, title: format!("{} {label}", repo.name()), ..subject.clone() })
+    Some(Subject { input, title, ..subject.clone() })
 }

@@ -184,13 +184,7 @@ impl Hub {
             .zip(&texts)
             .map(|((path, repo), (_, text))| WalkFile { path: path.clone(), repo, content: text.hash.clone() })
             .collect();
-        let subject = Subject {
-            input: Input::Walk(Walk { root, files, steps }),
-            title,
-            cwd,
-            summary: String::new(),
-            leading: Vec::new(),
-        };
+        let subject = Subject::new(title, Input::Walk(Walk { root, files, steps }), &cwd);
         Ok((Prepared::new(subject, lister, &known)?, texts.into_iter().map(|(_, text)| text).collect()))
     }
 }
@@ -222,7 +216,7 @@ fn step(spec: &StepSpec, index: usize, file: usize, side: Side, count: u32) -> R
     Ok(WalkStep { file, name: spec.file.clone(), title, note: spec.note.clone().unwrap_or_default(), span, highlight })
 }
 
-fn line_number(value: &Value) -> Result<u32> {
+pub fn line_number(value: &Value) -> Result<u32> {
     let number = value
         .as_f64()
         .or_else(|| value.as_str()?.trim().parse().ok())

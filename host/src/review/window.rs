@@ -4,7 +4,6 @@ use super::session::Viewing;
 use super::{Hub, Session};
 use crate::change::Input;
 use crate::error::{Error, Result};
-use crate::git::Query;
 use crate::store::{Phase, Subject};
 use docent_protocol::{FileId, Focus, Side, StepRef, ToHost, ToViewer, Wishes, across};
 use parking_lot::Mutex;
@@ -210,14 +209,8 @@ impl Hub {
         let repo =
             if other.is_some() { walk.subject().input.repo().cloned() } else { file.git().map(|git| git.repo.clone()) };
         let repo = repo.ok_or_else(|| Error::invalid("This file is not in a git repository"))?;
-        let (title, cwd) = (format!("{} uncommitted changes", repo.name()), repo.root.clone());
-        let subject = Subject {
-            input: Input::Diff { repo, query: Query::uncommitted() },
-            title,
-            cwd,
-            summary: String::new(),
-            leading: Vec::new(),
-        };
+        let (title, input) = Input::uncommitted(repo.clone(), Vec::new());
+        let subject = Subject::new(title, input, &repo.root);
         // A visit opens nothing that an agent would then have to tell apart from its walk.
         let open = self.listed().into_iter().find(|session| session.subject().input == subject.input);
         let whole = open.map_or_else(|| self.open_as(subject, |phase| phase.unwrap_or(Phase::Closed)), Ok)?;

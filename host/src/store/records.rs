@@ -3,7 +3,7 @@
 use crate::change::{Input, Snapshot};
 use docent_protocol::{Body, Change, Focus, Sides, Source, Span, StepRef, Verdict};
 use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// What a session shows. It changes only when the session is opened or reloaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,12 @@ pub struct Subject {
     /// From `--agent-context`: what to say on top, and the files to put first.
     pub summary: String,
     pub leading: Vec<String>,
+}
+
+impl Subject {
+    pub fn new(title: String, input: Input, cwd: &Path) -> Self {
+        Subject { input, title, cwd: cwd.into(), summary: String::new(), leading: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

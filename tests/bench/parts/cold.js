@@ -30,7 +30,7 @@ async function difit({ world, probe }) {
     server = world.start(['.', '--no-open', '--port', port], { program: 'difit', input: 'n\n' });
     await until(() => server.stdout.includes(`:${port}`), undefined, 20_000);
     await page.goto(`http://localhost:${port}`, { waitUntil: 'commit' });
-    await page.waitForSelector('tr[class*=addition], tr[class*=deletion]', { timeout: 20_000, state: 'attached' });
+    await page.waitForSelector('[class*=diff-addition], [class*=diff-deletion]', { timeout: 20_000, state: 'attached' });
   }).catch(() => NaN);
   server.child.kill('SIGKILL');
   await page.close();

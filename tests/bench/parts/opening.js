@@ -29,6 +29,7 @@ export default async function opening(bench, figures) {
   await pause(3000);
   figures['CPU time in 3 idle seconds'] = cpuTime(family(world.daemonPid)) - before;
 
+  await probe.keys(['Home']);
   figures['first screen: its last colours'] = (await firstScreen(3, command(), probe.untilColoured))[1];
   await bench.tool('inspect', { action: 'list' });
   figures['first screen: MCP `open`'] = await firstScreen(3, () => bench.tool('open', {}));

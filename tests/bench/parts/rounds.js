@@ -1,6 +1,6 @@
 // Commenting, approving, finishing, and the next round.
 
-import { appendFileSync, statSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { medianOf, timed } from '../clock.js';
 
@@ -26,7 +26,9 @@ export default async function rounds(bench, figures) {
     await probe.window.sees('for the agent');
     return timed(() => Promise.all([keyboard.press('Enter'), bench.command(['session', 'wait'])]));
   };
-  const storeSize = async () => (await world.run(['daemon', 'restart', '--yes']), statSync(join(world.home, 'docent.db')).size / 1024);
+  // SQLite's header has the size of a page, the number of pages, and how many of those are free.
+  const used = (file) => (file.readUInt16BE(16) * (file.readUInt32BE(28) - file.readUInt32BE(36))) / 1024;
+  const storeSize = () => world.run(['daemon', 'restart', '--yes']).then(() => used(readFileSync(join(world.home, 'docent.db'))));
   await bench.reset();
   const [original, sizes] = [repo.read(path), [await storeSize()]];
   await bench.open();

@@ -72,7 +72,7 @@ fn stamp(file: &Metadata) -> String {
     match file.modified() {
         Ok(date) if !date.elapsed().is_ok_and(|age| age < UNSETTLED) => {
             let mut stamp = xxhash_rust::xxh3::Xxh3::new();
-            std::hash::Hash::hash(&(file.len(), date, crate::change::list::identity(file)), &mut stamp);
+            std::hash::Hash::hash(&(file.len(), date, crate::change::identity(file)), &mut stamp);
             format!("{:x}", stamp.digest())
         }
         _ => String::new(),

@@ -7,8 +7,8 @@ use crate::anchor::{Trail, find_quote};
 use crate::change::{Changeset, File};
 use crate::error::Result;
 use crate::patch::Patch;
-use crate::store::{Anchor, CommentRecord, Standing};
-use docent_protocol::{Hunk, Receipt, ReceiptState, Receipts, Region, Side, Sides, Source, Verdict};
+use crate::store::{Anchor, Standing};
+use docent_protocol::{Hunk, Receipt, ReceiptState, Receipts, Region, Side, Sides};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -28,11 +28,9 @@ impl Session {
         let since = self.since(&repo, &round.snapshot)?;
         since.complete();
         let records = self.services.store.comments(&review_key(&repo.root))?;
-        let is_the_persons =
-            |record: &CommentRecord| record.source == Source::User || record.verdict == Some(Verdict::Kept);
         let asked: BTreeSet<_> = records
             .iter()
-            .filter(|record| is_the_persons(record) && record.created_at <= round.finished_at)
+            .filter(|record| record.source.is_the_persons(record.verdict) && record.created_at <= round.finished_at)
             .map(|record| record.parent.as_ref().unwrap_or(&record.id))
             .collect();
         let (mut receipts, mut answering) = (Vec::new(), BTreeSet::new());
