@@ -69,13 +69,14 @@ export class Bench {
     return changed.slice(0, 12).map((row) => ({ file: repo.file(row.split('\t')[2]), start: 1, end: 30 }));
   }
 
-  /** Opens all uncommitted work, and waits for the daemon to finish with it. Returns a file that has a changed line. */
+  /** Opens all uncommitted work, and waits for the daemon to finish with it. Returns a line of a changed file. */
   async open() {
     await this.command(['--no-wait']);
     const { files } = await this.world.session('review');
     await this.settle();
     const { path, hunks } = files.find((file) => file.additions > 0 && file.deletions > 0 && !/\.map$|lock|\.min\./.test(file.path));
-    return { path, line: hunks[0].newRange[0] };
+    const lines = this.repo.read(path).split('\n');
+    return { path, line: lines.findIndex((text, index) => index + 1 >= hunks[0].newRange[0] && text.trim()) + 1 };
   }
 
   /** Waits until the daemon has nothing left to do. */

@@ -1,8 +1,8 @@
 // A WebSocket client for the Git review protocol, and for a window's wire.
 
+import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import WebSocket from 'ws';
-import { until } from './browser.js';
 
 export class Socket {
   frames = [];
@@ -36,7 +36,10 @@ export class Socket {
 
   /** Waits for a frame, and removes it from `frames`. */
   async take(isWanted) {
-    await until(() => this.frames.some(isWanted), () => `${isWanted} in ${JSON.stringify(this.frames)}`);
+    const signal = AbortSignal.timeout(30_000);
+    while (!this.frames.some(isWanted)) {
+      await once(this.raw, 'message', { signal }).catch(() => assert.fail(`gave up waiting for ${isWanted} in ${JSON.stringify(this.frames)}`));
+    }
     return this.frames.splice(this.frames.findIndex(isWanted), 1)[0];
   }
 
