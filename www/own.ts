@@ -24,6 +24,10 @@ export function makeTerminal(element: HTMLElement): OwnTerminal {
   const { background, colorScheme } = element.style;
   const observer = new ResizeObserver(() => fit.fit());
   observer.observe(element);
+  // Cells change their size with the renderer, and from one display to another.
+  let frame = 0;
+  const cells = new ResizeObserver(() => (frame = requestAnimationFrame(() => fit.fit())));
+  cells.observe(element.querySelector('.xterm-screen') as Element);
   return {
     terminal,
     restyle({ dark, background, font, fontSize = FONT_SIZE }): void {
@@ -36,6 +40,8 @@ export function makeTerminal(element: HTMLElement): OwnTerminal {
     },
     dispose(): void {
       observer.disconnect();
+      cells.disconnect();
+      cancelAnimationFrame(frame);
       terminal.dispose();
       element.classList.remove('docent-own');
       Object.assign(element.style, { background, colorScheme });

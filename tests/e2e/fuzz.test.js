@@ -18,12 +18,15 @@ const places = (holder) => Object.entries(holder).flatMap(([key, value]) => [[ho
 
 /** `send` gets each changed message, and `check` is called after every few. */
 async function fuzz(t, samples, send, check) {
-  let seed = seconds ? Date.now() % 2_147_483_647 : 1;
-  t.diagnostic(`seed ${seed}`);
+  const first = Number(process.env.DOCENT_FUZZ_SEED ?? (seconds ? Date.now() % 1e9 : 1));
+  let seed;
+  t.diagnostic(`DOCENT_FUZZ_SEED=${first}`);
   const pick = (list) => list[(seed = (seed * 48_271) % 2_147_483_647) % list.length];
   const [all, end] = [samples.flatMap(places), Date.now() + seconds * 1000];
   for (let round = 0; round < 20 || Date.now() < end; round++) {
     for (let count = 0; count < 20; count++) {
+      // A seed for each message, so that a sample which differs from run to run changes no other.
+      seed = 1 + (((first + round * 20 + count) * 2_654_435) % 2_147_483_646);
       const message = structuredClone(pick(samples));
       for (let changes = pick([0, 1, 1, 2, 3]); changes > 0; changes--) {
         const [holder, key] = pick(places(message));
@@ -34,6 +37,12 @@ async function fuzz(t, samples, send, check) {
     }
     await check(round);
   }
+}
+
+/** How many a window sends depends on timing, but which kinds does not. */
+function oneOfEach(messages) {
+  const kind = (message) => write(message.Do?.deed ?? message).match(/(?<=")[A-Z][a-z]+(?=")/g).slice(0, message.Do?.deed.Add ? 2 : 1).join();
+  return [...new Map(messages.toReversed().map((message) => [kind(message), message]))].sort().map(([, message]) => message);
 }
 
 /** A walk and a change, and all that a window said while a person worked through them. */
@@ -58,7 +67,7 @@ async function used(t) {
   await window.press('q', 'Enter');
   await world.session('wait');
   await window.page.close();
-  return { world, walk: window.sessionId, change: (await world.open()).sessionId, said: [...said].map(parse) };
+  return { world, walk: window.sessionId, change: (await world.open()).sessionId, said: oneOfEach([...said].map(parse)) };
 }
 
 test("no frame on a window's socket makes the daemon panic or hang", async (t) => {

@@ -102,6 +102,7 @@ test('the prompt has definitions and callers, and no secrets', async (t) => {
   assert.match(model.requests[0].prompt, /Use of totalPrice at cart\.js:1\nshow[^]*Definition of addTax at tax\.js:1\n.*\n {2}return sum/);
   assert.deepEqual(model.requests[0].body.response_format.json_schema.schema.properties.findings.items.properties.file.enum, ['cart.js', 'price.js', 'tax.js']);
   await world.json([...REVIEW, '.env', 'cart.js']);
+  await world.json([...REVIEW, 'patch', '-'], { input: repo.git('diff', 'HEAD') });
   const socket = await Socket.gitReview(t, world, repo.path);
   assert.equal((await socket.ask('git_review', (await socket.ask('git_diff')).data)).code, 200);
   repo.git('add', '--all');

@@ -22,7 +22,10 @@ async function hosted(t) {
 test('status names the branch, the changes, and the remote without its password', async (t) => {
   const world = await World.create(t);
   const repo = world.repo({ 'a.txt': 'a\n' }).write({ 'a.txt': 'b\n', 'new\x1b.txt': 'c\n' });
-  repo.git('remote', 'add', 'origin', 'https://me:hidden@git.invalid/a.git');
+  repo.write({ 'back.txt': 'same\n', 'touched.txt': 'same\n' }).git('add', 'back.txt', 'touched.txt');
+  repo.git('commit', '-qm', 'More');
+  repo.write({ 'back.txt': 'staged\n' }).git('add', 'back.txt');
+  repo.write({ 'back.txt': 'same\n', 'touched.txt': 'same\n' }).git('remote', 'add', 'origin', 'https://me:hidden@git.invalid/a.git');
   const changes = [{ file: 'a.txt', status: 'MODIFIED' }, { file: 'new\x1b.txt', status: 'ADDED' }];
   assert.deepEqual(await world.json(['repo', 'status']), { isRepository: true, root: repo.path, branch: 'main', remoteUrl: 'https://git.invalid/a.git', changes });
   assert.match((await world.run(['repo', 'status'])).stdout, /branch: main[^]*added +new␛\.txt/);

@@ -8,7 +8,7 @@ import { test } from 'node:test';
 import { until } from '../support/browser.js';
 import { World, numbered } from '../support/world.js';
 
-const skip = spawnSync('unshare', ['-Urm', 'true']).status !== 0 && 'needs user namespaces';
+const skip = spawnSync('unshare', ['-Urm', 'sh', '-c', 'mount -t tmpfs none /mnt && nsenter --version']).status !== 0 && 'needs user namespaces';
 const comment = (summary) => ['session', 'comment', 'add', '--file', 'a.txt', '--new-line', 1, '--summary', summary];
 const summaries = async (world) => (await world.json(['comments', '--all'])).comments.map(({ summary }) => summary);
 
@@ -45,6 +45,7 @@ test('on a full disk, the window keeps a comment until there is room, and what i
   onDisk('rm filler');
   await window.lacks('unsent');
   assert.deepEqual(await summaries(world), ['Before', 'Kept']);
+  assert.doesNotMatch(onDisk('cat daemon.log'), /panicked/);
 
   await world.run(['daemon', 'stop']);
   fill();

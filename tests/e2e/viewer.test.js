@@ -188,3 +188,32 @@ test('interrupting the command loses nothing, and a time-out exits 3', async (t)
   const { finished, reason, comments } = JSON.parse(stdout);
   assert.deepEqual([code, finished, reason, comments[0].summary], [3, false, 'timeout', 'Before the interruption']);
 });
+
+test('a real GPU draws with WebGL, and a software one leaves it to the DOM', async (t) => {
+  const world = await World.create(t);
+  world.repo().write({ 'a.js': 'let 名字 = "😀";\n' });
+  const window = await world.review();
+  const renderer = await window.page.evaluate(() => {
+    const context = document.createElement('canvas').getContext('webgl2');
+    return context && context.getParameter(context.getExtension('WEBGL_debug_renderer_info').UNMASKED_RENDERER_WEBGL);
+  });
+  if (!renderer) return t.skip('this browser has no WebGL');
+  for (const [name, drawnBy] of [['SwiftShader', '.xterm-rows span'], ['A real one', '.xterm-screen canvas']]) {
+    await window.page.addInitScript((claimed) => {
+      const [{ getContext }, { getParameter }] = [HTMLCanvasElement.prototype, WebGL2RenderingContext.prototype];
+      HTMLCanvasElement.prototype.getContext = function (kind, options) {
+        return getContext.call(this, kind, { ...options, failIfMajorPerformanceCaveat: false });
+      };
+      WebGL2RenderingContext.prototype.getParameter = function (parameter) {
+        return parameter === 0x9246 ? (window.toldOf = claimed) : getParameter.call(this, parameter);
+      };
+    }, name);
+    await window.page.reload();
+    await window.page.waitForFunction(() => window.toldOf);
+    await window.sees('let');
+    await window.enter('R', name);
+    await window.sees(name);
+    await window.page.waitForSelector(drawnBy, { state: 'attached' });
+    await until(async () => 1200 - (await window.page.locator('.xterm-screen').boundingBox()).width < 20);
+  }
+});

@@ -124,12 +124,6 @@ pub(super) fn context(scene: &Scene) -> Result<Reply> {
 pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
     let only = request.file.as_deref().map(|name| scene.file(name)).transpose()?;
     let files: Vec<_> = only.map_or_else(|| scene.changeset.complete().shown().collect(), |file| vec![file]);
-    let patch = |file: &File| {
-        request.include_patch.then(|| {
-            file.full_patch()
-                .map_or(String::new(), |patch| file.patch_encoding().decode_without_bom_handling(&patch.raw).0.into())
-        })
-    };
     let (selected, comments) = (scene.selected(), scene.comments()?);
     let is_wanted = |comment: &&docent_protocol::Comment| {
         shapes::is_in_view(comment) && only.is_none_or(|file| comment.file() == Some(file.id))
@@ -146,7 +140,8 @@ pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
     if let Some(notes) = &notes {
         review["reviewNotes"] = notes.iter().map(|comment| shapes::note(&scene.changeset, comment)).collect();
     }
-    let files: Vec<_> = files.iter().map(|file| FileShape { patch: patch(file), ..with_hunks(file) }).collect();
+    let files: Vec<_> =
+        files.iter().map(|file| if request.include_patch { with_patch(file) } else { with_hunks(file) }).collect();
     let outlines: String = files.iter().map(outline).collect();
     let text = format!(
         "{}: {} files\n{outlines}{}",
@@ -160,6 +155,13 @@ pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
 fn with_hunks(file: &File) -> FileShape<'_> {
     let hunks = (0..hunks(file).len()).map(|index| shapes::hunk(file, index, true, false)).collect();
     FileShape { hunks: Some(hunks), ..shapes::file(file) }
+}
+
+fn with_patch(file: &File) -> FileShape<'_> {
+    let patch = file.full_patch();
+    let text =
+        patch.iter().flatten().map(|patch| file.patch_encoding().decode_without_bom_handling(&patch.raw).0).collect();
+    FileShape { patch: Some(text), error: patch.as_ref().err().map(ToString::to_string), ..with_hunks(file) }
 }
 
 fn outline(file: &FileShape) -> String {

@@ -2,7 +2,7 @@
 
 use super::{clipped, secrets};
 use crate::api::scene::text_with;
-use crate::change::{Changeset, File, is_generated};
+use crate::change::{Changeset, File, Origin, is_generated};
 use crate::error::{Error, Result};
 use crate::git::{Attributes, Git};
 use crate::patch::{Parser, Patch};
@@ -65,7 +65,10 @@ impl Material {
                     file.attributes(),
                     text.clone().or_else(|| file.good_text(Side::Old)).as_deref(),
                 )?;
-                let patch = file.full_patch().ok_or_else(|| Error::invalid("it cannot be read"))?;
+                if matches!(file.origin, Origin::Patch) {
+                    check_on_disk(&file.path, git)?;
+                }
+                let patch = file.full_patch()?.ok_or_else(|| Error::invalid("it cannot be read"))?;
                 Ok((rows(&patch, file.patch_encoding())?, Some((file.clone(), text))))
             };
             let read = read();
@@ -83,13 +86,8 @@ impl Material {
             let path = patch.path().to_str_lossy();
             let previous = patch.paths.old.as_ref().map(ToString::to_string).filter(|old| *old != path);
             if is_wanted(&path) {
-                let check = |folder: &str| {
-                    check_names(&patch, None, git, folder)?;
-                    let name = format!("{folder}{path}");
-                    let git = git.filter(|git| secrets::inside(name.as_bytes(), git).is_some());
-                    let attributes = git.map(|git| git.attributes(name.as_bytes())).transpose()?.unwrap_or_default();
-                    let bytes = git.and_then(|git| text::read_file(&git.repo.root.join(&name)).ok());
-                    check_content(&path, &attributes, bytes.map(|bytes| Text::decode(&path, &bytes, UTF_8)).as_ref())
+                let check = |folder| {
+                    check_names(&patch, None, git, folder).and_then(|()| check_on_disk(&format!("{folder}{path}"), git))
                 };
                 let read = check("").and_then(|()| check(folder)).and_then(|()| rows(&patch, UTF_8));
                 material.add(&path, heading(&path, previous.as_deref(), patch.status()), read.map(|rows| (rows, None)));
@@ -173,6 +171,17 @@ fn check_content(path: &str, attributes: &Attributes, whole: Option<&Text>) -> R
         return keep_back("it is generated");
     }
     whole.and_then(|whole| secrets::in_content(whole.content.as_bytes())).map_or(Ok(()), keep_back)
+}
+
+/// A bare patch has only its hunks, so the working tree's file of that name stands in for the rest.
+fn check_on_disk(path: &str, git: Option<&Git>) -> Result<()> {
+    let Some((git, inside)) = git.and_then(|git| Some((git, secrets::inside(path.as_bytes(), git)?))) else {
+        return check_content(path, &Attributes::default(), None);
+    };
+    let disk = git.repo.root.join(&inside);
+    let whole =
+        disk.is_file().then(|| text::read_file(&disk)).transpose()?.map(|bytes| Text::decode(path, &bytes, UTF_8));
+    check_content(path, &git.attributes(inside.as_os_str().as_encoded_bytes())?, whole.as_ref())
 }
 
 fn heading(path: &str, previous: Option<&str>, status: Status) -> String {

@@ -2,7 +2,7 @@
 
 use crate::change::{Changeset, File, Input};
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{Query, RemoteUrl, Repo};
+use crate::git::{Query, RemoteUrl, Repo, Tip};
 use crate::home::Home;
 use crate::store::{Store, Subject};
 use docent_protocol::Status;
@@ -64,8 +64,7 @@ pub fn status(home: &Home, folder: &Path) -> Result<RepositoryStatus> {
 
 /// A file's part of a diff that `git apply` can read.
 pub fn diff_text(file: &File) -> Result<String> {
-    file.patch()?;
-    let Some(patch) = file.full_patch() else { return Ok(String::new()) };
+    let Some(patch) = file.full_patch()? else { return Ok(String::new()) };
     let (text, path) = (file.patch_encoding().decode_without_bom_handling(&patch.raw).0, &file.path);
     if file.status() != Status::Untracked {
         return Ok(text.into());
@@ -143,9 +142,10 @@ impl Project {
 
     pub fn changes(&self, home: &Home) -> Result<Vec<Change>> {
         let (changeset, modified) = (self.list(home, Query::uncommitted(), &[])?, self.repo.modified()?);
-        // Only these could have been merely touched.
-        let unsure =
-            changeset.files.iter().filter(|file| file.status() == Status::Modified && !modified.contains(&file.path));
+        let staged = self.list(home, Query { tip: Tip::Index, ..Query::uncommitted() }, &[])?;
+        // Only one that differs in neither place, or in both, can be the same as in HEAD.
+        let is_unsure = |file: &File| modified.contains(&file.path) == staged.file(file.id).is_some();
+        let unsure = changeset.files.iter().filter(|file| file.status() == Status::Modified && is_unsure(file));
         crate::change::compare(&unsure.cloned().collect::<Vec<_>>(), &|| {});
         Ok(changeset.shown().map(|file| self.change(file)).collect())
     }

@@ -49,14 +49,19 @@ fn has_secret_name(path: &str) -> bool {
     let path = path.to_lowercase();
     let mut parts = path.rsplit(['/', '\\']);
     let name = parts.next().unwrap_or_default().trim_matches(['~', '#']);
-    let (rest, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    let stem = name.split('.').next().unwrap_or_default();
+    let mut names = std::iter::successors(Some(name), |name| {
+        name.rsplit_once('.').filter(|(_, ending)| COPIES.contains(ending)).map(|(original, _)| original)
+    });
+    names.any(is_secret_file) || parts.any(|folder| FOLDERS.contains(&folder))
+}
+
+fn is_secret_file(name: &str) -> bool {
+    let (stem, extension) =
+        (name.split('.').next().unwrap_or_default(), name.rsplit_once('.').map_or("", |(_, end)| end));
     [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
         || NAMES.contains(&name)
         || EXTENSIONS.contains(&extension)
         || ((STEMS.contains(&stem) || stem.starts_with("client_secret")) && DATA.contains(&extension))
-        || (COPIES.contains(&extension) && has_secret_name(rest))
-        || parts.any(|folder| FOLDERS.contains(&folder))
 }
 
 #[cfg(test)]
@@ -71,7 +76,7 @@ mod tests {
         for path in [".env~", "prod.env.bak", "a.tfstate.backup", "a.tfvars.json", "client_secret_1.example.com.json"] {
             assert!(has_secret_name(path), "{path}");
         }
-        for path in ["package.json", "env.json", "main.rs.orig"] {
+        for path in ["package.json", "env.json", "main.rs.orig", &".bak".repeat(100_000)] {
             assert!(!has_secret_name(path), "{path}");
         }
         for path in ["env.rs", "src/secrets.rs", "key", "keys.rs", "id_rsa.pub", "env/main.py", "credentials.go"] {

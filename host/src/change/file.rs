@@ -182,13 +182,14 @@ impl File {
     }
 
     /// The patch with its lines.
-    pub fn full_patch(&self) -> Option<Cow<'_, Patch>> {
-        let patch = self.printed_patch().ok().flatten()?;
-        if !patch.raw.is_empty() || patch.hunks.is_empty() {
-            return Some(patch);
-        }
-        let texts = Sides::each(|side| self.load(side).ok().flatten());
-        Some(Cow::Owned(patch.written_out(Sides::each(|side| texts[side].as_ref()))))
+    pub fn full_patch(&self) -> Result<Option<Cow<'_, Patch>>> {
+        Ok(match self.printed_patch()? {
+            Some(patch) if patch.raw.is_empty() && !patch.hunks.is_empty() => {
+                let texts = Sides { old: self.load(Side::Old)?, new: self.load(Side::New)? };
+                Some(Cow::Owned(patch.written_out(Sides::each(|side| texts[side].as_ref()))))
+            }
+            printed => printed,
+        })
     }
 
     /// The patch with its lines, if it came with any.
@@ -197,6 +198,10 @@ impl File {
             (Some(patch), Some(raw)) => Some(Cow::Owned(Patch { raw: raw.read()?, ..patch.clone() })),
             (patch, _) => patch.map(Cow::Borrowed),
         })
+    }
+
+    pub(super) fn new_shelf(&self) -> Shelf {
+        Shelf::new(self.sources.store.folder())
     }
 
     pub(super) fn set_patch(&self, mut patch: Option<Patch>, shelf: &mut Shelf) {
@@ -296,12 +301,19 @@ impl File {
                 .filter(is_text),
             (Origin::Step { disk, .. }, Side::New) if !disk.exists() => None,
             (Origin::Step { disk, .. }, Side::New) => Some(decode(&text::read_file(disk)?, true)).filter(is_text),
-            _ => match self.printed_patch()?.filter(|patch| !patch.binary && patch.paths[side].is_some()) {
-                None => None,
-                Some(patch) if matches!(self.origin, Origin::Patch) => Some(decode(&patch.sketch(side)?, false)),
-                Some(patch) if side == Side::Old => Some(decode(&self.old_bytes(&patch)?, false)),
-                Some(patch) => Some(decode(&patch.apply(&self.old_bytes(&patch)?), false)),
-            },
+            _ => {
+                let Some(patch) = self.patch()?.filter(|patch| !patch.binary && patch.paths[side].is_some()) else {
+                    return Ok(None);
+                };
+                let bytes = match (&self.origin, side) {
+                    (Origin::Patch, _) => self.printed_patch()?.map(|lines| lines.sketch(side)).transpose()?,
+                    (_, Side::Old) => Some(self.old_bytes(patch)?),
+                    (_, Side::New) => {
+                        self.printed_patch()?.zip(Some(self.old_bytes(patch)?)).map(|(lines, old)| lines.apply(&old))
+                    }
+                };
+                bytes.map(|bytes| decode(&bytes, false))
+            }
         })
     }
 

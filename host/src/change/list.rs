@@ -241,7 +241,8 @@ impl<'a> Listing<'a> {
         if bytes.contains_str("\r@@ -") && !bytes.contains_str("\n@@ -") {
             return Err(Error::invalid("the patch's lines end in a bare CR").hint("Save it with LF or CRLF."));
         }
-        let (mut parser, mut preface, mut shelf) = (Parser::forgiving(bytes), None, Shelf::default());
+        let (mut parser, mut preface, mut shelf) =
+            (Parser::forgiving(bytes), None, Shelf::new(self.lister.sources.store.folder()));
         while let Some(mut patch) = parser.next_patch().map_err(|error| error.about("the patch"))? {
             preface.get_or_insert_with(|| std::mem::take(&mut patch.lead));
             let previous_path =

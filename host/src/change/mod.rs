@@ -21,7 +21,6 @@ pub use snapshot::{Contents, Snapshot, Version};
 use crate::bell::Bell;
 use docent_protocol::{FileId, Step};
 use parking_lot::Mutex;
-use shelf::Shelf;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -186,7 +185,7 @@ pub fn compare(files: &[Arc<File>], progress: &dyn Fn()) {
             tracked.iter().map(|(file, _, entry)| (entry.path.as_slice(), *file)).collect();
         let entries: Vec<_> = tracked.iter().map(|(_, _, entry)| *entry).collect();
         let named = (tracked.len() <= MAX_NAMED_FILES).then_some(entries.as_slice());
-        let mut shelf = Shelf::default();
+        let mut shelf = tracked[0].0.new_shelf();
         let result = comparison.patches(named, |patch| {
             if let Some(file) = waiting.remove(patch.path()) {
                 file.set_patch(Some(patch), &mut shelf);

@@ -31,7 +31,7 @@ pub struct Packed(Vec<u8>, Option<Shelved>);
 
 pub fn find(files: &[Arc<File>]) {
     let any_removed = files.iter().any(|file| file.counts().old as usize >= MIN_LINES);
-    let mut shelf = Shelf::default();
+    let Some(mut shelf) = files.first().map(|file| file.new_shelf()) else { return };
     let prints: Vec<_> =
         files.iter().map(|file| if any_removed { kept(file, &mut shelf) } else { Vec::new() }).collect();
     let key = |block: &[Fingerprint]| block.iter().fold(0u64, |key, print| key.rotate_left(21) ^ u64::from(print.hash));
@@ -96,7 +96,8 @@ fn kept(file: &File, shelf: &mut Shelf) -> Vec<Fingerprint> {
 }
 
 fn fingerprints(file: &File) -> Vec<Fingerprint> {
-    let Some(patch) = (file.counts().old + file.counts().new <= MAX_CHANGED_LINES).then(|| file.full_patch()).flatten()
+    let Some(patch) =
+        (file.counts().old + file.counts().new <= MAX_CHANGED_LINES).then(|| file.full_patch().ok()?).flatten()
     else {
         return Vec::new();
     };

@@ -16,7 +16,7 @@ impl Changeset {
     fn search_file(&self, file: &File, query: &str, unfolded: bool) -> Sides<Vec<u32>> {
         let is_hit = |line: &str| !matches(&visible(line.trim_end_matches(['\r', '\n'])), query).is_empty();
         let mut hits = Sides::<Vec<u32>>::default();
-        if let Some(patch) = file.full_patch() {
+        if let Ok(Some(patch)) = file.full_patch() {
             let encoding = file.patch_encoding();
             for (side, number) in
                 patch.lines().filter(|line| is_hit(&encoding.decode(line.bytes).0)).map(|line| line.place())

@@ -3,14 +3,15 @@
 use crate::error::{Context, Result};
 use parking_lot::Mutex;
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Up to this much stays in memory.
 const KEPT_BYTES: usize = 256 << 10;
 
 /// For one pass over a change. Its file goes when the last thing in it does.
-#[derive(Default)]
 pub struct Shelf {
+    folder: PathBuf,
     offered: usize,
     file: Option<Arc<Mutex<std::fs::File>>>,
 }
@@ -22,13 +23,19 @@ pub struct Shelved {
 }
 
 impl Shelf {
+    /// Not the system's temporary folder, which is often memory itself.
+    pub fn new(folder: &Path) -> Self {
+        Shelf { folder: folder.into(), offered: 0, file: None }
+    }
+
     /// Takes the bytes, unless there have been few so far or there is no room for them.
     pub fn put(&mut self, bytes: &mut Vec<u8>) -> Option<Shelved> {
         self.offered += bytes.len();
         if self.offered <= KEPT_BYTES {
             return None;
         }
-        let file = self.file.clone().or_else(|| Some(Arc::new(Mutex::new(tempfile::tempfile().ok()?))))?;
+        let file =
+            self.file.clone().or_else(|| Some(Arc::new(Mutex::new(tempfile::tempfile_in(&self.folder).ok()?))))?;
         let mut open = self.file.insert(file.clone()).lock();
         let start = open.seek(SeekFrom::End(0)).ok()?;
         open.write_all(bytes).ok()?;

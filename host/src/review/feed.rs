@@ -240,7 +240,9 @@ impl Feed {
             if more {
                 break;
             }
-            self.diff(file, wish, wishes.ignore_whitespace, out);
+            if !self.diff(file, wish, wishes.ignore_whitespace, out) {
+                continue;
+            }
             let mut texts = Sides::<Option<Option<Arc<Text>>>>::default();
             for (urgency, wish) in wishes.blocks.iter().enumerate().filter(|(_, wish)| wish.file == file.id) {
                 // If the file has just changed, the same block of its new text is the best guess.
@@ -270,22 +272,25 @@ impl Feed {
         (more, uncoloured.into_iter().map(|(_, block)| block).collect())
     }
 
-    fn diff(&mut self, file: &File, wish: &FileWish, ignore_whitespace: bool, out: &mut Vec<ToViewer>) {
+    /// Returns whether its lines could be in view.
+    fn diff(&mut self, file: &File, wish: &FileWish, ignore_whitespace: bool, out: &mut Vec<ToViewer>) -> bool {
         let held = self.sent.diffs.get(&file.id).copied().or(wish.held);
         if held.is_some_and(|held| (held.revision, held.ignores_whitespace) == (file.revision(), ignore_whitespace)) {
-            return;
+            return true;
         }
         let before = held.and_then(|held| text::recall(held.new_text?));
         let mut diff = file.describe(ignore_whitespace);
         if let Some((before, now)) = before.zip(diff.texts.new.and_then(|text| text::recall(text.id))) {
             diff.edits = line_changes(&before, &now);
         }
-        // It starts folded, and is often big.
-        if diff.generated && held.is_none() {
+        // Such a file is often big, so its texts are not kept.
+        let starts_folded = diff.generated && held.is_none();
+        if starts_folded {
             [diff.texts.old, diff.texts.new].into_iter().flatten().for_each(|text| text::forget(text.id));
         }
         self.sent.diffs.insert(file.id, HeldDiff::from(&diff));
         out.push(ToViewer::Diff(Box::new(diff)));
+        !starts_folded
     }
 }
 

@@ -67,7 +67,8 @@ mod linux {
         let ours = rustix::process::geteuid().as_raw();
         assert_eq!((asked(&peer).unwrap_or(ours), listed(&peer)), (ours, Some(ours)));
         drop(client);
-        assert_eq!((asked(&peer), listed(&peer)), (None, None));
+        // Another test's child may hold a copy for an instant, between fork and exec.
+        assert!((0..1000).any(|_| (asked(&peer), listed(&peer)) == (None, None)));
     }
 }
 

@@ -15,7 +15,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
@@ -97,6 +97,10 @@ impl Store {
             })?;
         }
         Ok(store)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
     }
 
     pub fn sessions(&self) -> Result<Vec<(String, Subject, Progress)>> {
@@ -288,7 +292,7 @@ fn from_json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlit
     serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(damaged)
 }
 
-fn failure(path: &std::path::Path, error: impl std::fmt::Display) -> Error {
+fn failure(path: &Path, error: impl std::fmt::Display) -> Error {
     Error::failed(format!("the store {}: {error}", path.display()))
         .hint("Check its disk and permissions. If it is damaged, move it aside to start afresh.")
 }

@@ -238,7 +238,10 @@ impl Viewer {
     /// Takes one frame from the host.
     pub fn receive(&mut self, frame: &str) {
         // A daemon of another build may say things that this one cannot read.
-        let Ok(messages) = serde_json::from_str::<Vec<ToViewer>>(frame) else { return };
+        let Ok(messages) = serde_json::from_str::<Vec<ToViewer>>(frame) else {
+            self.has_heard = true;
+            return;
+        };
         let mut for_review = Vec::new();
         for message in messages {
             match message {

@@ -144,7 +144,9 @@ impl Index {
     pub fn update(&self, _turn: Turn, afresh: bool, progress: &dyn Fn(String)) -> Result<(usize, Status)> {
         let result = self.source(progress).and_then(|source| {
             // It is only a cache, so one that is damaged is made anew.
-            if self.read().is_err() {
+            let is_damage =
+                |error: Error| ["not a database", "malformed"].iter().any(|sign| error.message.contains(sign));
+            if self.read().is_err_and(|error| afresh || is_damage(error)) {
                 ["db", "db-wal", "db-shm"]
                     .into_iter()
                     .for_each(|end| drop(fs::remove_file(self.file.with_extension(end))));

@@ -117,7 +117,7 @@ fn sight(file: &File) -> Vec<Sighting> {
         .collect();
     let is_by_hand =
         !rules.is_empty() && file.counts().old + file.counts().new <= MAX_CHANGED_LINES && !file.is_generated(None);
-    let Some(patch) = is_by_hand.then(|| file.full_patch()).flatten() else { return Vec::new() };
+    let Some(patch) = is_by_hand.then(|| file.full_patch().ok()?).flatten() else { return Vec::new() };
     let (encoding, lines, mut region) = (file.patch_encoding(), patch.lines().collect::<Vec<_>>(), Region::new());
     let squeezed =
         |text: &str| text.chars().filter(|c| !c.is_whitespace() && !"'\"`;,".contains(*c)).collect::<String>();
