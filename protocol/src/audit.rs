@@ -55,6 +55,14 @@ pub struct Audit {
     /// Unset until a round has been finished in the working tree.
     pub round: Option<Receipts>,
     pub runs: Vec<Run>,
+    /// Only for the view of a round, which hides the rest.
+    pub whole: Option<WholeChange>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WholeChange {
+    pub unapproved_lines: u32,
+    pub flags: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +92,12 @@ pub struct Region {
     pub path: String,
     /// Unset for a change that has no lines.
     pub span: Option<Span>,
+}
+
+impl Region {
+    pub fn place(&self) -> String {
+        self.span.map_or(self.path.clone(), |span| format!("{}:{}", self.path, span.lines))
+    }
 }
 
 /// What has happened since the last round.

@@ -235,4 +235,6 @@ pub enum Deed {
 pub struct Finish {
     pub at: u64,
     pub on_summary: u64,
+    /// The session's, as the window knew it.
+    pub opening: u32,
 }

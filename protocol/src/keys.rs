@@ -162,7 +162,7 @@ pub const GROUPS: &[(&str, &[Binding])] = {
             bind(Help, Both, &["?"], "Help"),
             bind(Cancel, Walk, &["esc"], "Clear a selection or search, or leave"),
             bind(Cancel, Change, &["esc"], "Clear a selection, search or filter"),
-            bind(Quit, Both, &["q"], "Leave, through the summary"),
+            bind(Quit, Both, &["q"], "Leave; comments get a summary first"),
         ]),
     ]
 };

@@ -133,6 +133,10 @@ pub enum ToViewer {
         operation: String,
         message: String,
     },
+    /// A finish did not count, since the session had been opened again with edits that it was not about.
+    Unfinished {
+        session: String,
+    },
     /// A session has been opened, and no window was free to show it.
     Waiting {
         title: String,

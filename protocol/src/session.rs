@@ -23,6 +23,8 @@ impl Build {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionView {
     pub id: String,
+    /// Counts the times that it has been opened or reloaded.
+    pub opening: u32,
     pub title: String,
     /// A commit's message or an agent's summary, shown above the files.
     pub preface: String,

@@ -3,6 +3,7 @@ import { readFileSync, readlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as pause } from 'node:timers/promises';
 import { until } from '../support/browser.js';
 import { World, numbered } from '../support/world.js';
 
@@ -46,6 +47,29 @@ test('what was unsent outlives its tab, and so does finishing', async (t) => {
   await world.serve();
   await world.window();
   assert.deepEqual((await world.session('wait', window.sessionId)).comments.map(({ summary }) => summary), ['left behind']);
+});
+
+test('a finish that waited in a window does not pass edits that were made after it', async (t) => {
+  const { world, repo, window } = await reviewing(t);
+  for (const edit of [() => {}, () => repo.replace('a.txt', 'a 2;', 'unseen;')]) {
+    await world.open();
+    await window.sees('a 1;');
+    await world.killDaemon();
+    await window.sees('disconnected');
+    await window.enter('R', 'Offline');
+    await window.press('q', 'Enter');
+    await window.sees('The daemon has stopped');
+    await pause(50);
+    const isEdited = edit();
+    // The window comes back only once the session has been opened again.
+    await world.context.setOffline(true);
+    await world.open();
+    await world.context.setOffline(false);
+    if (isEdited) await window.sees('unseen;', 'it is open again');
+    assert.equal((await world.session('wait', '--timeout', isEdited ? 0 : 30)).finished, !isEdited);
+  }
+  await window.press('q', 'Enter');
+  assert.equal((await world.session('wait')).comments.filter((comment) => comment.new).length, 1);
 });
 
 test("a walk's comments are there after kill -9", async (t) => {

@@ -186,3 +186,16 @@ test('a change too big to keep in memory, part staged, is the same as in git', a
   await window.enter('/', 'new src/f9.js 400');
   await window.cursorOn('new src/f9.js 400;');
 });
+
+test('folders outside the repository are compared, a stash names its untracked files, and the tree is in the order of the view', async (t) => {
+  const world = await World.create(t);
+  const repo = world.repo({ 'src/a.txt': 'a\n', 'z.txt': 'z\n' }).write({ '../d1/x': 'one\n', '../d2/x': 'two\n', 'kept.txt': 'kept\n' });
+  const { sessionId } = await world.open(['diff', '../d1', '../d2']);
+  assert.equal((await world.session('review', sessionId)).files[0].path, 'x');
+  repo.git('stash', '--include-untracked');
+  const [, commit] = (await (await world.review(['stash', 'show'])).sees('untracked files too')).match(/docent show (\w+)/);
+  repo.write({ 'src/a.txt': 'b\n', 'z.txt': 'y\n', 'src/0.txt': 'new\n' });
+  const tree = (await (await world.review()).sees('3 files', '+ new')).split('\n').slice(1, 6).map((row) => row.match(/[a-z0]\S*/)[0]);
+  assert.deepEqual(tree, ['src/', 'a.txt', 'z.txt', 'src/', '0.txt']);
+  assert.equal((await world.session('review', (await world.open(['show', commit])).sessionId)).files[0].path, 'kept.txt');
+});

@@ -29,7 +29,7 @@ test('a key has the model review, and the person keeps or dismisses each finding
   await window.press('}', 'x');
   await window.lacks('Dismiss me');
   await window.press('q');
-  await window.sees('1 comment for the agent');
+  await window.sees('1 comment for the agent', /have not kept.*\n +warning +a\.js:7 +Undecided/);
   await window.press('Enter');
   assert.deepEqual((await world.session('wait')).comments.map(({ summary, severity }) => [summary, severity]), [['Keep me', 'error']]);
 });

@@ -255,6 +255,18 @@ test('a fix that is resolved a round late still has its edit', async (t) => {
   assert.equal(await receipts(), 'changed');
 });
 
+test('the view of a round says what is left in the whole change', async (t) => {
+  const { world, repo, window } = await finishedRound(t);
+  repo.replace('a.txt', 'a 30;', 'thirty;');
+  await world.open();
+  await window.click('thirty;');
+  await window.press('a');
+  assert.doesNotMatch(await window.sees('4 left in the whole change'), /all approved/);
+  await window.press('q');
+  await window.sees(/In the whole change.*\n +4 unapproved lines/);
+  assert.match((await world.run(['session', 'receipts'])).stdout, /^open +\w+ +a\.txt:5 +Fix it\nnot asked for +a\.txt:30\n$/);
+});
+
 test('a new mode on a file that was already changed is an edit that nobody asked for', async (t) => {
   const { repo, receipts } = await finishedRound(t);
   chmodSync(repo.file('b.txt'), 0o755);

@@ -91,7 +91,16 @@ pub(super) fn receipts(session: &Arc<Session>) -> Result<Reply> {
             .hint("Receipts come after the person finishes.")
     })?;
     let receipts = round.receipts.iter().map(|receipt| compact(json!({ "commentId": receipt.comment, "state": receipt.state, "patch": receipt.patch, "accepted": receipt.accepted.then_some(true) })));
-    Ok(json!({ "receipts": receipts.collect::<Value>(), "unrequested": round.unrequested.iter().map(|(edit, _)| region("filePath", edit)).collect::<Value>() }).into())
+    let unrequested: Value = round.unrequested.iter().map(|(edit, _)| region("filePath", edit)).collect();
+    let asked = round.receipts.iter().map(|receipt| {
+        let (state, words) = (json!(receipt.state), receipt.text.lines().next().unwrap_or(""));
+        format!("{}  {}  {}  {words}", state.as_str().unwrap_or(""), receipt.comment, receipt.location)
+    });
+    let unasked = round.unrequested.iter().map(|(edit, _)| format!("not asked for  {}", edit.place()));
+    let text: String = asked.chain(unasked).map(|line| format!("{}\n", visible(&line))).collect();
+    let text =
+        if text.is_empty() { "No comments to answer, and no edits since the last round.\n".into() } else { text };
+    Ok(Reply::from(json!({ "receipts": receipts.collect::<Value>(), "unrequested": unrequested })).with_text(text))
 }
 
 pub(super) fn coverage(walk: &Arc<Session>) -> Result<Value> {

@@ -5,7 +5,7 @@ use crate::change::{Changeset, File, Origin};
 use crate::error::{Error, Result};
 use crate::review::Session;
 use crate::text::Text;
-use docent_protocol::{Comment, Focus, Hunk, Lines, Side, Span, Verdict};
+use docent_protocol::{Comment, Focus, Hunk, Lines, Side, Span, Status, Verdict};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -42,10 +42,10 @@ impl Scene {
     /// By its path or its previous one: from the root, from the caller's folder, or absolute.
     pub fn file(&self, name: &str) -> Result<&Arc<File>> {
         let by_path = |path: &str| {
-            let mut files = self.changeset.named(path).chain(self.changeset.renamed_from(path));
-            files
-                .find(|file| file.is_step() || !matches!(file.patch(), Ok(None)) || !file.is_dropped())
-                .map(|file| file.id)
+            let files = self.changeset.named(path).chain(self.changeset.renamed_from(path));
+            let shown = files.filter(|file| file.is_step() || !matches!(file.patch(), Ok(None)) || !file.is_dropped());
+            // After `git rm --cached`, a path is both deleted and untracked.
+            shown.min_by_key(|file| (file.path != path, file.status() == Status::Deleted)).map(|file| file.id)
         };
         let by_location = || {
             let given = self.cwd.join(name);

@@ -67,6 +67,11 @@ impl Lister {
             Input::Diff { repo, query } | Input::Show { repo, query } | Input::Stash { repo, query } => {
                 listing.git(repo, query, &|_| true)?;
                 preface = input.commit().map(|commit| repo.describe(commit)).transpose()?.unwrap_or_default();
+                if let (Input::Stash { .. }, Some(stash)) = (input, input.commit())
+                    && let Some(untracked) = self.git(repo).find(&format!("{stash}^3"))?
+                {
+                    preface += &format!("\n\nIt has untracked files too: docent show {untracked:.12}");
+                }
             }
             Input::Since { repo, pathspecs } => {
                 let none = || {

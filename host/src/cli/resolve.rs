@@ -144,11 +144,14 @@ impl<'a> Resolver<'a> {
         Ok((format!("patch from {}", name_of(file)), Input::Patch(self.upload(&bytes)?)))
     }
 
-    /// In a repository, two folders are paths to diff, and a revision wins over a file of its name.
+    /// Two folders of a repository are paths to diff, and a revision wins over a file of its name.
     fn are_files(&self, git: Option<&Git>, names: [&String; 2]) -> bool {
         let Some(git) = git else { return true };
+        let is_outside = |name: &&String| {
+            dunce::canonicalize(self.cwd.join(name)).is_ok_and(|path| !path.starts_with(&git.repo.root))
+        };
         names.iter().all(|name| {
-            self.cwd.join(name).metadata().is_ok_and(|found| !found.is_dir())
+            self.cwd.join(name).metadata().is_ok_and(|found| !found.is_dir() || names.iter().any(is_outside))
                 && git.find(name).is_ok_and(|found| found.is_none())
         })
     }

@@ -242,13 +242,14 @@ fn remove(records: &[Arc<CommentRecord>], is_named: impl Fn(&CommentRecord) -> b
 
 impl Hub {
     /// Does what the person did in a window, exactly once however often it is sent.
-    pub(super) fn apply(&self, Operation { id, session, deed }: Operation) -> Result<()> {
+    /// Returns a session that the window has left, and must come back to.
+    pub(super) fn apply(&self, Operation { id, session, deed }: Operation) -> Result<Option<Arc<Session>>> {
         let session = self
             .session(&session)
             .ok_or_else(|| Error::not_found("this daemon does not have the session that it was written in"))?;
         let displayed = session.displayed();
         let changeset = displayed.snapshot().unwrap_or_else(|| displayed.changeset_or_last());
-        let mut finished = None;
+        let (mut finished, mut is_outrun) = (None, false);
         session.edit(|batch| {
             if self.services.store.has_applied(&id)? {
                 return Ok(());
@@ -309,6 +310,7 @@ impl Hub {
                     }
                 }
                 Deed::Approve(request) => displayed.approve(&changeset, request, batch)?,
+                Deed::Finish(finish) if session.has_outrun(finish) => is_outrun = true,
                 Deed::Finish(finish) => {
                     session.finish(&session.snapshot().unwrap_or(changeset.clone()), finish, batch)?;
                     finished = batch.progress.clone();
@@ -320,6 +322,6 @@ impl Hub {
             session.update(|progress| *progress = finished);
             self.release(&session);
         }
-        Ok(())
+        Ok(is_outrun.then_some(session))
     }
 }

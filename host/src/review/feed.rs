@@ -79,7 +79,7 @@ impl Feed {
                 out.extend(
                     self.sent
                         .auditor
-                        .poll(walk.as_ref().unwrap_or(displayed))
+                        .poll(walk.as_ref().unwrap_or(displayed), session)
                         .map(|audit| ToViewer::Audit(audit.into())),
                 );
                 more
@@ -112,7 +112,8 @@ impl Feed {
         if is_opening && session.snapshot().is_none() {
             let _ = session.changeset();
         }
-        let (view, changeset) = session.view(came_from);
+        let (mut view, changeset) = session.view(came_from);
+        view.opening = owner.progress().opening;
         let changeset = changeset.or(self.sent.listed.clone()).unwrap_or_default();
         if self.sent.view.as_ref() != Some(&view) {
             out.push(ToViewer::Show(self.sent.view.insert(view).clone()));

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::git::{Base, Comparison, Git, Query, Tip};
 use crate::store::{Batch, CommentRecord, Round, Standing, Subject};
 use docent_protocol::{Finish, ReceiptState};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -61,6 +61,19 @@ impl Session {
         self.close_receipts(&review, batch)?;
         batch.round = Some((review, Round { finished_at: now.into(), snapshot }));
         Ok(())
+    }
+
+    /// Whether an agent has edited, and asked for a review again, while a finish was waiting in a window.
+    /// The agent would take that finish for the person's word on what they never saw.
+    pub(super) fn has_outrun(self: &Arc<Self>, finish: Finish) -> bool {
+        let seen_until = SystemTime::UNIX_EPOCH + Duration::from_millis(finish.at.saturating_sub(finish.on_summary));
+        // For a file that is gone, its folder tells when that happened.
+        let is_later = |path: PathBuf| {
+            let found = path.ancestors().find_map(|part| part.symlink_metadata().ok());
+            found.and_then(|found| found.modified().ok()).is_some_and(|time| time > seen_until)
+        };
+        self.progress().opening != finish.opening
+            && self.changeset_or_last().shown().filter_map(|file| Some(file.root()?.join(&file.path))).any(is_later)
     }
 
     /// A receipt ends when it is accepted, or when its edit was there to see. Any other is carried

@@ -184,7 +184,7 @@ impl Session {
         }
         let is_next_round =
             self.phase() == Phase::Finished || (progress.other_view && subject.input == self.subject().input);
-        progress.other_view = false;
+        (progress.other_view, progress.opening) = (false, progress.opening + 1);
         self.services.store.save_session(&self.id, &subject, &progress)?;
         let watch = self.watch(&subject);
         let mut state = self.state.lock();
@@ -246,6 +246,7 @@ impl Session {
         let parts = [state.subject.summary.as_str(), changeset.map_or("", |changeset| &changeset.preface)];
         let view = SessionView {
             id: self.id.clone(),
+            opening: state.progress.opening,
             title: state.subject.title.clone(),
             preface: parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
             steps: changeset.map(|changeset| changeset.steps.clone()).unwrap_or_default(),

@@ -189,10 +189,14 @@ impl Hub {
             ToHost::Ask(ask) => crate::assist::answer(self, window, ask),
             ToHost::Do(operation) => {
                 let id = operation.id.clone();
-                window.send(match self.apply(*operation) {
-                    Ok(()) => ToViewer::Done { operation: id },
-                    Err(error) => ToViewer::Failed { operation: id, message: error.to_string() },
-                });
+                match self.apply(*operation) {
+                    Ok(None) => window.send(ToViewer::Done { operation: id }),
+                    Ok(Some(session)) => {
+                        window.send(ToViewer::Done { operation: id });
+                        window.send(ToViewer::Unfinished { session: session.id.clone() });
+                    }
+                    Err(error) => window.send(ToViewer::Failed { operation: id, message: error.to_string() }),
+                }
             }
         }
         self.services.bell.ring();

@@ -39,6 +39,9 @@ pub enum Phase {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     pub phase: Phase,
+    /// Counts the times that it has been opened or reloaded.
+    #[serde(default)]
+    pub opening: u32,
     pub launched_at: String,
     pub used_at: String,
     pub finished_at: Option<String>,

@@ -27,7 +27,8 @@ pub fn draw(screen: &mut Screen, viewer: &Viewer) {
     let end = look.columns.saturating_sub(size(&facts) + 1);
     line.within(end, |line| {
         line.pad(1);
-        if let Some(notice) = &viewer.notice {
+        let remedy = (viewer.is_disconnected() && viewer.review.is_some()).then_some("Run `docent` to reconnect");
+        if let Some(notice) = viewer.notice.as_deref().or(remedy) {
             line.add(theme.yellow, notice).pad(2);
         }
         let mut hints: Vec<_> = hints(viewer)
@@ -37,7 +38,7 @@ pub fn draw(screen: &mut Screen, viewer: &Viewer) {
             .collect();
         // The last two are how to get help and how to leave, so others give way to them.
         while hints.iter().map(|(_, key, label)| width(key) + label.len() + 3).sum::<usize>() > line.room() {
-            hints.remove(if viewer.notice.is_some() { hints.len() - 1 } else { hints.len().saturating_sub(3) });
+            hints.remove(hints.len().saturating_sub(3));
         }
         for (action, key, label) in hints {
             let start = line.used;
@@ -74,7 +75,7 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
         (Some(PageKind::Places), _) => {
             return vec![(Down, "down"), (Up, "up"), (Right, "next name"), (Open, "go there"), (Cancel, "go back")];
         }
-        (Some(PageKind::Help | PageKind::Report), _) => return vec![(Cancel, "go back")],
+        (Some(PageKind::Help | PageKind::Report), _) => return vec![(Down, "down"), (Up, "up"), (Cancel, "go back")],
         (Some(_), _) => return vec![(Down, "down"), (Up, "up"), (Open, "go there"), (Cancel, "go back")],
         (None, None) => return vec![(Sessions, "sessions"), (Help, "help")],
         (None, Some(review)) => review,
@@ -181,7 +182,11 @@ fn warnings(viewer: &Viewer) -> Vec<(Colour, String)> {
 fn audit(review: &Review) -> Vec<(Colour, String)> {
     let (theme, audit) = (review.look.theme, &review.audit);
     let left = review.left_to_approve().map(|left| match left {
-        (0, 0) => (theme.green, "all approved".into()),
+        (0, 0) => match audit.whole.map(|whole| whole.unapproved_lines) {
+            Some(lines @ 1..) => (theme.dim, format!("{lines} left in the whole change")),
+            None if review.view.since_round => (theme.dim, "0 left".into()),
+            _ => (theme.green, "all approved".into()),
+        },
         (0, files) => (theme.dim, format!("{} left", plural(files, "file"))),
         (lines, _) => (theme.dim, format!("{lines} left")),
     });
@@ -191,15 +196,19 @@ fn audit(review: &Review) -> Vec<(Colour, String)> {
     // The worst news comes first.
     let run =
         audit.runs.iter().min_by_key(|run| (run.stale, run.exit_code == 0)).map(|run| {
-            (super::checks::run_colour(run, theme), format!("{}: {}", tail(&run.command, 16), run.verdict()))
+            (super::checks::run_colour(run, theme), format!("{}: {}", start_of(&run.command), run.verdict()))
         });
     let claims = Some(review.false_claims().count())
         .filter(|count| *count > 0)
         .map(|count| (theme.red, format!("{count} untouched")));
-    [claims, coverage, left, (!audit.flags.is_empty()).then(|| (theme.yellow, format!("⚑ {}", audit.flags.len()))), run]
+    [claims, run, (!audit.flags.is_empty()).then(|| (theme.yellow, format!("⚑ {}", audit.flags.len()))), coverage, left]
         .into_iter()
         .flatten()
         .collect()
+}
+
+fn start_of(command: &str) -> String {
+    command.char_indices().nth(16).map_or(command.into(), |(end, _)| format!("{}…", &command[..end]))
 }
 
 fn state(review: &Review) -> Vec<(Colour, String)> {
@@ -224,6 +233,6 @@ fn state(review: &Review) -> Vec<(Colour, String)> {
         true => format!("{}/{}", review.step + 1, review.view.steps.len()),
         false => format!("{}/{}", review.cursor.section, review.sections().len() - 1),
     };
-    let comments = (theme.dim, plural(review.threads.all().len(), "comment"));
+    let comments = (theme.dim, plural(review.threads.count(), "comment"));
     modes.into_iter().flatten().map(|mode| (theme.yellow, mode)).chain([comments, (theme.text, position)]).collect()
 }

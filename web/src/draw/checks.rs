@@ -7,7 +7,7 @@ use crate::paint::{Colour, Theme, tail};
 use crate::review::{Check, Review, comment_rows};
 use crate::viewer::Viewer;
 use docent_protocol::keys::Action;
-use docent_protocol::{Flag, Receipt, ReceiptState, Region, Run};
+use docent_protocol::{Comment, Flag, Receipt, ReceiptState, Run};
 
 /// The summary names this many of each thing.
 const NAMED: usize = 10;
@@ -18,7 +18,7 @@ pub fn checks(review: &Review, chosen: usize, columns: usize) -> Vec<Item> {
     let item = |(index, check): (usize, Check)| {
         let head = match check {
             Check::Receipt(receipt) => receipt_row(receipt, theme),
-            Check::Unrequested(region, _) => row(theme.violet, "not asked for", &place(region), "", theme),
+            Check::Unrequested(region, _) => row(theme.violet, "not asked for", &region.place(), "", theme),
             Check::Run(run) => run_row(run, theme),
             Check::Flag(flag) => flag_row(flag, theme),
         };
@@ -76,6 +76,24 @@ pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
         Action::Receipts,
         review.false_claims().map(|receipt| receipt_row(receipt, theme)).collect(),
     );
+    let finding = |comment: &Comment| {
+        let (severity, text) = (comment.body.severity.as_deref().unwrap_or(""), comment.body.text.lines().next());
+        row(theme.violet, severity, &comment.location(), text.unwrap_or(""), theme)
+    };
+    group(
+        "Findings that you have not kept, and the agent will not get".into(),
+        Action::NextComment,
+        review.threads.undecided().map(finding).collect(),
+    );
+    if let Some(whole) = audit.whole {
+        let counts = [(whole.unapproved_lines as usize, "unapproved line"), (whole.flags, "flag")];
+        let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+        group(
+            "In the whole change".into(),
+            Action::Round,
+            counts.map(|(count, noun)| vec![(theme.dim, false, format!(" {}", plural(count, noun)))]).collect(),
+        );
+    }
     if let Some(coverage) = &audit.coverage {
         let title = format!(
             "The walk left out {} of {}",
@@ -85,7 +103,7 @@ pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
         group(
             title,
             Action::Omitted,
-            coverage.omitted.iter().map(|region| vec![(theme.dim, false, format!(" {}", place(region)))]).collect(),
+            coverage.omitted.iter().map(|region| vec![(theme.dim, false, format!(" {}", region.place()))]).collect(),
         );
     }
     group("Flags".into(), Action::Receipts, audit.flags.iter().map(|flag| flag_row(flag, theme)).collect());
@@ -155,10 +173,6 @@ fn flag_row(flag: &Flag, theme: &Theme) -> Prose {
         &format!("{}{}", flag.message, if flag.skipped { " · not in the walk" } else { "" }),
         theme,
     )
-}
-
-fn place(region: &Region) -> String {
-    region.span.map_or(region.path.clone(), |span| format!("{}:{}", region.path, span.lines))
 }
 
 fn patch_rows(patch: &str, theme: &Theme) -> Vec<Prose> {

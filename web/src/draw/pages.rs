@@ -108,11 +108,15 @@ fn idle(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
         vec![(theme.green, false, format!("  {command:26}")), (theme.dim, false, what.to_owned())]
     };
     let mut rows = vec![
-        say("Waiting for something to review. It will appear here."),
+        match (viewer.is_disconnected(), viewer.outbox.len()) {
+            (false, _) => say("Waiting for something to review. It will appear here."),
+            (true, 0) => say("The daemon has stopped. Any of these commands starts it again."),
+            (true, _) => say("The daemon has stopped. Any of these commands starts it, and delivers what you wrote."),
+        },
         Vec::new(),
         say("In a repository, run:"),
         command("docent", "all uncommitted work"),
-        command("docent diff main...", "a branch"),
+        command("docent diff main...", "a branch's commits"),
         command("docent show", "the last commit"),
         command("docent walk steps.json", "a guided tour"),
         Vec::new(),
@@ -160,6 +164,7 @@ fn help(keymap: Keymap, columns: usize, theme: &Theme) -> Vec<Prose> {
 
 fn sessions(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
     let current = viewer.review.as_ref().map(|review| &review.view.id);
+    let column = column_for(viewer.sessions.iter().map(|session| &session.title));
     let row = |session: &docent_protocol::SessionEntry| {
         let state = match (Some(&session.id) == current, session.finished, session.windows) {
             (true, ..) => "this window",
@@ -170,15 +175,25 @@ fn sessions(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
         let colour = if state == "waiting" { theme.yellow } else { theme.dim };
         vec![
             (colour, false, format!(" {state:19}")),
-            (theme.text, true, session.title.clone()),
+            (theme.text, true, padded(&session.title, column)),
             (theme.dim, false, format!("  {}", tail(&session.folder, 50))),
         ]
     };
     viewer.sessions.iter().map(row).collect()
 }
 
+/// One long title does not push all the rest aside.
+fn column_for<'a>(titles: impl Iterator<Item = &'a String>) -> usize {
+    titles.map(|title| width(title)).max().unwrap_or(0).min(MAX_WIDTH / 3)
+}
+
+fn padded(text: &str, columns: usize) -> String {
+    text.to_owned() + &" ".repeat(columns.saturating_sub(width(text)))
+}
+
 fn steps(review: &Review) -> Vec<Prose> {
     let theme = review.look.theme;
+    let column = column_for(review.view.steps.iter().map(|step| &step.title));
     let row = |(index, step): (u32, &docent_protocol::Step)| {
         let path = review.entry(step.file).map_or(&step.name, |file| &file.path);
         let comments = Some(review.threads.on_step(index).count())
@@ -187,9 +202,9 @@ fn steps(review: &Review) -> Vec<Prose> {
         let place = format!("  {}:{}", tail(path, 50), step.span.lines);
         vec![
             (theme.dim, false, format!("{:3}  ", index + 1)),
-            (theme.text, true, step.title.clone()),
-            (theme.accent, false, comments),
+            (theme.text, true, padded(&step.title, column)),
             (theme.dim, false, place),
+            (theme.accent, false, comments),
         ]
     };
     (0..).zip(&review.view.steps).map(row).collect()

@@ -24,6 +24,16 @@ impl Threads {
         &self.all
     }
 
+    /// Replies do not count.
+    pub fn count(&self) -> usize {
+        self.all.iter().filter(|comment| comment.parent.is_none()).count()
+    }
+
+    /// A model's findings that have been neither kept nor dismissed.
+    pub fn undecided(&self) -> impl Iterator<Item = &Comment> {
+        self.all.iter().filter(|comment| comment.verdict == Some(Verdict::Pending))
+    }
+
     pub fn get(&self, id: &str) -> Option<&Comment> {
         self.all.iter().find(|comment| comment.id == id)
     }
@@ -156,20 +166,25 @@ pub fn comment_rows(comment: &Comment, review: &super::Review, names_file: bool,
                 if span.lines.first == span.lines.last { "line" } else { "lines" },
                 span.lines
             ),
+            None if comment.place.is_none() => "whole review".into(),
             None => "whole file".into(),
         });
         facts.extend(comment.labels().map(String::from));
     }
     facts.extend((comment.verdict == Some(Verdict::Pending)).then(|| "keep or dismiss".into()));
     facts.extend(threads.unsent.contains(&comment.id).then(|| "not sent yet".into()));
-    let facts: String = facts.iter().map(|fact| format!(" · {fact}")).collect();
     let (is_reply, bar) = (comment.parent.is_some(), || (edge, false, "┃ ".to_owned()));
     let is_odd = !comment.resolved && (comment.is_outdated() || threads.unsent.contains(&comment.id));
-    let mut rows = vec![vec![
-        bar(),
-        (edge, true, format!("{} {name}", if is_reply { " ↳" } else { "💬" })),
-        (if is_odd { theme.yellow } else { theme.dim }, false, facts),
-    ]];
+    let mut rows = vec![vec![bar(), (edge, true, format!("{} {name}", if is_reply { " ↳" } else { "💬" }))]];
+    let quiet = if is_odd { theme.yellow } else { theme.dim };
+    for fact in facts {
+        let colour = match comment.body.severity.as_deref().filter(|severity| *severity == fact && !comment.resolved) {
+            Some("error") => theme.red,
+            Some("warning") => theme.yellow,
+            _ => quiet,
+        };
+        rows[0].extend([(quiet, false, " · ".into()), (colour, false, fact)]);
+    }
     rows[0].extend(receipt.map(|state| match state {
         ReceiptState::Untouched if comment.place.is_none() => (theme.red, true, " · but no edit was named".into()),
         ReceiptState::Untouched => (theme.red, true, " · but this code is the same".into()),

@@ -1,4 +1,4 @@
-//! The files as a tree of folders.
+//! The files as a tree of folders, in the order of the view. So a folder comes again for its untracked files.
 
 use super::Review;
 use docent_protocol::FileId;
@@ -45,13 +45,16 @@ impl Tree {
     fn grow(&self, nodes: &mut Vec<Node>, files: &[(&str, FileId)], known: usize, depth: usize) {
         let folder_of = |path: &str| path[known..].trim_end_matches('/').find('/').map(|end| known + end + 1);
         for group in files.chunk_by(|a, b| folder_of(a.0).is_some_and(|end| b.0.starts_with(&a.0[..end]))) {
-            let (first, last) = (group[0].0, group[group.len() - 1].0);
+            let first = group[0].0;
             if folder_of(first).is_none() {
                 nodes.push(Node { depth, name: first[known..].into(), file: Some(group[0].1), folder: String::new() });
                 continue;
             }
             // Folders that hold only one another share a row.
-            let shared = first.trim_end_matches('/').bytes().zip(last.bytes()).take_while(|(a, b)| a == b).count();
+            let shared = |other: &str| {
+                first.bytes().zip(other.trim_end_matches('/').bytes()).take_while(|(a, b)| a == b).count()
+            };
+            let shared = group.iter().map(|(path, _)| shared(path)).min().unwrap_or(0);
             let end =
                 first.as_bytes()[..shared].iter().rposition(|byte| *byte == b'/').map_or(known, |slash| slash + 1);
             nodes.push(Node { depth, name: first[known..end].into(), file: None, folder: first[..end].into() });
@@ -66,13 +69,12 @@ impl Review {
     /// The rows of the tree that are in view. It follows the cursor from file to file.
     pub fn tree_rows(&self, height: usize) -> &[Node] {
         let nodes = self.tree.nodes.get_or_init(|| {
-            let mut files: Vec<_> = self
+            let files: Vec<_> = self
                 .files
                 .iter()
                 .filter(|file| self.passes_filter(file))
                 .map(|file| (file.path.as_str(), file.id))
                 .collect();
-            files.sort_by_key(|(path, _)| *path);
             let mut nodes = Vec::new();
             self.tree.grow(&mut nodes, &files, 0, 0);
             nodes

@@ -47,8 +47,12 @@ impl FieldView {
             area.set_value(value);
             Ok::<_, JsValue>(area)
         };
-        let root: HtmlElement =
-            make("div", if is_one_line { "docent-field docent-prompt" } else { "docent-field" }, "")?.unchecked_into();
+        let class = match field.kind {
+            FieldKind::Comment => "docent-field",
+            FieldKind::Prompt => "docent-field docent-prompt",
+            FieldKind::Message => "docent-field docent-message",
+        };
+        let root: HtmlElement = make("div", class, "")?.unchecked_into();
         let text = area("docent-text", &field.label, &field.body.text)?;
         let suggestion = area(
             "docent-suggestion",
@@ -87,18 +91,6 @@ impl FieldView {
                 .try_for_each(|(class, label)| foot.append_with_node_1(&*make("button", class, label)?))?;
             root.append_with_node_1(&foot)?;
         }
-        let colours = [
-            ("page", theme.page),
-            ("panel", theme.panel),
-            ("text", theme.text),
-            ("dim", theme.dim),
-            ("accent", theme.accent),
-            ("red", theme.red),
-            ("green", theme.green),
-        ];
-        colours.into_iter().try_for_each(|(name, colour)| {
-            root.style().set_property(&format!("--docent-{name}"), &format!("#{:06x}", colour.0))
-        })?;
         let ((_, [width, height]), (_, rows)) = (term.grid(), term.size());
         let (column, edge, cells) = match field.beside {
             Some((column, row)) if row < rows / 2 => (column, "top", row + 1),
@@ -109,11 +101,27 @@ impl FieldView {
         root.style().set_property("left", &format!("{}px", column as f64 * width))?;
         term.element.append_with_node_1(&root)?;
         let view = FieldView { root, text, suggestion, kind, hint, is_one_line };
+        view.colour(theme)?;
         view.focus();
         if field.body.suggestion.is_some() {
             view.toggle_suggestion();
         }
         Ok(view)
+    }
+
+    pub fn colour(&self, theme: &Theme) -> Result<(), JsValue> {
+        let colours = [
+            ("page", theme.page),
+            ("panel", theme.panel),
+            ("text", theme.text),
+            ("dim", theme.dim),
+            ("accent", theme.accent),
+            ("red", theme.red),
+            ("green", theme.green),
+        ];
+        colours.into_iter().try_for_each(|(name, colour)| {
+            self.root.style().set_property(&format!("--docent-{name}"), &format!("#{:06x}", colour.0))
+        })
     }
 
     pub fn focus(&self) {

@@ -6,7 +6,7 @@ mod field;
 mod socket;
 mod terminal;
 
-use crate::{Effect, Painter, Viewer};
+use crate::{Effect, Event, Painter, Viewer};
 use borrow::Borrowed;
 use events::Listeners;
 use field::FieldView;
@@ -192,7 +192,12 @@ impl Shell {
                 Effect::Copy(text) => drop(window().navigator().clipboard().write_text(&text)),
                 Effect::Store(key, value) => store(&format!("{}{key}", prefix(&self.options)), value),
                 Effect::Refuse(reason) => self.field.borrow().iter().for_each(|field| field.refuse(&reason)),
-                Effect::Emit(event) => events.push(event),
+                Effect::Emit(event) => {
+                    if let (Event::Look { .. }, Some(field)) = (&event, &*self.field.borrow()) {
+                        let _ = field.colour(self.viewer.borrow().theme());
+                    }
+                    events.push(event);
+                }
                 Effect::Field(field) => {
                     let (theme, is_closing) = (self.viewer.borrow().theme(), field.is_none());
                     drop(self.field.take());

@@ -145,9 +145,9 @@ impl Viewer {
             (Action::Previous, PageKind::Summary)
             | (Action::Cancel | Action::Quit | Action::Help | Action::List | Action::Sessions, _) => self.page = None,
             (Action::Comment, PageKind::Summary) => self.resume_draft(),
-            (Action::Omitted | Action::Receipts, PageKind::Summary) => {
+            (Action::Omitted | Action::Receipts | Action::Round | Action::NextComment, PageKind::Summary) => {
                 self.page = None;
-                self.act_on_round(action);
+                self.act(action);
             }
             (Action::Receipts, PageKind::Checks) => self.page = None,
             (Action::Open | Action::Approve | Action::Resolve, PageKind::Checks) => self.act_on_check(position, action),
@@ -208,7 +208,9 @@ impl Viewer {
         let has_comments = if review.is_walk() {
             review.threads.all().iter().any(|comment| comment.is_the_persons())
         } else {
-            !deliverable(review.threads.all()).is_empty() || review.false_claims().next().is_some()
+            !deliverable(review.threads.all()).is_empty()
+                || review.false_claims().next().is_some()
+                || review.threads.undecided().next().is_some()
         };
         match &review.view.came_from {
             Some(step) => self.effects.push(Effect::Send(ToHost::Switch { session: step.walk.clone() })),
@@ -220,10 +222,13 @@ impl Viewer {
     }
 
     fn finish(&mut self) {
-        let Some(session) = self.review.as_ref().map(|review| review.view.id.clone()) else { return };
+        let Some((session, opening)) = self.review.as_ref().map(|review| (review.view.id.clone(), review.view.opening))
+        else {
+            return;
+        };
         self.leave(true);
         let at = super::outbox::now();
-        self.perform(None, session, Deed::Finish(Finish { at, on_summary: at.saturating_sub(self.quit_at) }));
+        self.perform(None, session, Deed::Finish(Finish { at, on_summary: at.saturating_sub(self.quit_at), opening }));
     }
 
     fn resolve(&mut self) {

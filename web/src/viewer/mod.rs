@@ -103,6 +103,7 @@ pub struct Viewer {
     /// The session in the URL, until the first connection.
     wanted: Option<String>,
     has_heard: bool,
+    is_called_back: bool,
     page_hash: Option<String>,
     drafts: Vec<Draft>,
     editing: Option<Editing>,
@@ -155,6 +156,7 @@ impl Viewer {
             link: Link::Connecting,
             wanted,
             has_heard: false,
+            is_called_back: false,
             page_hash: None,
             drafts: editor::restore(stored),
             editing: None,
@@ -256,6 +258,10 @@ impl Viewer {
                 ToViewer::Notice(notice) => self.notice = Some(notice),
                 ToViewer::Waiting { title } => {
                     self.notice = Some(format!("{} switches to {title}", self.keymap().key(Action::Sessions)))
+                }
+                ToViewer::Unfinished { session } if self.review.is_none() => {
+                    self.is_called_back = true;
+                    self.effects.push(Effect::Send(ToHost::Switch { session }));
                 }
                 ToViewer::Answer(answer) => self.answered(answer),
                 ToViewer::Idle => self.leave(false),
@@ -359,7 +365,9 @@ impl Viewer {
         self.put_away();
         self.outbox.watch(&view.id);
         self.review = Some(Review::new(view, self.look.clone(), self.diff_view));
-        (self.wanted, self.has_heard, self.notice) = (None, true, None);
+        let notice =
+            std::mem::take(&mut self.is_called_back).then(|| "Edited after you finished, so it is open again".into());
+        (self.wanted, self.has_heard, self.notice) = (None, true, notice);
     }
 
     fn leave(&mut self, finished: bool) {

@@ -12,7 +12,7 @@ use super::session::Viewing;
 use crate::change::{Changeset, Snapshot};
 use crate::error::Result;
 use crate::git::Repo;
-use docent_protocol::{Audit, Flag, Run};
+use docent_protocol::{Approved, Audit, Flag, Run, WholeChange};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
@@ -59,13 +59,21 @@ impl Session {
         super::lister(&self.services.home, &self.services.store).since(repo, snapshot)
     }
 
+    fn tally(self: &Arc<Self>) -> Result<WholeChange> {
+        let changeset = self.changeset()?;
+        let changed: u32 = changeset.complete().shown().map(|file| file.counts().old + file.counts().new).sum();
+        let approved: u32 = self.approved(&changeset)?.iter().map(Approved::count).sum();
+        Ok(WholeChange { unapproved_lines: changed.saturating_sub(approved), flags: flags::find(&changeset).len() })
+    }
+
     /// A part that fails is left out. The view itself says when the repository is in trouble.
-    fn audit(self: &Arc<Self>) -> Audit {
+    fn audit(self: &Arc<Self>, whole: Option<Arc<Session>>) -> Audit {
         let mut audit = Audit {
             round: self.receipts().ok().flatten(),
             runs: self.runs().unwrap_or_default(),
             coverage: self.coverage().ok().flatten(),
             flags: self.flags().unwrap_or_default(),
+            whole: whole.and_then(|whole| whole.tally().ok()),
         };
         audit.flags.truncate(MAX_SENT);
         audit.coverage.iter_mut().for_each(|coverage| coverage.omitted.truncate(MAX_SENT));
@@ -92,8 +100,8 @@ struct Job {
 }
 
 impl Auditor {
-    /// The audit, if there is a new one.
-    pub fn poll(&mut self, session: &Arc<Session>) -> Option<Audit> {
+    /// The audit, if there is a new one. `session` is `owner`, or its other view.
+    pub fn poll(&mut self, session: &Arc<Session>, owner: &Arc<Session>) -> Option<Audit> {
         let mut job = self.job.lock();
         let now = (
             session.services.store.revision(),
@@ -101,11 +109,13 @@ impl Auditor {
         );
         if !job.is_running && self.started_from.replace(now) != Some(now) {
             job.is_running = true;
+            let whole = || if owner.shows_round() { owner.other_view() } else { Some(owner.clone()) };
+            let whole = session.shows_round().then(whole).flatten();
             let (session, shared) = (session.clone(), Arc::downgrade(&self.job));
             std::thread::spawn(move || {
                 std::thread::sleep(HEAD_START);
                 let Some(shared) = shared.upgrade() else { return };
-                let audit = session.audit();
+                let audit = session.audit(whole);
                 let mut job = shared.lock();
                 let watching = job
                     .watching
