@@ -17,6 +17,9 @@ use std::path::PathBuf;
 /// Seconds. Clients commonly give up on a call after 60.
 const DEFAULT_WAIT: u32 = 50;
 
+/// The protocol's own client drops the connection at a message of 10 MiB, and quoting adds to a reply.
+const MAX_REPLY_BYTES: usize = 4 << 20;
+
 const INSTRUCTIONS: &str = "docent shows your change to the person in a browser window. Open it with `open`, or explain it with `walk`, and \
     give them the URL. Read its structure with `inspect` before any patch. Navigate before you comment. Call `wait` until they finish, \
     confirm each fix with them, resolve the comment, and open the change again for the next round.";
@@ -180,6 +183,14 @@ impl Tools {
     }
 }
 
+fn within_limit(reply: String) -> Result<String> {
+    let too_large = || {
+        Error::new(ErrorKind::TooLarge, "a tool's reply may be at most 4 MiB")
+            .hint("Ask about one `file`, or use the same `docent session` command, which has no limit.")
+    };
+    if reply.len() > MAX_REPLY_BYTES { Err(too_large()) } else { Ok(reply) }
+}
+
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
@@ -209,11 +220,10 @@ impl ServerHandler for Tools {
         let tools = self.clone();
         let result =
             tokio::task::spawn_blocking(move || tools.call(&request.name, request.arguments.unwrap_or_default())).await;
-        Ok(CallToolResponse::Complete(
-            match result.map_err(|error| ErrorData::internal_error(error.to_string(), None))? {
-                Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply)]),
-                Err(error) => CallToolResult::error(vec![ContentBlock::text(json!({ "error": error }).to_string())]),
-            },
-        ))
+        let result = result.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
+        Ok(CallToolResponse::Complete(match result.and_then(within_limit) {
+            Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(json!({ "error": error }).to_string())]),
+        }))
     }
 }

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { truncateSync } from 'node:fs';
 import { test } from 'node:test';
 import { onPath, until } from '../support/browser.js';
+import { mcpClient } from '../support/mcp-client.js';
 import { World, numbered } from '../support/world.js';
 
 const MIB = 1 << 20;
@@ -65,6 +66,17 @@ test('a patch of 256 MiB', async (t) => {
   assert.match(await world.fails(['patch'], { input }), /at most 256 MiB/);
   assert.deepEqual(await world.session('list'), []);
   assert.equal(await additions(world, ['patch'], { input: input.subarray(0, -1) }), 4);
+});
+
+test('a reply of 4 MiB over MCP', async (t) => {
+  const { world, repo } = await capped(t, 256);
+  repo.write({ 'under.txt': 'x'.repeat(4 * MIB - 4096), 'over.txt': 'x'.repeat(4 * MIB) });
+  await world.open();
+  const client = await mcpClient(world);
+  t.after(() => client.close());
+  const review = async (file) => (await client.callTool({ name: 'inspect', arguments: { action: 'review', file, includePatch: true } })).content[0].text;
+  assert.match(await review('over.txt'), /at most 4 MiB/);
+  assert.equal(JSON.parse(await review('under.txt')).review.files[0].additions, 1);
 });
 
 test('a line of 4 MiB keeps its text', async (t) => {

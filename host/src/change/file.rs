@@ -20,6 +20,14 @@ use std::sync::{Arc, LazyLock, OnceLock, Weak};
 /// It starts from the clock, so that a window never meets one revision twice, even across restarts.
 static REVISION: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(jiff::Timestamp::now().as_microsecond() as u64));
 
+/// Counts the changes to all files, each once it can be seen.
+static TOUCHES: AtomicU64 = AtomicU64::new(0);
+
+/// While this stays the same, so does every file's revision.
+pub fn touches() -> u64 {
+    TOUCHES.load(SeqCst)
+}
+
 pub struct File {
     pub id: FileId,
     /// From the root of its working tree, if it has one.
@@ -280,6 +288,7 @@ impl File {
 
     fn touch(&self) {
         self.revision.fetch_max(REVISION.fetch_add(1, SeqCst), SeqCst);
+        TOUCHES.fetch_add(1, SeqCst);
     }
 
     fn load(&self, side: Side) -> Result<Option<Text>> {

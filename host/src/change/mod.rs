@@ -13,7 +13,7 @@ mod snapshot;
 
 pub use describe::is_generated;
 pub use disk::identity;
-pub use file::{File, Origin};
+pub use file::{File, Origin, touches};
 pub use input::{Content, Input, Pair, Walk, WalkFile, WalkStep};
 pub use list::{Lister, RENAME_CANDIDATES, Sources};
 pub use snapshot::{Contents, Snapshot, Version};

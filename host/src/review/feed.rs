@@ -35,6 +35,9 @@ struct Sent {
     /// Unset while it has only the first files.
     listed: Option<Arc<Changeset>>,
     revisions: HashMap<FileId, u64>,
+    /// [`change::touches`] when the files were last gone through. For approvals, the store's revision too.
+    files_at: Option<u64>,
+    approvals_at: Option<(u64, u64)>,
     comments: Option<Arc<Vec<Comment>>>,
     marks: Vec<Mark>,
     epoch: Option<u64>,
@@ -120,12 +123,17 @@ impl Feed {
         }
         // A new round begins at its top, wherever the last one ended.
         let (epoch, focus) = (owner.focus().0, session.focus().1);
-        self.files(&changeset, is_opening.then_some(&focus), out);
+        let touches = change::touches();
+        let is_listed = self.sent.listed.as_ref().is_some_and(|listed| Arc::ptr_eq(listed, &changeset));
+        if self.sent.files_at.replace(touches) != Some(touches) || !is_listed {
+            self.files(&changeset, is_opening.then_some(&focus), out);
+        }
         // Placing comments can take git's time, so in a change they follow the first screen.
         if !is_opening || session.is_walk() || session.records().is_ok_and(|records| records.is_empty()) {
             self.comments(session, &changeset, out);
         }
-        if !is_opening {
+        let now = (touches, self.hub.services.store.revision());
+        if !is_opening && (self.sent.approvals_at.replace(now) != Some(now) || !is_listed) {
             let approvals =
                 session.approved(&changeset).ok().filter(|approvals| self.sent.approvals.as_ref() != Some(approvals));
             out.extend(approvals.map(|approvals| ToViewer::Approvals(self.sent.approvals.insert(approvals).clone())));

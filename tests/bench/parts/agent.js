@@ -1,6 +1,11 @@
 // What an agent asks of a session: as a whole process, and over MCP.
 
+import { setTimeout as pause } from 'node:timers/promises';
 import { medianOf, timed } from '../clock.js';
+
+function unlessTooLarge(error) {
+  if (!error.message.includes('too-large')) throw error;
+}
 
 export default async function agent(bench, figures) {
   const { world, probe } = bench;
@@ -17,8 +22,10 @@ export default async function agent(bench, figures) {
     ['`review`', ['review'], 'inspect', { action: 'review' }],
   ];
   for (const [name, args, ...call] of requests) {
-    figures[name] = [await medianOf(15, () => session(...args)), await medianOf(15, () => timed(() => bench.tool(...call)))];
+    figures[name] = [await medianOf(15, () => session(...args)), await medianOf(15, () => timed(() => bench.tool(...call))).catch(unlessTooLarge)];
   }
+  // Above, each call meets a browser that is still painting the last one's comment.
+  figures['`comment add`, 100 ms apart'] = await medianOf(15, () => pause(100).then(() => session('comment', 'add', ...flags, '--summary', 'Hm')));
   await world.session('comment', 'clear', '--yes');
   await world.session('highlight', 'clear');
   await bench.settle();

@@ -25,6 +25,8 @@ export default async function opening(bench, figures) {
   figures['MB after 20 hunks: host / tab'] = [megabytes(family(world.daemonPid)), await probe.megabytes()];
   const peak = async (...args) => (await world.run(['--format=%M', 'sh', '-c', 'git "$@" >/dev/null', 'sh', ...args], { program: 'time' })).stderr / 1024;
   if (onPath('time')) figures['MB at their peak: those two gits'] = [await peak('diff', 'HEAD'), await peak('status', '-uall')];
+  // By now its gits have ended.
+  await pause(2000);
   const before = cpuTime(family(world.daemonPid));
   await pause(3000);
   figures['CPU time in 3 idle seconds'] = cpuTime(family(world.daemonPid)) - before;

@@ -42,6 +42,12 @@ impl Known {
         let mut all = Vec::new();
         let mut reviews = HashMap::new();
         self.0.retain(|_, (file, ..)| changeset.holds(file));
+        // Only a walk has files of several reviews.
+        if let Some(file) = changeset.files.first().filter(|file| !file.is_step())
+            && store.approvals(&review_of(file))?.is_empty()
+        {
+            return Ok(all);
+        }
         for file in changeset.files.iter().filter(|file| file.is_compared()) {
             let approvals = reviews
                 .entry(file.root())
