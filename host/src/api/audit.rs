@@ -47,7 +47,7 @@ pub fn check(changeset: &Changeset, approved: &[Approved]) -> (Reply, bool) {
         let left = left.into_iter().map(|(side, lines)| Stretch { side, start: lines.start, end: lines.end - 1 });
         files.push(Unapproved { path: &file.path, unapproved: left.collect(), error: problem });
     }
-    let changed: u32 = changeset.shown().map(|file| file.counts().old + file.counts().new).sum();
+    let changed: u32 = changeset.shown().map(|file| file.changed_lines()).sum();
     let approved: u32 = approved.iter().map(Approved::count).sum();
     let text = format!(
         "{approved} of {changed} changed lines are approved.\n{}{text}",

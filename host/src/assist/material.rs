@@ -89,7 +89,8 @@ impl Material {
                 let check = |folder| {
                     check_names(&patch, None, git, folder).and_then(|()| check_on_disk(&format!("{folder}{path}"), git))
                 };
-                let read = check("").and_then(|()| check(folder)).and_then(|()| rows(&patch, UTF_8));
+                let checked = if folder.is_empty() { check("") } else { check("").and_then(|()| check(folder)) };
+                let read = checked.and_then(|()| rows(&patch, UTF_8));
                 material.add(&path, heading(&path, previous.as_deref(), patch.status()), read.map(|rows| (rows, None)));
             }
             is_diff = true;

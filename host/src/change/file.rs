@@ -172,6 +172,12 @@ impl File {
         self.good_patch().map(Patch::counts).unwrap_or_default()
     }
 
+    /// Lines removed and added, together.
+    pub fn changed_lines(&self) -> u32 {
+        let counts = self.counts();
+        counts.old + counts.new
+    }
+
     /// Waits for git, if the patch is not there yet.
     pub fn patch(&self) -> Result<Option<&Patch>> {
         let mut fresh = false;

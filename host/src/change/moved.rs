@@ -96,9 +96,7 @@ fn kept(file: &File, shelf: &mut Shelf) -> Vec<Fingerprint> {
 }
 
 fn fingerprints(file: &File) -> Vec<Fingerprint> {
-    let Some(patch) =
-        (file.counts().old + file.counts().new <= MAX_CHANGED_LINES).then(|| file.full_patch().ok()?).flatten()
-    else {
+    let Some(patch) = (file.changed_lines() <= MAX_CHANGED_LINES).then(|| file.full_patch().ok()?).flatten() else {
         return Vec::new();
     };
     let changed = patch.lines().filter(|line| line.is_changed() && !line.bytes.trim().is_empty());

@@ -172,7 +172,7 @@ fn work_out(store: &Store, file: &File, kept: &Kept) -> Approved {
         runs(lines.into_iter())
     });
     let approved = Approved { file: file.id, lines, whole: false };
-    Approved { whole: rest_is_approved && approved.count() == file.counts().old + file.counts().new, ..approved }
+    Approved { whole: rest_is_approved && approved.count() == file.changed_lines(), ..approved }
 }
 
 impl<'a> Way<'a> {

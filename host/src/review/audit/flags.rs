@@ -115,8 +115,7 @@ fn sight(file: &File) -> Vec<Sighting> {
             (!is_vendored || RULES[*index].kind == "hidden-character") && is_match(&rule.paths, &file.path)
         })
         .collect();
-    let is_by_hand =
-        !rules.is_empty() && file.counts().old + file.counts().new <= MAX_CHANGED_LINES && !file.is_generated(None);
+    let is_by_hand = !rules.is_empty() && file.changed_lines() <= MAX_CHANGED_LINES && !file.is_generated(None);
     let Some(patch) = is_by_hand.then(|| file.full_patch().ok()?).flatten() else { return Vec::new() };
     let (encoding, lines, mut region) = (file.patch_encoding(), patch.lines().collect::<Vec<_>>(), Region::new());
     let squeezed =

@@ -61,7 +61,7 @@ impl Session {
 
     fn tally(self: &Arc<Self>) -> Result<WholeChange> {
         let changeset = self.changeset()?;
-        let changed: u32 = changeset.complete().shown().map(|file| file.counts().old + file.counts().new).sum();
+        let changed: u32 = changeset.complete().shown().map(|file| file.changed_lines()).sum();
         let approved: u32 = self.approved(&changeset)?.iter().map(Approved::count).sum();
         Ok(WholeChange { unapproved_lines: changed.saturating_sub(approved), flags: flags::find(&changeset).len() })
     }
