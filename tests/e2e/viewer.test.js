@@ -37,6 +37,7 @@ test('keys and the mouse move by line, hunk and file', async (t) => {
 
 test('context unfolds, and the view splits, wraps, filters and ignores whitespace', async (t) => {
   const { repo, window } = await reviewing(t);
+  assert.equal((await window.rows()).length, 43);
   await window.click('⋯ 6 lines');
   await window.sees('alpha 1;');
   await window.press('z', 'PageDown', 'PageDown');

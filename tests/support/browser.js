@@ -20,6 +20,16 @@ export function launch() {
   return chromium.launch({ executablePath: findChromium(), args: QUIET });
 }
 
+/**
+ * Gives every cell of a terminal one size, whatever fonts the machine has, so that a viewport always
+ * has the same rows and columns: 1200 by 700 pixels is 35 rows. xterm.js measures its font on an offscreen canvas.
+ */
+export function useFixedGrid(context) {
+  return context.addInitScript(() => {
+    OffscreenCanvasRenderingContext2D.prototype.measureText = () => ({ width: 8.4, fontBoundingBoxAscent: 14, fontBoundingBoxDescent: 4 });
+  });
+}
+
 /** Polls until `check` gives something truthy, and returns that. */
 export async function until(check, describe = () => String(check), limit = 30_000) {
   for (const end = Date.now() + limit; ; await new Promise((resolve) => setTimeout(resolve, 15))) {

@@ -6,7 +6,7 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { Window, launch, until } from './browser.js';
+import { Window, launch, until, useFixedGrid } from './browser.js';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
 export const TARGET = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? 'target');
@@ -71,6 +71,8 @@ export class Repo {
 }
 
 export class World {
+  /** Unset it for a test or a picture that needs the font's own size. */
+  hasFixedGrid = true;
   #windows = [];
   #children = new Set();
 
@@ -179,7 +181,10 @@ export class World {
 
   async window(url = this.url, options = {}) {
     this.browser ??= await launch();
-    this.context ??= await this.browser.newContext({ viewport: { width: 1200, height: 700 }, colorScheme: 'dark', permissions: ['clipboard-read', 'clipboard-write'], ...options });
+    if (!this.context) {
+      this.context = await this.browser.newContext({ viewport: { width: 1200, height: 700 }, colorScheme: 'dark', permissions: ['clipboard-read', 'clipboard-write'], ...options });
+      if (this.hasFixedGrid) await useFixedGrid(this.context);
+    }
     const window = await Window.open(this.context, url);
     this.#windows.push(window);
     return window;
