@@ -36,6 +36,7 @@ function sleep(milliseconds: number): Promise<void> {
 const TEST = "test('gives up on a 404', async () => {\n  await expect(getJson('/missing')).rejects.toThrow();\n});\n";
 
 const world = await World.create();
+world.hasFixedGrid = false;
 try {
   const repo = world.repo({ 'src/client.ts': CLIENT, 'src/client.test.ts': TEST }, 'shop').write({ 'src/retry.ts': RETRY });
   repo.replace('src/client.ts', "errors';\n", "errors';\nimport { withRetry } from './retry';\n").replace('src/client.ts', 'if the server refuses', 'if the server keeps refusing');

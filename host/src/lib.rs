@@ -10,6 +10,7 @@ mod browser;
 mod change;
 pub mod cli;
 mod client;
+mod clock;
 mod colour;
 mod config;
 mod embed;
@@ -18,6 +19,7 @@ mod error;
 mod fuzz;
 mod git;
 mod home;
+mod ledger;
 mod mcp;
 mod memory;
 mod patch;
@@ -26,6 +28,7 @@ mod review;
 mod server;
 mod store;
 mod text;
+mod version;
 
 pub use embed::Host;
 pub use error::{Error, ErrorKind, Result};
@@ -48,11 +51,7 @@ fn random_id(bytes: usize) -> String {
     random.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-/// UTC with milliseconds, so that times sort as text.
-fn time_ago(ago: std::time::Duration) -> String {
-    format!("{:.3}", jiff::Timestamp::now() - ago)
-}
-
+/// For code outside the daemon's core, which has its own [`clock::Clock`].
 fn now() -> String {
-    time_ago(std::time::Duration::ZERO)
+    clock::Clock::default().timestamp()
 }

@@ -28,7 +28,7 @@ const INSTRUCTIONS: &str = "docent shows your change to the person in a browser 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Open {
-    /// The arguments of an opening command: [] for all uncommitted work, ["diff","--staged"], ["diff","--since-review"], ["diff","main...","--","src"], ["show","HEAD"], ["patch","fix.diff"]
+    /// The arguments of an opening command: [] for the branch with its uncommitted work, ["--base","release"], ["diff","HEAD"], ["diff","--staged"], ["diff","--since-review"], ["diff","main...","--","src"], ["show","HEAD"], ["patch","fix.diff"]
     #[serde(default)]
     args: Vec<String>,
     /// Where to run it; this server's folder by default
@@ -64,7 +64,7 @@ const TOOLS: &[(&str, &str, &[Action])] = &[
           ("rm", "comment-rm", schema::<api::CommentRm>), ("clear", "comment-clear", schema::<api::CommentClear>)]),
     ("highlight", "`add` marks part of a line while you talk about it, and `clear` removes the marks.",
         &[("add", "highlight-add", schema::<api::HighlightAdd>), ("clear", "highlight-clear", schema::<api::HighlightClear>)]),
-    ("wait", "Wait until the person finishes, and return their comments. If `finished` is false and `reason` is `timeout`, call it again.",
+    ("wait", "Wait until the person finishes, and return their `verdict` (approved, changes or none) and comments. Only `approved` is approval. If `finished` is false and `reason` is `timeout`, call it again.",
         &[("", "wait", schema::<api::Wait>)]),
     ("search", "Find where a name is defined and used, in the project as it is on disk or in a remote branch. Definitions come first, \
         and camelCase and snake_case match each other.",

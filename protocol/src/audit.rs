@@ -1,68 +1,47 @@
 //! What docent can tell by itself about an agent's work: what is approved, fixed, left out or suspect.
 
-use crate::{Change, FileId, Side, Sides, Span, TextId};
+use crate::{ContentId, FileId, Side, Span};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
-
-/// The approved lines of one file.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Approved {
-    pub file: FileId,
-    pub lines: Sides<Vec<Range<u32>>>,
-    /// Nothing in the file is left to approve.
-    pub whole: bool,
-}
-
-impl Approved {
-    pub fn has(&self, side: Side, line: u32) -> bool {
-        let lines = &self.lines[side];
-        lines.get(lines.partition_point(|lines| lines.end <= line)).is_some_and(|lines| lines.contains(&line))
-    }
-
-    pub fn count(&self) -> u32 {
-        self.lines.old.iter().chain(&self.lines.new).map(|lines| lines.len() as u32).sum()
-    }
-}
-
-/// The person approves what they are looking at, or takes that back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approve {
-    pub file: FileId,
-    /// With `texts`, says which version they saw. No other is approved by it.
-    pub identity: Option<String>,
-    pub texts: Sides<Option<TextId>>,
-    /// Unset for the whole file.
-    pub changes: Option<Vec<Change>>,
-    pub approved: bool,
-}
-
-/// The part of a change that a step shows. Removed lines go with the lines that replaced them.
-pub fn within_step(change: &Change, Span { side, lines }: Span) -> Option<Change> {
-    let (own, step) = (&change[side], lines.range());
-    let shared = own.start.max(step.start)..own.end.min(step.end);
-    let is_shown = if own.is_empty() { (step.start..=step.end).contains(&own.start) } else { !shared.is_empty() };
-    is_shown.then(|| {
-        Sides::each(|each| if each == side && !own.is_empty() { shared.clone() } else { change[each].clone() })
-    })
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Audit {
+    /// The last [`crate::ToHost::LookAgain`] that it answers.
+    pub look: u64,
     /// Those that the walk skipped come first.
     pub flags: Vec<Flag>,
     /// Only for a walk.
     pub coverage: Option<Coverage>,
-    /// Unset until a round has been finished in the working tree.
+    /// Unset until a round has been finished, or the agent has answered a comment.
     pub round: Option<Receipts>,
     pub runs: Vec<Run>,
-    /// Only for the view of a round, which hides the rest.
+    /// Unset if it could not be worked out.
     pub whole: Option<WholeChange>,
+    /// The other branches of the working tree that have open comments, and how many.
+    pub other_branches: Vec<(String, usize)>,
+    /// The checks that could not be made, each with its reason.
+    pub failures: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// The change that a verdict is about. A walk and the view of a round show only part of it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WholeChange {
+    /// Made from the content of all of its files.
+    pub id: ContentId,
+    pub files: usize,
     pub unapproved_lines: u32,
+    pub unapproved_files: usize,
+    /// The unapproved files that have no changed lines, such as pictures.
+    pub unapproved_without_lines: usize,
+    /// Paths for which the index has an unapproved version that the working tree does not show.
+    pub staged_only: Vec<String>,
     pub flags: usize,
+}
+
+impl WholeChange {
+    /// An empty change has no approval on record, so it is not approved.
+    pub fn is_approved(&self) -> bool {
+        self.files > 0 && self.unapproved_files == 0 && self.staged_only.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,13 +56,14 @@ pub struct Flag {
     pub skipped: bool,
 }
 
-/// How much of the uncommitted change a walk's steps show.
+/// How much of the change a walk's steps show.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
     pub changed: u32,
     pub covered: u32,
-    pub approved: u32,
     pub omitted: Vec<Region>,
+    /// The first region that was left out of each file, and the file's count of such lines. Largest first.
+    pub omitted_files: Vec<(Region, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +86,10 @@ pub struct Receipts {
     pub receipts: Vec<Receipt>,
     /// The edits that answer no comment, each with its patch.
     pub unrequested: Vec<(Region, String)>,
+    /// How many there are. A window is sent only the first.
+    pub unrequested_count: usize,
+    /// The files that have something which the last round did not. Unset until a round has been finished.
+    pub unseen_files: Option<Vec<FileId>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,7 +101,7 @@ pub struct Receipt {
     pub state: ReceiptState,
     /// The person agrees that it is dealt with.
     pub accepted: bool,
-    /// The edits that answer it.
+    /// The edits that answer it, or for [`ReceiptState::Nearby`] those that are close by.
     pub patch: Option<String>,
 }
 
@@ -125,9 +109,34 @@ pub struct Receipt {
 #[serde(rename_all = "lowercase")]
 pub enum ReceiptState {
     Open,
+    /// Its own lines have changed, or a place that the agent named.
     Changed,
-    /// Called resolved, but that code is the same.
+    /// Called resolved. Its lines are the same, and an edit is close by.
+    Nearby,
+    /// A question that has a reply.
+    Answered,
+    /// Called resolved, but nothing has changed.
     Untouched,
+    /// An agent removed the comment.
+    Removed,
+}
+
+impl ReceiptState {
+    pub fn name(self) -> &'static str {
+        match self {
+            ReceiptState::Open => "open",
+            ReceiptState::Changed => "changed",
+            ReceiptState::Nearby => "nearby",
+            ReceiptState::Answered => "answered",
+            ReceiptState::Untouched => "untouched",
+            ReceiptState::Removed => "removed",
+        }
+    }
+
+    /// Whether the agent has closed the comment with nothing to show for it.
+    pub fn is_doubtful(self) -> bool {
+        matches!(self, ReceiptState::Nearby | ReceiptState::Untouched | ReceiptState::Removed)
+    }
 }
 
 /// A command that was run through `docent run`.
@@ -135,6 +144,8 @@ pub enum ReceiptState {
 #[serde(rename_all = "camelCase")]
 pub struct Run {
     pub command: String,
+    /// Where it ran, from the root of the working tree. Empty for the root itself.
+    pub folder: String,
     pub exit_code: i32,
     pub finished_at: String,
     /// The last of what it printed.
@@ -144,6 +155,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// The command, after its folder unless that is the root.
+    pub fn label(&self) -> String {
+        if self.folder.is_empty() { self.command.clone() } else { format!("{}/: {}", self.folder, self.command) }
+    }
+
     pub fn verdict(&self) -> &'static str {
         match (self.exit_code, self.stale) {
             (0, false) => "passed",

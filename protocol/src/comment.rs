@@ -1,6 +1,6 @@
 //! Comments as a session shows them, and what a window can do to them.
 
-use crate::{Approve, FileId, Span, TextId};
+use crate::{Approve, FileId, Finish, Span, TextId};
 use serde::{Deserialize, Serialize};
 
 pub const MAX_COMMENT_BYTES: usize = 64 * 1024;
@@ -18,7 +18,7 @@ pub enum Source {
 /// What the person made of a model's finding. Only a kept one goes to the agent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Judgement {
     Pending,
     Kept,
     Dismissed,
@@ -89,7 +89,7 @@ pub struct Place {
     pub quote: String,
     /// The quoted text is gone, and `span` is only where it used to be.
     pub outdated: bool,
-    /// It is on a removed line that only the other view of the round has.
+    /// Its lines are in another version of the file than the one in view.
     pub elsewhere: bool,
 }
 
@@ -104,7 +104,7 @@ pub struct Comment {
     pub created_at: String,
     pub resolved: bool,
     /// Set on a model's finding.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<Judgement>,
     /// Written or changed in this round.
     pub is_new: bool,
     pub step: Option<u32>,
@@ -114,8 +114,8 @@ pub struct Comment {
 
 impl Source {
     /// The person wrote it, or kept it.
-    pub fn is_the_persons(self, verdict: Option<Verdict>) -> bool {
-        self == Source::User || verdict == Some(Verdict::Kept)
+    pub fn is_the_persons(self, verdict: Option<Judgement>) -> bool {
+        self == Source::User || verdict == Some(Judgement::Kept)
     }
 }
 
@@ -162,15 +162,15 @@ impl Comment {
 
     /// Short words on the comment's kind and state.
     pub fn labels(&self) -> impl Iterator<Item = &str> {
-        let kept = (self.verdict == Some(Verdict::Kept)).then_some("kept");
+        let kept = (self.verdict == Some(Judgement::Kept)).then_some("kept");
         let states = [kept, self.is_outdated().then_some("outdated"), self.resolved.then_some("resolved")];
         let own = [self.body.kind.map(Kind::name), self.body.severity.as_deref()].into_iter().flatten();
         own.chain(self.body.tags.iter().map(String::as_str)).chain(states.into_iter().flatten())
     }
 }
 
-/// What finishing hands to the agent: each unresolved thread that the person wrote in or kept.
-pub fn deliverable(comments: &[Comment]) -> Vec<&Comment> {
+/// The comments that are owed to the agent: each unresolved thread that the person wrote in or kept.
+pub fn owed(comments: &[Comment]) -> Vec<&Comment> {
     let thread = |comment: &'_ Comment| comment.parent.clone().unwrap_or_else(|| comment.id.clone());
     let mut threads: std::collections::HashSet<_> =
         comments.iter().filter(|comment| comment.is_the_persons()).map(thread).collect();
@@ -216,6 +216,9 @@ pub struct Operation {
     /// Also the id of the comment that it adds.
     pub id: String,
     pub session: String,
+    /// The review that the window showed. The working tree may be on another branch by the time this arrives.
+    #[serde(default)]
+    pub review: Option<String>,
     pub deed: Deed,
 }
 
@@ -225,16 +228,7 @@ pub enum Deed {
     Edit { comment: String, body: Body },
     Delete { comment: String },
     Resolve { comment: String, resolved: bool },
-    Judge { comment: String, verdict: Verdict },
+    Judge { comment: String, verdict: Judgement },
     Approve(Approve),
     Finish(Finish),
-}
-
-/// In milliseconds: when, since 1970, and how long the summary had hidden the code by then.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Finish {
-    pub at: u64,
-    pub on_summary: u64,
-    /// The session's, as the window knew it.
-    pub opening: u32,
 }

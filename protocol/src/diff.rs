@@ -89,6 +89,10 @@ impl Span {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FileId(pub u64);
 
+/// Made from the bytes, modes and names of both sides of a file, so it names just what the person had before them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ContentId(pub u64);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -113,6 +117,8 @@ pub struct FileEntry {
     pub status: Status,
     /// Lines removed and added, once known.
     pub counts: Option<Sides<u32>>,
+    /// Unset until the file has been read, and if it cannot be.
+    pub content: Option<ContentId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -148,8 +154,8 @@ pub struct FileDiff {
     pub changes: Vec<Change>,
     pub moved: Vec<Moved>,
     pub remarks: Vec<Remark>,
-    /// Names what the change has besides lines, such as a mode, for approving it.
-    pub identity: Option<String>,
+    /// Unset if the file cannot be read.
+    pub content: Option<ContentId>,
     /// A step's code is sent before git has compared it.
     pub comparing: bool,
     /// A patch has only its hunks, so nothing can be unfolded.

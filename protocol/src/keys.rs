@@ -59,6 +59,7 @@ pub enum Action {
     Help,
     Cancel,
     Quit,
+    Postpone,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,11 +67,18 @@ pub enum Scope {
     Both,
     Walk,
     Change,
+    /// On the summary, where it comes before any other meaning of its key.
+    Summary,
 }
 
 impl Scope {
     pub fn covers(self, walk: bool) -> bool {
-        self != if walk { Scope::Change } else { Scope::Walk }
+        match self {
+            Scope::Both => true,
+            Scope::Walk => walk,
+            Scope::Change => !walk,
+            Scope::Summary => false,
+        }
     }
 }
 
@@ -162,7 +170,9 @@ pub const GROUPS: &[(&str, &[Binding])] = {
             bind(Help, Both, &["?"], "Help"),
             bind(Cancel, Walk, &["esc"], "Clear a selection or search, or leave"),
             bind(Cancel, Change, &["esc"], "Clear a selection, search or filter"),
-            bind(Quit, Both, &["q"], "Leave; comments get a summary first"),
+            bind(Quit, Both, &["q"], "Finish, after a summary if need be"),
+            bind(Approve, Summary, &["a"], "On the summary: approve all of it"),
+            bind(Postpone, Summary, &["l"], "On the summary: leave it for later"),
         ]),
     ]
 };

@@ -16,6 +16,9 @@ pub enum ToHost {
         session: Option<String>,
         came_from: Option<StepRef>,
         reconnecting: bool,
+        /// The sessions that the person has switched away from, and has yet to finish.
+        #[serde(default)]
+        left: Vec<String>,
     },
     Switch {
         session: String,
@@ -28,6 +31,8 @@ pub enum ToHost {
     },
     /// Flips between what has changed since the last round and the whole change.
     Flip,
+    /// Has the files read again, whatever the watcher says. The next [`Audit`] repeats the number.
+    LookAgain(u64),
     /// Replaces the last wishes.
     Want(Wishes),
     /// `epoch` is that of the last [`ToViewer::Goto`], so that a late report cannot undo a newer one.
@@ -112,8 +117,12 @@ pub enum ToViewer {
         removed: Vec<String>,
     },
     Marks(Vec<Mark>),
-    /// Every file that has something approved.
-    Approvals(Vec<Approved>),
+    /// With `complete`, any file that is not in `changed` has nothing approved.
+    Approvals {
+        complete: bool,
+        changed: Vec<Approved>,
+        removed: Vec<FileId>,
+    },
     Audit(Box<Audit>),
     /// With `steer` unset, this only says where a window that has no place yet should begin.
     Goto {
@@ -133,7 +142,7 @@ pub enum ToViewer {
         operation: String,
         message: String,
     },
-    /// A finish did not count, since the session had been opened again with edits that it was not about.
+    /// A finish did not count, since the agent would have taken it as being about edits that came after it.
     Unfinished {
         session: String,
     },

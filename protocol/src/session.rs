@@ -1,7 +1,7 @@
 //! Sessions, and the settings that windows show them with.
 
 use crate::keys::Action;
-use crate::{FileId, Lines, Side, Span, StepRef};
+use crate::{Delivery, FileId, Lines, Side, Span, StepRef};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -16,7 +16,7 @@ pub struct Build {
 
 impl Build {
     pub fn current() -> Self {
-        Build { daemon_version: 1, app_version: env!("CARGO_PKG_VERSION").into() }
+        Build { daemon_version: 2, app_version: env!("CARGO_PKG_VERSION").into() }
     }
 }
 
@@ -25,6 +25,10 @@ pub struct SessionView {
     pub id: String,
     /// Counts the times that it has been opened or reloaded.
     pub opening: u32,
+    /// The review that keeps its comments.
+    pub review: Option<String>,
+    /// The walks that this one has replaced. Their drafts and unsent comments are now its own.
+    pub inherits: Vec<String>,
     pub title: String,
     /// A commit's message or an agent's summary, shown above the files.
     pub preface: String,
@@ -60,6 +64,10 @@ pub struct SessionEntry {
     pub folder: String,
     pub finished: bool,
     pub windows: usize,
+    /// Set once the person has finished or postponed it.
+    pub delivery: Option<Delivery>,
+    /// An agent has fetched that delivery.
+    pub collected: bool,
 }
 
 /// Where the person is, or where an agent sends them.

@@ -78,6 +78,8 @@ pub struct Block {
     pub lines: Vec<String>,
     /// The lines that end in CRLF.
     pub crlf: Vec<u32>,
+    /// The true text of each line that [`visible`] changed, for copying and for suggestions.
+    pub originals: Vec<(u32, String)>,
 }
 
 /// A kind of token. Each travels as the ANSI colour with its number, and the viewer's theme picks

@@ -19,6 +19,7 @@ export class Bench {
 
   static async create(binary, source) {
     const world = await World.create(undefined, { binary });
+    world.hasFixedGrid = false;
     // A copy, since some measures edit it.
     const repo = new Repo((world.cwd = join(world.folder, basename(source))), world.env);
     execFileSync('cp', ['-a', source, repo.path]);

@@ -192,6 +192,7 @@ test('interrupting the command loses nothing, and a time-out exits 3', async (t)
 
 test('a real GPU draws with WebGL, and a software one leaves it to the DOM', async (t) => {
   const world = await World.create(t);
+  world.hasFixedGrid = false;
   world.repo().write({ 'a.js': 'let 名字 = "😀";\n' });
   const window = await world.review();
   const renderer = await window.page.evaluate(() => {

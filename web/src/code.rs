@@ -10,7 +10,10 @@ use std::rc::Rc;
 
 #[derive(Default)]
 pub struct CodeLine {
+    /// As it is shown.
     pub text: String,
+    /// As it is in the file, if it has characters that are shown as something else.
+    original: Option<String>,
     /// The byte at which each colour starts.
     colours: Vec<(usize, Syntax)>,
     pub crlf: bool,
@@ -46,6 +49,7 @@ impl Blocks {
         if self.colouring(block.id) <= Some(block.colouring) {
             let decode = |(number, line): (u32, &String)| CodeLine {
                 crlf: block.crlf.contains(&number),
+                original: block.originals.iter().find(|(own, _)| *own == number).map(|(_, text)| text.clone()),
                 ..CodeLine::decode(line)
             };
             self.0.insert(block.id, (block.colouring, block.id.lines().zip(&block.lines).map(decode).collect()));
@@ -81,6 +85,17 @@ impl CodeLine {
         }
         // The host has done this already. Doing it again means that no host can write to the terminal.
         CodeLine { text: visible(&text).into_owned(), colours, ..Self::default() }
+    }
+
+    /// The line as it is in the file.
+    pub fn source(&self) -> &str {
+        self.original.as_ref().unwrap_or(&self.text)
+    }
+
+    /// Whether it is no wider than this. It reads no further than that.
+    pub fn fits(&self, columns: usize, tab_width: usize) -> bool {
+        let add = |column: usize, c| Some(column + advance(c, column, tab_width)).filter(|end| *end <= columns);
+        self.text.chars().try_fold(0, add).is_some()
     }
 
     /// The column at which a byte is, or the line's width for one past its end.

@@ -1,12 +1,13 @@
 //! The table of keys, with the user's own laid over it.
 
-use docent_protocol::keys::{Action, Binding, GROUPS};
+use docent_protocol::keys::{Action, Binding, GROUPS, Scope};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]
 pub struct Keymap<'a> {
     pub custom: &'a BTreeMap<Action, Vec<String>>,
     pub walk: bool,
+    pub on_summary: bool,
 }
 
 impl<'a> Keymap<'a> {
@@ -30,6 +31,8 @@ impl<'a> Keymap<'a> {
     }
 
     fn bindings(self) -> impl Iterator<Item = &'static Binding> {
-        GROUPS.iter().flat_map(|(_, bindings)| *bindings).filter(move |binding| binding.scope.covers(self.walk))
+        let all = || GROUPS.iter().flat_map(|(_, bindings)| *bindings);
+        let on_summary = all().filter(move |binding| self.on_summary && binding.scope == Scope::Summary);
+        on_summary.chain(all().filter(move |binding| binding.scope.covers(self.walk)))
     }
 }

@@ -20,6 +20,15 @@ pub enum Kind {
     Folded(Rc<[Prose]>),
     Prose(Rc<[Prose]>),
     Comment(Rc<str>, Rc<[Prose]>),
+    /// Approved lines that the file no longer has, under a row that says so.
+    Withdrawn {
+        id: u64,
+        /// The new line that they stood above.
+        before: u32,
+        rows: Rc<[Prose]>,
+        /// Unset if there are too many to show them all.
+        is_complete: bool,
+    },
 }
 
 #[derive(Clone)]
@@ -35,6 +44,8 @@ pub struct Segment {
 pub struct Layout {
     segments: Vec<Segment>,
     pub rows: u32,
+    /// The row under the header and the remarks.
+    pub first_code_row: u32,
     /// The row of each hunk's first change.
     pub hunk_rows: Vec<u32>,
 }
@@ -66,6 +77,7 @@ impl Segment {
             Kind::Header | Kind::Fold(_) => 1,
             Kind::Code(_) => self.lines.old.len().max(self.lines.new.len()) as u32,
             Kind::Folded(lines) | Kind::Prose(lines) | Kind::Comment(_, lines) => lines.len() as u32,
+            Kind::Withdrawn { rows, .. } => rows.len() as u32,
         }
     }
 
@@ -174,6 +186,12 @@ impl Layout {
         let offset =
             if matches!(segment.kind, Kind::Code(_)) { line.saturating_sub(segment.lines[side].start) } else { 0 };
         segment.lines[side].contains(&line).then_some(segment.row + offset)
+    }
+
+    /// One row of a withdrawn run, if the run has that many.
+    pub fn withdrawn_row(&self, id: u64, offset: u32) -> Option<u32> {
+        let is_it = |segment: &&Segment| matches!(segment.kind, Kind::Withdrawn { id: own, .. } if own == id);
+        self.segments.iter().find(is_it).filter(|segment| offset < segment.rows()).map(|segment| segment.row + offset)
     }
 
     /// The first row of each comment.

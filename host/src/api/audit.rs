@@ -1,65 +1,90 @@
 //! Approvals, receipts, coverage, flags and runs, in the shapes that agents read.
 
 use super::Reply;
-use super::scene::Scene;
 use super::shapes::{WithFiles, compact};
-use crate::change::Changeset;
 use crate::error::{Error, Result};
-use crate::review::{Session, unapproved};
-use docent_protocol::{Approved, Flag, Region, Side, visible, visible_lines};
+use crate::ledger::check::{Reason, Report, Unapproved};
+use crate::review::Session;
+use docent_protocol::{Flag, Lines, Region, Side, visible, visible_lines};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::collections::HashMap;
 use std::sync::Arc;
 
 #[derive(Serialize)]
-struct Unapproved<'a> {
+struct UnapprovedShape<'a> {
     path: &'a str,
-    unapproved: Vec<Stretch>,
+    unapproved: Vec<StretchShape>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
+    reason: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
 }
 
 #[derive(Serialize)]
-struct Stretch {
+struct StretchShape {
     side: Side,
     start: u32,
     end: u32,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    withdrawn: bool,
 }
 
-/// `files` has only those with something left to approve. Also returns whether there are none.
-pub fn check(changeset: &Changeset, approved: &[Approved]) -> (Reply, bool) {
-    let by_file: HashMap<_, _> = approved.iter().map(|approved| (approved.file, approved)).collect();
-    let (mut files, mut text) = (Vec::new(), String::new());
-    for file in changeset.shown().filter(|file| !by_file.get(&file.id).is_some_and(|approved| approved.whole)) {
-        let left = unapproved(file, by_file.get(&file.id).copied());
-        let names: Vec<_> = left
-            .iter()
-            .map(|(side, lines)| {
-                format!("{} {}", side.name(), docent_protocol::Lines { first: lines.start, last: lines.end - 1 })
-            })
-            .collect();
-        let problem = file.patch().err().map(|error| error.to_string());
-        let what = problem
-            .clone()
-            .unwrap_or_else(|| if names.is_empty() { "the whole file".into() } else { names.join(", ") });
-        text += &format!("{}\n", visible(&format!("{}: {what}", file.path)));
-        let left = left.into_iter().map(|(side, lines)| Stretch { side, start: lines.start, end: lines.end - 1 });
-        files.push(Unapproved { path: &file.path, unapproved: left.collect(), error: problem });
+/// `files` has only those with something left to approve.
+pub fn check(report: &Report) -> Reply {
+    let mut text = format!("{} of {} changed lines are approved.\n", report.approved_lines, report.changed_lines);
+    if !report.files.is_empty() {
+        text += "Not approved:\n";
     }
-    let changed: u32 = changeset.shown().map(|file| file.changed_lines()).sum();
-    let approved: u32 = approved.iter().map(Approved::count).sum();
-    let text = format!(
-        "{approved} of {changed} changed lines are approved.\n{}{text}",
-        if files.is_empty() { "" } else { "Not approved:\n" }
-    );
-    let shape = WithFiles { rest: json!({ "changedLines": changed, "approvedLines": approved }), files };
-    (Reply::of(&shape).with_text(text), shape.files.is_empty())
+    for file in &report.files {
+        text += &format!("{}\n", visible(&format!("{}: {}", file.path, what_is_left(file))));
+    }
+    if !report.overlooked.is_empty() {
+        text += "Not checked, since git is told to overlook their edits (assume-unchanged or skip-worktree):\n";
+    }
+    for path in &report.overlooked {
+        text += &format!("{}\n", visible(path));
+    }
+    let overlooked = Some(&report.overlooked).filter(|paths| !paths.is_empty());
+    let counts = json!({ "changedLines": report.changed_lines, "approvedLines": report.approved_lines, "overlooked": overlooked });
+    Reply::of(&WithFiles { rest: compact(counts), files: report.files.iter().map(unapproved_shape).collect() })
+        .with_text(text)
 }
 
-pub(super) fn approvals(scene: &Scene) -> Result<Reply> {
-    let whole = scene.session.whole_change()?;
-    Ok(check(whole.complete(), &scene.session.approved(&whole)?).0)
+fn unapproved_shape(file: &Unapproved) -> UnapprovedShape<'_> {
+    let stretches = file.stretches.iter().map(|stretch| StretchShape {
+        side: stretch.side,
+        start: stretch.lines.start,
+        end: stretch.lines.end - 1,
+        withdrawn: stretch.is_withdrawn,
+    });
+    let reason = file.reason.map(|reason| match reason {
+        Reason::Withdrawn => "withdrawn",
+        Reason::OnlyInIndex => "only-in-index",
+        Reason::PartlyStaged => "partly-staged",
+    });
+    UnapprovedShape { path: &file.path, unapproved: stretches.collect(), reason, error: file.error.as_deref() }
+}
+
+fn what_is_left(file: &Unapproved) -> String {
+    let stretches = file.stretches.iter().map(|stretch| {
+        let lines = Lines { first: stretch.lines.start, last: stretch.lines.end - 1 };
+        if stretch.is_withdrawn {
+            format!("approved lines are gone from above new {lines}")
+        } else {
+            format!("{} {lines}", stretch.side.name())
+        }
+    });
+    let stretches = Some(stretches.collect::<Vec<_>>().join(", ")).filter(|words| !words.is_empty());
+    let stretches = stretches.unwrap_or("the whole file".into());
+    match (&file.error, file.reason) {
+        (Some(error), _) => error.clone(),
+        (None, Some(Reason::Withdrawn)) => "an approved change has been withdrawn".into(),
+        (None, Some(Reason::OnlyInIndex)) => format!("in the index, which differs from the working tree: {stretches}"),
+        (None, Some(Reason::PartlyStaged)) => {
+            format!("what is staged leaves out some of what was approved: {stretches}")
+        }
+        (None, None) => stretches,
+    }
 }
 
 pub fn flags(flags: &[Flag]) -> Reply {
@@ -87,14 +112,13 @@ pub fn flags(flags: &[Flag]) -> Reply {
 
 pub(super) fn receipts(session: &Arc<Session>) -> Result<Reply> {
     let round = session.receipts()?.ok_or_else(|| {
-        Error::not_found("no round has been finished in this working tree")
-            .hint("Receipts come after the person finishes.")
+        Error::not_found("no round has been finished in this review").hint("Receipts come after the person finishes.")
     })?;
     let receipts = round.receipts.iter().map(|receipt| compact(json!({ "commentId": receipt.comment, "state": receipt.state, "patch": receipt.patch, "accepted": receipt.accepted.then_some(true) })));
     let unrequested: Value = round.unrequested.iter().map(|(edit, _)| region("filePath", edit)).collect();
     let asked = round.receipts.iter().map(|receipt| {
-        let (state, words) = (json!(receipt.state), receipt.text.lines().next().unwrap_or(""));
-        format!("{}  {}  {}  {words}", state.as_str().unwrap_or(""), receipt.comment, receipt.location)
+        let words = receipt.text.lines().next().unwrap_or("");
+        format!("{}  {}  {}  {words}", receipt.state.name(), receipt.comment, receipt.location)
     });
     let unasked = round.unrequested.iter().map(|(edit, _)| format!("not asked for  {}", edit.place()));
     let text: String = asked.chain(unasked).map(|line| format!("{}\n", visible(&line))).collect();
@@ -109,14 +133,14 @@ pub(super) fn coverage(walk: &Arc<Session>) -> Result<Value> {
     Ok(json!({ "ok": true, "changedLines": coverage.changed, "coveredLines": coverage.covered, "omitted": omitted }))
 }
 
-pub(super) fn runs(session: &Session) -> Result<Reply> {
+pub(super) fn runs(session: &Arc<Session>) -> Result<Reply> {
     let runs = session.runs()?;
     let text: String = runs
         .iter()
         .map(|run| {
             format!(
                 "{}: {} (exit {})\n  {}\n",
-                visible(&run.command),
+                visible(&run.label()),
                 run.verdict(),
                 run.exit_code,
                 visible_lines(&run.output).replace('\n', "\n  ")

@@ -2,12 +2,12 @@
 
 use super::scene::{Scene, hunk_line, text_with};
 use super::shapes::{self, compact, merge};
-use super::{CommentClear, CommentList, CommentResolve, CommentType, NewComment, Reply, steer, words};
+use super::{CommentClear, CommentList, CommentResolve, CommentRm, CommentType, NewComment, Reply, steer, words};
 use crate::change::File;
 use crate::error::{Error, Result};
 use crate::review::Draft;
 use crate::text::{self, Text};
-use docent_protocol::{Body, Comment, Lines, Side, Source, Span, StepRef, Verdict};
+use docent_protocol::{Body, Comment, Judgement, Lines, Side, Source, Span, StepRef};
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -98,7 +98,7 @@ pub(super) fn list(scene: &Scene, request: &CommentList) -> Result<Reply> {
         };
         let is_on_file = path.is_none() || comment.place.as_ref().map(|place| &place.path) == path.as_ref();
         is_of_type
-            && comment.verdict.is_none_or(|verdict| verdict == Verdict::Kept)
+            && comment.verdict.is_none_or(|verdict| verdict == Judgement::Kept)
             && is_by_author
             && is_on_file
             && (request.everywhere || shapes::is_in_view(comment))
@@ -109,9 +109,15 @@ pub(super) fn list(scene: &Scene, request: &CommentList) -> Result<Reply> {
     Ok(Reply::from(Value::from_iter([("comments", shaped)])).with_text(words::comment_lines(&wanted)))
 }
 
-pub(super) fn remove(scene: &Scene, id: &str) -> Result<Reply> {
-    let source = scene.session.record(id)?.source;
-    scene.session.remove(|record| record.id == id)?;
+pub(super) fn remove(scene: &Scene, request: &CommentRm) -> Result<Reply> {
+    let id = &request.comment_id;
+    let record = scene.session.record(id)?;
+    let source = record.source;
+    if source.is_the_persons(record.verdict) && !request.include_user {
+        return Err(Error::invalid("that comment is the person's")
+            .hint("Answer it, or resolve it. --include-user removes it, and they are told so."));
+    }
+    scene.session.remove(|record| record.id == *id)?;
     Ok(Reply::result(
         json!({ "commentId": id, "removed": true, "remainingCommentCount": remaining(scene)?.iter().sum::<usize>(), "source": source }),
     ))
@@ -178,11 +184,10 @@ fn fix(scene: &Scene, name: &str, lines: Option<Lines>) -> Result<Draft> {
         Err(missing) => missing,
     };
     let root = scene.session.subject().input.root().ok_or(missing)?.to_owned();
-    let disk = root.join(name.trim_start_matches("./"));
-    let path = disk
-        .strip_prefix(&root)
-        .map_err(|_| Error::invalid(format!("{name} is outside the working tree")))?
-        .to_string_lossy();
+    let outside = || Error::invalid(format!("{name} is outside the working tree"));
+    let disk = dunce::canonicalize(root.join(name)).map_err(|_| Error::not_found("no such file").about(name))?;
+    let path =
+        disk.strip_prefix(&root).map_err(|_| outside())?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     let text = Text::decode(&path, &text::read_file(&disk).map_err(|error| error.about(name))?, encoding_rs::UTF_8);
     let draft = draft.on_file(&scene.session, None, &path);
     match span {

@@ -69,14 +69,14 @@ impl Api {
             Request::CommentAdd(add) => comment::add(&scene(&add.session)?, add.comment, add.focus)?,
             Request::CommentApply(apply) => comment::apply(&scene(&apply.session)?, apply.comments, apply.focus)?,
             Request::CommentList(list) => comment::list(&Scene::lenient(select(&list.session)?, cwd), &list)?,
-            Request::CommentRm(rm) => comment::remove(&scene(&rm.session)?, &rm.comment_id)?,
+            Request::CommentRm(rm) => comment::remove(&scene(&rm.session)?, &rm)?,
             Request::CommentClear(clear) => comment::clear(&scene(&clear.session)?, &clear)?,
             Request::CommentEdit(edit) => comment::edit(&scene(&edit.session)?, &edit.comment_id, edit.summary)?,
             Request::CommentResolve(resolve) => comment::resolve(&scene(&resolve.session)?, resolve)?,
-            Request::Approvals(selector) => audit::approvals(&scene(&selector)?)?,
+            Request::Approvals(selector) => audit::check(&select(&selector)?.approval_report()?),
             Request::Receipts(selector) => audit::receipts(&select(&selector)?)?,
             Request::Flags(selector) => audit::flags(&select(&selector)?.flags()?),
-            Request::Runs(selector) => audit::runs(&*select(&selector)?)?,
+            Request::Runs(selector) => audit::runs(&select(&selector)?)?,
             Request::Refresh => {
                 self.hub.services.store.touch();
                 self.hub.services.bell.ring();

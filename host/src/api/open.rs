@@ -5,7 +5,7 @@ use super::shapes::{self, compact};
 use super::{AgentContext, Annotation, Api, Open, Reload, Reply, comment, select};
 use crate::change::File;
 use crate::error::{Error, Result};
-use crate::review::{Draft, Session};
+use crate::review::{Draft, Session, WalkBase, WalkRequest};
 use crate::store::Subject;
 use docent_protocol::{Body, Lines, Side, Source, Span};
 use serde_json::json;
@@ -46,7 +46,11 @@ impl Api {
 
     fn load(&self, open: Open, into: Option<&Arc<Session>>) -> Result<(Arc<Session>, Vec<String>)> {
         let (session, notes) = match open {
-            Open::Walk { steps, cwd, notes } => (self.hub.start_walk(&steps, Some(&cwd), true, into)?, notes),
+            Open::Walk { steps, cwd, base, notes } => {
+                let request =
+                    WalkRequest { steps: &steps, cwd: Some(&cwd), base: WalkBase::parse(base, WalkBase::Review) };
+                (self.hub.start_walk(request, true, into)?, notes)
+            }
             Open::Change { subject, notes } => {
                 let subject = notes.iter().fold(*subject, with_notes);
                 let session = match into {

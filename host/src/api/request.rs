@@ -228,6 +228,10 @@ requests! {
         /// The comment's id
         #[arg(value_name = "ID")]
         pub comment_id: String,
+        /// Remove it even if it is the person's. They get a receipt for it
+        #[arg(long)]
+        #[serde(default)]
+        pub include_user: bool,
     }
 
     #[derive(Args)]
@@ -347,6 +351,12 @@ requests! {
         /// For start: the steps, in the order to read them
         #[schemars(with = "Option<Vec<StepSpec>>")]
         pub steps: Option<serde_json::Value>,
+        /// For start: what the steps' files are compared with. A revision, or "branch" for the review's base, which is the default
+        pub base: Option<String>,
+        /// With no `base`, compare with HEAD if that changes any step.
+        #[serde(default)]
+        #[schemars(skip)]
+        pub defaults_to_head: bool,
         /// The id that start returned
         pub session_id: Option<String>,
         /// The absolute folder that relative paths start from, and whose walk is meant
@@ -361,7 +371,7 @@ requests! {
 #[serde(rename_all = "snake_case")]
 pub enum Open {
     Change { subject: Box<Subject>, notes: Option<AgentContext> },
-    Walk { steps: Vec<StepSpec>, cwd: PathBuf, notes: Option<AgentContext> },
+    Walk { steps: Vec<StepSpec>, cwd: PathBuf, base: Option<String>, notes: Option<AgentContext> },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use crate::change::{Changeset, File, Origin};
 use crate::error::{Error, Result};
 use crate::review::Session;
 use crate::text::Text;
-use docent_protocol::{Comment, Focus, Hunk, Lines, Side, Span, Status, Verdict};
+use docent_protocol::{Comment, Focus, Hunk, Judgement, Lines, Side, Span, Status};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ impl Scene {
     pub fn comments(&self) -> Result<Arc<Vec<Comment>>> {
         let comments = self.session.comments(&self.changeset)?;
         let is_hidden = |comment: &Comment| {
-            comment.verdict == Some(Verdict::Pending)
+            comment.verdict == Some(Judgement::Pending)
                 && !comments.iter().any(|reply| reply.parent.as_ref() == Some(&comment.id))
         };
         Ok(if comments.iter().any(is_hidden) {

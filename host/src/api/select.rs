@@ -34,13 +34,23 @@ pub fn session(hub: &Hub, selector: &Selector, cwd: &Path) -> Result<Arc<Session
             let here = Some(holding(&listed, &cwd))
                 .filter(|here| !here.is_empty())
                 .unwrap_or_else(|| opened_in(&listed, &cwd));
-            // From inside another working tree, a guess among several would be another agent's session.
-            let may_guess = listed.len() == 1 || Repo::nearest_root(&cwd).is_none();
-            match (one(here)?, listed.len()) {
-                (Some(session), _) => Ok(session),
-                (None, 0) => Err(Error::not_found("no session is open").hint(HOW_TO_OPEN)),
-                (None, _) if may_guess => one(listed).map(|session| session.expect("some are listed")),
-                (None, _) => Err(several(&listed, "no session is in this repository, and there are several elsewhere")),
+            // From inside a working tree, a session that was opened in another is some other agent's.
+            let tree = Repo::nearest_root(&cwd);
+            let may_be_meant = |session: &Arc<Session>| {
+                let subject = session.subject();
+                let opened_in = Repo::nearest_root(&subject.cwd);
+                tree.is_none()
+                    || opened_in == tree
+                    || (opened_in.is_none() && subject.input.root().is_none() && listed.len() == 1)
+            };
+            let others: Sessions = listed.iter().filter(|session| may_be_meant(session)).cloned().collect();
+            match one(if here.is_empty() { others } else { here })? {
+                Some(session) => Ok(session),
+                None if listed.is_empty() => Err(Error::not_found("no session is open").hint(HOW_TO_OPEN)),
+                None if listed.len() == 1 => {
+                    Err(Error::not_found("no session is in this working tree").hint(HOW_TO_OPEN))
+                }
+                None => Err(several(&listed, "no session is in this repository, and there are several elsewhere")),
             }
         }
     }
@@ -77,7 +87,7 @@ pub fn walk(hub: &Hub, id: Option<&str>, cwd: Option<&Path>) -> Result<Option<Ar
     }
     let is_in_use = |walk: &&Arc<Session>| {
         let progress = walk.progress();
-        (walk.windows() > 0 || progress.used_at >= crate::time_ago(RECENT_WALK))
+        (walk.windows() > 0 || progress.used_at >= hub.services.clock.timestamp_before(RECENT_WALK))
             && !progress.collected
             && progress.phase != Phase::Closed
     };
@@ -124,7 +134,7 @@ fn one(sessions: Sessions) -> Result<Option<Arc<Session>>> {
 fn several(sessions: &[Arc<Session>], what: &str) -> Error {
     let describe = |session: &Arc<Session>| {
         let subject = session.subject();
-        (session.id.clone(), subject.title.clone(), subject.input.root().unwrap_or(&subject.cwd).display().to_string())
+        (session.id.clone(), session.title(), subject.input.root().unwrap_or(&subject.cwd).display().to_string())
     };
     let found: Vec<_> = sessions.iter().map(describe).collect();
     let names: Vec<_> = found.iter().map(|(id, title, root)| format!("{id} ({title}, {root})")).collect();

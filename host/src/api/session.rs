@@ -7,7 +7,8 @@ use crate::change::File;
 use crate::error::Result;
 use crate::review::{Reason, Session};
 use crate::store::Phase;
-use docent_protocol::{Source, Span, deliverable, markdown, visible, visible_lines};
+use docent_protocol::{Source, Span, Verdict, markdown, owed, visible, visible_lines};
+use serde::Serialize;
 use serde_json::json;
 use std::path::Path;
 use std::sync::Arc;
@@ -67,9 +68,11 @@ impl Api {
             "snapshot": { "updatedAt": progress.used_at, "state": state },
             "url": self.url(&scene.session),
             "windows": scene.session.windows(),
-            "finished": progress.phase != Phase::Open,
+            "finished": !progress.phase.is_unfinished(),
         });
-        let rest = merge(shapes::head(scene), merge(rest, compact(json!({ "error": scene.session.problem() }))));
+        let verdict = progress.delivery.and_then(|delivery| delivery.verdict);
+        let optional = compact(json!({ "verdict": verdict, "error": scene.session.problem() }));
+        let rest = merge(shapes::head(scene), merge(rest, optional));
         Ok(WithFiles { rest, files })
     }
 
@@ -85,7 +88,7 @@ impl Api {
             ("URL", self.url(session)),
             (
                 "State",
-                session.problem().unwrap_or(if session.phase() == Phase::Open { "open" } else { "finished" }.into()),
+                session.problem().unwrap_or(if session.phase().is_unfinished() { "open" } else { "finished" }.into()),
             ),
             ("Windows", session.windows().to_string()),
             ("Files", scene.changeset.shown().count().to_string()),
@@ -145,7 +148,7 @@ pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
     let outlines: String = files.iter().map(outline).collect();
     let text = format!(
         "{}: {} files\n{outlines}{}",
-        visible(&scene.session.subject().title),
+        visible(&scene.session.title()),
         files.len(),
         notes.map_or(String::new(), |notes| words::comment_lines(&notes))
     );
@@ -174,15 +177,44 @@ fn outline(file: &FileShape) -> String {
 
 pub(super) fn waited(scene: &Scene, reason: Reason) -> Result<Reply> {
     let comments = scene.comments()?;
-    let handed = shapes::in_order(&scene.changeset, deliverable(&comments));
+    let handed = shapes::in_order(&scene.changeset, owed(&comments));
     scene.session.mark_collected();
     let shaped: Vec<_> = handed.iter().map(|comment| shapes::comment(&scene.changeset, comment)).collect();
     let listing = markdown::render(&handed);
-    let text = if reason == Reason::Finished {
-        listing
-    } else {
-        format!("Not finished: {}. The comments so far:\n\n{listing}", reason.explain())
+    let ending = Ending::of(&scene.session, reason);
+    let opening = match ending.verdict {
+        Some(verdict) => verdict.sentence().to_owned(),
+        None => format!("Not finished: {}. The comments so far:", reason.explain()),
     };
-    Ok(Reply::result(json!({ "finished": reason == Reason::Finished, "reason": reason, "comments": shaped }))
-        .with_text(text))
+    let warning = ending.warning.as_ref().map_or(String::new(), |warning| format!("{}\n\n", visible(warning)));
+    let text = format!("{opening}\n\n{warning}{listing}");
+    Ok(Reply::result(merge(json!(ending), json!({ "comments": shaped }))).with_text(text))
+}
+
+/// How a wait ended.
+#[derive(Serialize)]
+pub(super) struct Ending {
+    finished: bool,
+    reason: Reason,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+}
+
+impl Ending {
+    pub(super) fn of(session: &Session, reason: Reason) -> Self {
+        let finished = reason == Reason::Finished;
+        let delivery = session.progress().delivery.filter(|_| finished);
+        // A session that was finished in a format 1 store has no verdict on record.
+        let verdict =
+            finished.then(|| delivery.as_ref().and_then(|delivery| delivery.verdict).unwrap_or(Verdict::None));
+        let problem = delivery.and_then(|delivery| delivery.problem);
+        Ending {
+            finished,
+            reason,
+            verdict,
+            warning: problem.map(|problem| format!("The round was not recorded in full: {problem}")),
+        }
+    }
 }

@@ -25,7 +25,7 @@ pub(super) fn head(scene: &Scene) -> Value {
     let root = subject.input.root();
     compact(json!({
         "sessionId": scene.session.id,
-        "title": subject.title,
+        "title": scene.session.title(),
         "sourceLabel": root.map_or(subject.title.clone(), |root| root.display().to_string()),
         "cwd": subject.cwd.to_string_lossy(),
         "repoRoot": root.map(|root| root.to_string_lossy()),

@@ -1,11 +1,12 @@
 //! The actions of `POST /terminal/walk`.
 
-use super::shapes::compact;
+use super::session::Ending;
+use super::shapes::{compact, merge};
 use super::{Api, Outcome, Reply, Walk, select};
 use crate::error::{Error, Result};
-use crate::review::{Reason, Session, parse_steps};
+use crate::review::{Session, WalkBase, WalkRequest, parse_steps};
 use crate::store::Phase;
-use docent_protocol::{Comment, Focus};
+use docent_protocol::{Comment, Focus, owed};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +18,13 @@ impl Api {
         Ok(Outcome::Done(Reply::from(match request.action.as_str() {
             "start" => {
                 let steps = parse_steps(request.steps)?;
-                let walk = self.hub.start_walk(&steps, request.cwd.as_deref(), false, None)?;
+                let default = if request.defaults_to_head { WalkBase::HeadIfChanged } else { WalkBase::Review };
+                let base = WalkBase::parse(request.base, default);
+                let walk = self.hub.start_walk(
+                    WalkRequest { steps: &steps, cwd: request.cwd.as_deref(), base },
+                    false,
+                    None,
+                )?;
                 compact(json!({
                     "ok": true,
                     "steps": steps.len(),
@@ -31,7 +38,7 @@ impl Api {
             action @ ("next" | "prev") => turn(&*find()?.ok_or_else(none)?, action == "next"),
             "stop" => {
                 find()?
-                    .filter(|walk| walk.phase() == Phase::Open || walk.windows() > 0)
+                    .filter(|walk| walk.phase().is_unfinished() || walk.windows() > 0)
                     .map(|walk| self.hub.end(&walk, Phase::Stopped))
                     .transpose()?;
                 json!({ "ok": true })
@@ -44,7 +51,8 @@ impl Api {
                 let session = find()?.ok_or_else(none)?;
                 let walk = session.clone();
                 let then = Box::new(move |reason| {
-                    Ok(json!({ "ok": true, "comments": collect(&walk)?, "finished": reason == Reason::Finished, "reason": reason }).into())
+                    Ok(merge(json!({ "ok": true, "comments": collect(&walk)? }), json!(Ending::of(&walk, reason)))
+                        .into())
                 });
                 return Ok(Outcome::Wait { session, limit, then });
             }
@@ -63,7 +71,7 @@ fn turn(walk: &Session, forward: bool) -> Value {
     json!({ "ok": true, "stepIndex": to, "windows": walk.windows() })
 }
 
-/// The person's comments on a walk, oldest first.
+/// What the person has said on a walk and is owed to the agent, oldest first.
 fn collect(walk: &Arc<Session>) -> Result<Vec<Value>> {
     let (subject, changeset) = (walk.subject(), walk.changeset_or_last());
     let steps = subject.input.walk().map_or(&[][..], |walk| &walk.steps);
@@ -73,11 +81,16 @@ fn collect(walk: &Arc<Session>) -> Result<Vec<Value>> {
         // From a step, the person can open the whole change and comment on any file in it.
         let other = comment.place.as_ref().filter(|place| own_file.is_some() && place.file != own_file);
         let root = own_file.and_then(|file| changeset.file(file)?.root());
-        let span = comment.span().or(other.is_none().then_some(step.span));
+        let span = comment.span();
+        let file = match (&comment.place, other) {
+            (None, _) => String::new(),
+            (_, Some(place)) => root.map_or(place.path.clone(), |root| root.join(&place.path).display().to_string()),
+            (_, None) => step.name.clone(),
+        };
         Some(compact(json!({
             "stepIndex": index,
             "stepTitle": step.title,
-            "file": other.map_or(step.name.clone(), |place| root.map_or(place.path.clone(), |root| root.join(&place.path).display().to_string())),
+            "file": file,
             "lines": span.map_or(String::new(), |span| format!("{}-{}", span.lines.first, span.lines.last)),
             "text": comment.body.text,
             "timestamp": comment.created_at,
@@ -88,11 +101,10 @@ fn collect(walk: &Arc<Session>) -> Result<Vec<Value>> {
             "suggestion": comment.body.suggestion,
             "parentId": comment.parent,
             "outdated": comment.is_outdated().then_some(true),
-            "resolved": comment.resolved.then_some(true),
         })))
     };
-    let comments =
-        walk.comments(&changeset)?.iter().filter(|comment| comment.is_the_persons()).filter_map(shape).collect();
+    let comments = walk.comments(&changeset)?;
+    let comments = owed(&comments).into_iter().filter(|comment| comment.is_the_persons()).filter_map(shape).collect();
     walk.mark_collected();
     Ok(comments)
 }

@@ -4,12 +4,11 @@ use crate::change::{Changeset, File, Input};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Query, RemoteUrl, Repo, Tip};
 use crate::home::Home;
-use crate::store::{Store, Subject};
+use crate::ledger::{Ledger, ListOptions};
+use crate::store::Subject;
 use docent_protocol::Status;
 use serde::Serialize;
-use std::collections::HashSet;
 use std::path::Path;
-use std::sync::Arc;
 
 /// A folder in a repository. File names count from the folder.
 pub struct Project {
@@ -35,14 +34,13 @@ pub struct RepositoryStatus {
 }
 
 pub fn list(home: &Home, input: &Input) -> Result<Changeset> {
-    let store = Arc::new(Store::open(home)?);
-    crate::review::lister(home, &store).list(input, &[], &Changeset::default(), &HashSet::new())
+    Ledger::open(home)?.list(input, ListOptions::default())
 }
 
 /// The repository that a session is about, else the one that it was opened in.
 pub fn repo_of(subject: &Subject) -> Result<Repo> {
-    match subject.input.query() {
-        Some((repo, _)) => Ok(repo.clone()),
+    match subject.input.repo().filter(|_| subject.input.walk().is_none()) {
+        Some(repo) => Ok(repo.clone()),
         None => {
             Repo::discover(subject.input.root().unwrap_or(&subject.cwd)).map_err(|error| Error { hint: None, ..error })
         }
@@ -122,7 +120,7 @@ impl Project {
         let only = |paths: Vec<String>| {
             let pathspecs = paths.iter().filter(|path| !path.is_empty()).map(|path| format!(":(literal){path}"));
             let query = Query { pathspecs: pathspecs.collect(), ..query.clone() };
-            list(home, &Input::Diff { repo: self.repo.clone(), query })
+            Ledger::open(home)?.lister.list_query(&self.repo, &query, &Changeset::default(), &Default::default())
         };
         let mut changeset = only(vec![self.folder.clone()])?;
         if !files.is_empty() {

@@ -59,13 +59,14 @@ fn start(asker: Asker, work: fn(&Asker, &Cancel) -> Result<Answer>) {
 
 impl Asker {
     fn pre_review(&self, cancel: &Cancel) -> Result<Answer> {
-        let (home, session, started_at) = (&self.hub.services.home, self.session()?, crate::now());
+        let (home, session, started_at) =
+            (&self.hub.services.home, self.session()?, self.hub.services.clock.timestamp());
         let (model, subject) = (Model::load(home)?, session.subject());
         let git = repo_of(&subject).ok().map(Git::new);
         let index = Index::for_subject(home, &subject).ok();
         let review =
             Review { model: &model, git: git.as_ref(), index, cancel, progress: &|words| self.progress(words) };
-        let material = review.material(&*session.changeset()?);
+        let material = review.material(&*session.displayed().changeset()?);
         let outcome = review.run(&material, &mut |finding| keep(session, &model.name, &started_at, finding));
         let report: Vec<_> = outcome.error.iter().map(Error::to_string).chain([outcome.report()]).collect();
         Ok(Answer::Ended { failed: outcome.error.is_some(), report: report.join("\n") })

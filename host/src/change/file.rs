@@ -1,13 +1,15 @@
 //! One file of a changeset. Its patch and its texts are worked out when they are first needed.
 
-use super::disk::{disk_bytes, disk_mode};
+use super::replaced::submodule_line;
 use super::shelf::{Shelf, Shelved};
-use super::{Content, Sources};
+use super::{Blob, Content, NewSide, Purpose, Replaced, Sources};
 use crate::config;
 use crate::error::Result;
 use crate::git::{Attributes, Base, Comparison, Entry, Git, Query, Tip};
 use crate::patch::{Patch, SUBMODULE};
+use crate::store::Baseline;
 use crate::text::{self, Text};
+use crate::version::Version;
 use bstr::{BString, ByteSlice};
 use docent_protocol::{FileEntry, FileId, Moved, Side, Sides, Status, TextId};
 use encoding_rs::{Encoding, UTF_8};
@@ -36,12 +38,20 @@ pub struct File {
     pub origin: Origin,
     /// Differs whenever the patch could.
     pub(super) stamp: u64,
+    /// A later write could leave the stamp as it is.
+    pub(super) is_racy: bool,
+    /// No other listing of any file has the same.
+    pub(super) serial: u64,
+    /// Of a file that is read from the disk and not through git: its mode, and the hash of what was first read.
+    pub(super) disk_mode: Option<u32>,
+    pub(super) disk_hashes: Sides<OnceLock<String>>,
+    pub(super) versions: Sides<OnceLock<Result<Option<Version>>>>,
     /// On disk, where that is known. It only guides the order of work.
     pub(super) size: u64,
     pub(super) hurried: AtomicBool,
     pub(super) fingerprints: OnceLock<super::moved::Packed>,
     pub sightings: OnceLock<Vec<crate::review::Sighting>>,
-    sources: Arc<Sources>,
+    pub(super) sources: Arc<Sources>,
     /// `None` if the two sides turned out to be the same.
     patch: OnceLock<Result<Option<Patch>>>,
     /// The patch's `raw`, if that has been taken out of it.
@@ -65,15 +75,15 @@ pub enum Origin {
     },
     Pair {
         contents: Sides<Option<Content>>,
-        modes: Sides<Option<u32>>,
-        git: Option<Arc<Git>>,
     },
+    Replaced(Box<Replaced>),
     /// Nothing but the patch is known.
     Patch,
     /// A file of a walk, which is shown whether or not it has changed.
     Step {
         disk: PathBuf,
         git: Option<Arc<Git>>,
+        base: Option<Arc<Baseline>>,
     },
 }
 
@@ -91,6 +101,11 @@ impl File {
             previous_path,
             origin,
             stamp: 0,
+            is_racy: false,
+            serial: REVISION.fetch_add(1, SeqCst),
+            disk_mode: None,
+            disk_hashes: Sides::default(),
+            versions: Sides::default(),
             size: 0,
             hurried: AtomicBool::new(false),
             fingerprints: OnceLock::new(),
@@ -110,8 +125,26 @@ impl File {
         match &self.origin {
             Origin::Tracked { comparison, .. } => Some(&comparison.git),
             Origin::Untracked { git, .. } => Some(git),
-            Origin::Step { git, .. } | Origin::Pair { git, .. } => git.as_ref(),
-            _ => None,
+            Origin::Replaced(replaced) => Some(&replaced.git),
+            Origin::Step { git, .. } => git.as_ref(),
+            Origin::Pair { .. } | Origin::Patch => None,
+        }
+    }
+
+    /// Why its old side is not git's, if it is not.
+    pub fn purpose(&self) -> Option<&Purpose> {
+        if let Origin::Replaced(replaced) = &self.origin { Some(&replaced.purpose) } else { None }
+    }
+
+    pub fn is_withdrawn(&self) -> bool {
+        matches!(self.purpose(), Some(Purpose::Withdrawn { .. }))
+    }
+
+    /// The file that has its new side from git. That is usually the file itself.
+    pub(super) fn listed_by_git(self: &Arc<Self>) -> &Arc<Self> {
+        match &self.origin {
+            Origin::Replaced(replaced) if let NewSide::Of(file) = &replaced.new => file.listed_by_git(),
+            _ => self,
         }
     }
 
@@ -121,10 +154,6 @@ impl File {
 
     pub fn is_step(&self) -> bool {
         matches!(self.origin, Origin::Step { .. })
-    }
-
-    pub fn is_submodule(&self) -> bool {
-        matches!(&self.origin, Origin::Tracked { entry, .. } if entry.state.fields().nth(1) == Some(b"160000"))
     }
 
     pub fn has_content_of(&self, other: &File) -> bool {
@@ -165,6 +194,7 @@ impl File {
             previous_path: self.previous_path.clone(),
             status: self.status(),
             counts,
+            content: self.content_id(),
         }
     }
 
@@ -283,6 +313,11 @@ impl File {
         if is_worked_out { UTF_8 } else { self.encoding(false) }
     }
 
+    /// Decodes bytes of one of its versions.
+    pub fn decode(&self, bytes: &[u8]) -> Text {
+        Text::decode(&self.path, bytes, self.encoding(false))
+    }
+
     fn encoding(&self, on_disk: bool) -> &'static Encoding {
         let Attributes { encoding, working_tree_encoding, .. } = self.attributes();
         if working_tree_encoding.is_some() && !on_disk {
@@ -298,80 +333,66 @@ impl File {
     }
 
     fn load(&self, side: Side) -> Result<Option<Text>> {
-        let decode = |bytes: &[u8], on_disk| Text::decode(&self.path, bytes, self.encoding(on_disk));
+        let from_disk = |bytes: Vec<u8>| Text::decode(&self.path, &bytes, self.encoding(true));
         let is_text = |text: &Text| !text::looks_binary(text.content.as_bytes());
         Ok(match (&self.origin, side) {
-            (Origin::Untracked { .. }, Side::Old) => None,
-            (Origin::Untracked { git, path }, Side::New) => {
-                let bytes = disk_bytes(&git.repo.root.join(path.to_path_lossy()))?;
+            (Origin::Untracked { .. }, _) => {
                 let Attributes { binary, working_tree_encoding, .. } = self.attributes();
-                (!binary && (working_tree_encoding.is_some() || !text::looks_binary(&bytes)))
-                    .then(|| decode(&bytes, true))
+                let is_text = |bytes: &Vec<u8>| working_tree_encoding.is_some() || !text::looks_binary(bytes);
+                self.read_disk(side)?.filter(|bytes| !binary && is_text(bytes)).map(from_disk)
             }
-            (Origin::Pair { contents, .. }, _) => contents[side]
-                .as_ref()
-                .map(|content| self.bytes(content))
-                .transpose()?
-                .map(|bytes| decode(&bytes, true))
-                .filter(is_text),
-            (Origin::Step { disk, .. }, Side::New) if !disk.exists() => None,
-            (Origin::Step { disk, .. }, Side::New) => Some(decode(&text::read_file(disk)?, true)).filter(is_text),
-            _ => {
-                let Some(patch) = self.patch()?.filter(|patch| !patch.binary && patch.paths[side].is_some()) else {
-                    return Ok(None);
-                };
-                let bytes = match (&self.origin, side) {
-                    (Origin::Patch, _) => self.printed_patch()?.map(|lines| lines.sketch(side)).transpose()?,
-                    (_, Side::Old) => Some(self.old_bytes(patch)?),
-                    (_, Side::New) => {
-                        self.printed_patch()?.zip(Some(self.old_bytes(patch)?)).map(|(lines, old)| lines.apply(&old))
-                    }
-                };
-                bytes.map(|bytes| decode(&bytes, false))
+            (Origin::Pair { .. }, _) | (Origin::Step { .. }, Side::New) => {
+                self.read_disk(side)?.map(from_disk).filter(is_text)
+            }
+            (Origin::Replaced(_), _) => self.load_bytes(side)?.map(|bytes| self.decode(&bytes)),
+            (Origin::Tracked { .. } | Origin::Patch | Origin::Step { .. }, _) => {
+                self.patched_bytes(side)?.map(|bytes| self.decode(&bytes))
             }
         })
     }
 
-    fn bytes(&self, content: &Content) -> Result<Vec<u8>> {
+    /// A side as its patch gives it.
+    pub(super) fn patched_bytes(&self, side: Side) -> Result<Option<Vec<u8>>> {
+        let Some(patch) = self.patch()?.filter(|patch| !patch.binary && patch.paths[side].is_some()) else {
+            return Ok(None);
+        };
+        match (&self.origin, side) {
+            (Origin::Patch, _) => self.printed_patch()?.map(|lines| lines.sketch(side)).transpose(),
+            (_, Side::Old) => self.old_bytes(patch).map(Some),
+            (_, Side::New) => {
+                let old = self.old_bytes(patch)?;
+                Ok(self.printed_patch()?.map(|lines| lines.apply(&old)))
+            }
+        }
+    }
+
+    pub(super) fn bytes(&self, content: &Content) -> Result<Vec<u8>> {
         match content {
-            // It reads as binary, which is all that can be said of it.
-            Content::Hashed(_) => Ok(vec![0]),
-            Content::Disk(path) if self.git().is_some() => disk_bytes(path),
             Content::Disk(path) => text::read_file(path).map_err(|error| error.about(path.display())),
             Content::Stored(hash) => self.sources.store.content(hash),
         }
     }
 
-    fn hash(&self, content: &Content) -> Result<String> {
-        match content {
-            Content::Stored(hash) | Content::Hashed(hash) => Ok(hash.clone()),
-            Content::Disk(_) => Ok(text::hash(&self.bytes(content)?)),
-        }
-    }
-
-    /// Names what a change has besides lines, if it has more. It is the same whether that is staged, committed or neither.
-    pub fn identity(&self) -> Option<String> {
-        let patch = self.good_patch()?;
-        let stored = || self.git()?.blob(patch.new_id.as_ref()?).ok();
-        let on_disk = || disk_bytes(&self.root()?.join(&self.path)).ok();
-        let content = (patch.binary && patch.paths.new.is_some())
-            .then(|| stored().or_else(on_disk).map_or(self.stamp.to_string(), |bytes| text::hash(&bytes)));
-        let mode = patch.modes.old.zip(patch.modes.new).filter(|(old, new)| old != new).map_or(0, |(_, new)| new);
-        let previous = self.previous_path.as_deref().unwrap_or_default();
-        let has_more = patch.changes.is_empty() || mode != 0 || !previous.is_empty();
-        has_more.then(|| format!("{} {mode:o} {} {previous}", patch.paths.new.is_some(), content.unwrap_or_default()))
-    }
-
     fn old_bytes(&self, patch: &Patch) -> Result<Vec<u8>> {
         // A patch with no changed lines does not name its object, but git's list did.
-        let listed = || if let Origin::Tracked { entry, .. } = &self.origin { entry.old_id() } else { None };
-        match (patch.old_id.clone().or_else(listed), self.git()) {
-            (Some(id), _) if patch.modes.old.map_or(self.is_submodule(), |mode| mode == SUBMODULE) => {
-                Ok(format!("Subproject commit {id}\n").into())
+        let listed = if let Origin::Tracked { entry, .. } = &self.origin { entry.version(Side::Old) } else { None };
+        let mode = patch.modes.old.or(listed.as_ref().map(|listed| listed.mode));
+        match (patch.old_id.clone().or(listed.map(|listed| listed.id)), self.git()) {
+            (Some(id), _) if mode == Some(SUBMODULE) => Ok(submodule_line(&id).into()),
+            (Some(id), Some(_)) if self.is_step() => {
+                self.sources.store.find_content(&id)?.map_or_else(|| self.git_blob(&id), Ok)
             }
-            (Some(id), Some(git)) if patch.paths.old.is_some() => git.blob(&id),
+            (Some(id), Some(_)) if patch.paths.old.is_some() => self.git_blob(&id),
+            // Only the name or the mode of a step's file has changed.
+            (None, Some(_)) if self.is_step() && patch.paths.old.is_some() => {
+                Ok(self.load_bytes(Side::New)?.unwrap_or_default())
+            }
             _ => Ok(Vec::new()),
         }
+    }
+
+    fn git_blob(&self, id: &str) -> Result<Vec<u8>> {
+        self.git().map_or(Ok(Vec::new()), |git| git.blob(id))
     }
 
     fn compare(&self) -> Result<Option<Patch>> {
@@ -379,26 +400,43 @@ impl File {
             Origin::Tracked { comparison, entry } => {
                 only_patch(&entry.path, |take| comparison.patches(Some(&[entry]), take))
             }
-            Origin::Step { disk, git: Some(git) } => self.compare_step(disk, git),
-            Origin::Step { git: None, .. } | Origin::Patch => Ok(None),
-            Origin::Untracked { git, path } => {
-                let modes = Sides { old: None, new: disk_mode(&git.repo.root.join(path.to_path_lossy())) };
+            Origin::Step { git: Some(git), base: Some(base), .. } => self.compare_step(git, base),
+            Origin::Step { .. } | Origin::Patch => Ok(None),
+            Origin::Untracked { .. } => {
+                let modes = Sides { old: None, new: self.disk_mode };
                 Ok(Some(Patch { modes, ..self.compare_texts(Sides { old: false, new: true })? }))
             }
-            Origin::Pair { contents: Sides { old: Some(old), new: Some(new) }, modes, git }
-                if self.hash(old)? == self.hash(new)? =>
-            {
-                let previous = self.previous_path.as_deref().filter(|_| git.is_some());
-                let paths =
-                    Sides { old: Some(previous.unwrap_or(&self.path).into()), new: Some(self.path.as_str().into()) };
-                let patch =
-                    Patch { paths, modes: *modes, relation: previous.map(|_| Status::Renamed), ..Patch::default() };
-                Ok((previous.is_some() || modes.old.is_some_and(|old| Some(old) != modes.new)).then_some(patch))
+            Origin::Pair { contents } if self.read_disk(Side::Old)? != self.read_disk(Side::New)? => {
+                self.compare_texts(Sides::each(|side| contents[side].is_some())).map(Some)
             }
-            Origin::Pair { contents, modes, .. } => {
-                Ok(Some(Patch { modes: *modes, ..self.compare_texts(Sides::each(|side| contents[side].is_some()))? }))
-            }
+            Origin::Pair { .. } => Ok(None),
+            Origin::Replaced(_) => self.compare_versions(),
         }
+    }
+
+    fn compare_versions(&self) -> Result<Option<Patch>> {
+        if let Origin::Replaced(replaced) = &self.origin
+            && let NewSide::Of(file) = &replaced.new
+        {
+            // Its content has no id until then.
+            file.patch()?;
+        }
+        let versions = Sides { old: self.load_version(Side::Old)?, new: self.load_version(Side::New)? };
+        if versions.old == versions.new {
+            return Ok(None);
+        }
+        let ids = Sides::each(|side| versions[side].as_ref().map(|version| &version.id));
+        let lines = if ids.old == ids.new {
+            Patch::default()
+        } else {
+            self.compare_texts(Sides::each(|side| versions[side].is_some()))?
+        };
+        Ok(Some(Patch {
+            paths: Sides::each(|side| versions[side].as_ref().map(|version| version.path.as_str().into())),
+            modes: Sides::each(|side| versions[side].as_ref().map(|version| version.mode)),
+            relation: self.previous_path.as_ref().map(|_| Status::Renamed),
+            ..lines
+        }))
     }
 
     fn compare_texts(&self, exists: Sides<bool>) -> Result<Patch> {
@@ -410,34 +448,47 @@ impl File {
         Ok(Patch::between(&self.path, Sides::each(|side| texts[side].as_ref())))
     }
 
-    fn compare_step(&self, disk: &Path, git: &Arc<Git>) -> Result<Option<Patch>> {
-        let against = |base| {
-            let query = Query { base, tip: Tip::WorkingTree { untracked: false }, pathspecs: Vec::new() };
-            let path = self.path.as_str().into();
-            only_patch(&path, |take| Comparison::new(git, &query)?.patches_of(vec![&path], take))
-        };
-        let patch = against(Base::Head)?;
-        if !disk.exists() {
-            return patch.map_or_else(|| against(Base::Index), |patch| Ok(Some(patch)));
-        }
+    fn compare_step(&self, git: &Arc<Git>, base: &Baseline) -> Result<Option<Patch>> {
         let new = self.text(Side::New)?;
+        if let Some(old) = base.overrides.get(&self.path) {
+            let bytes = old.clone().map(|old| Blob::from(old).load(&self.sources.store, Some(git))).transpose()?;
+            let patch = self.step_patch(bytes.flatten().as_deref(), new.as_deref());
+            let modes = Sides { old: old.as_ref().map(|old| old.mode), new: None };
+            return Ok(Some(Patch { old_id: old.as_ref().map(|old| old.id.clone()), modes, ..patch }));
+        }
+        let path: BString = self.path.as_str().into();
+        let comparison = |base| {
+            Comparison::new(git, &Query { base, tip: Tip::WorkingTree { untracked: false }, pathspecs: Vec::new() })
+        };
+        let against_base = comparison(Base::Revision(base.commit.clone()))?;
+        let mut patch = only_patch(&path, |take| against_base.patches_of(vec![&path], take))?;
+        if self.disk_mode.is_none() && patch.is_none() {
+            return only_patch(&path, |take| comparison(Base::Index)?.patches_of(vec![&path], take));
+        }
+        // Git only sees a rename if it is given both names.
+        if patch.as_ref().is_some_and(|patch| patch.paths.old.is_none())
+            && let Some(entry) =
+                against_base.list()?.iter().find(|entry| entry.path == path && entry.previous_path.is_some())
+        {
+            patch = only_patch(&path, |take| against_base.patches_of(entry.paths().collect(), take))?;
+        }
         let Some(patch) = patch else {
-            let is_new = git.find(&format!("HEAD:{}", self.path))?.is_none();
-            return Ok(is_new.then(|| Patch::between(&self.path, Sides { old: None, new: new.as_deref() })));
+            let is_new = git.find(&format!("{}:{}", base.commit, self.path))?.is_none();
+            return Ok(is_new.then(|| self.step_patch(None, new.as_deref())));
         };
         // A step shows the text on disk, and a filter can make that differ from what git compared.
         let old = self.old_bytes(&patch)?;
-        let decode = |bytes: &[u8]| Text::decode(&self.path, bytes, self.encoding(false));
         Ok(Some(match new {
-            Some(new) if !patch.binary && !decode(&patch.apply(&old)).lines().eq(new.lines()) => {
-                let old = patch.paths.old.is_some().then(|| decode(&old));
-                Patch {
-                    old_id: patch.old_id,
-                    ..Patch::between(&self.path, Sides { old: old.as_ref(), new: Some(&new) })
-                }
+            Some(new) if !patch.binary && !self.decode(&patch.apply(&old)).lines().eq(new.lines()) => {
+                let lines = self.step_patch(patch.paths.old.is_some().then_some(&old), Some(&new));
+                Patch { hunks: lines.hunks, changes: lines.changes, raw: Vec::new(), bodies: Vec::new(), ..patch }
             }
             _ => patch,
         }))
+    }
+
+    fn step_patch(&self, old: Option<&[u8]>, new: Option<&Text>) -> Patch {
+        Patch::between(&self.path, Sides { old: old.map(|old| self.decode(old)).as_ref(), new })
     }
 }
 

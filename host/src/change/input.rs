@@ -9,6 +9,11 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Input {
+    /// The working tree against the review's base.
+    Review {
+        repo: Repo,
+        pathspecs: Vec<String>,
+    },
     Diff {
         repo: Repo,
         query: Query,
@@ -21,10 +26,13 @@ pub enum Input {
         repo: Repo,
         query: Query,
     },
-    /// The working tree against what it held when the last round was finished.
+    /// What the person has not seen of a change.
     Since {
         repo: Repo,
         pathspecs: Vec<String>,
+        /// The change, if it is a range of commits and not the working tree.
+        #[serde(default)]
+        range: Option<Query>,
     },
     /// The hash under which the store has the patch.
     Patch(String),
@@ -45,8 +53,6 @@ pub struct Pair {
 pub enum Content {
     Disk(PathBuf),
     Stored(String),
-    /// Only its hash was kept.
-    Hashed(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +61,9 @@ pub struct Walk {
     pub root: Option<PathBuf>,
     pub files: Vec<WalkFile>,
     pub steps: Vec<WalkStep>,
+    /// The revision that the agent gave as its base. Without one, its change is the review's.
+    #[serde(default)]
+    pub base_name: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +73,9 @@ pub struct WalkFile {
     pub repo: Option<Repo>,
     /// The hash of the text that the steps' line numbers are about.
     pub content: String,
+    /// The commit that it is compared with, if that is not the review's base.
+    #[serde(default)]
+    pub base: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,23 +91,37 @@ pub struct WalkStep {
 }
 
 impl Input {
-    /// All uncommitted work, with its title.
-    pub fn uncommitted(repo: Repo, pathspecs: Vec<String>) -> (String, Self) {
-        (
-            format!("{} uncommitted changes", repo.name()),
-            Input::Diff { repo, query: Query { pathspecs, ..Query::uncommitted() } },
-        )
+    /// The whole of a working tree's review, with the start of its title.
+    pub fn review(repo: Repo, pathspecs: Vec<String>) -> (String, Self) {
+        (repo.name(), Input::Review { repo, pathspecs })
     }
 
     /// What has changed since the last round, with its title.
     pub fn since_round(repo: Repo, pathspecs: Vec<String>) -> (String, Self) {
-        (format!("{} since the last round", repo.name()), Input::Since { repo, pathspecs })
+        (format!("{} since the last round", repo.name()), Input::Since { repo, pathspecs, range: None })
+    }
+
+    pub fn pathspecs(&self) -> &[String] {
+        match self {
+            Input::Review { pathspecs, .. } | Input::Since { pathspecs, .. } => pathspecs,
+            _ => self.query().map_or(&[], |(_, query)| &query.pathspecs),
+        }
+    }
+
+    /// Whether it is about the working tree or the index, and not about commits that are made.
+    pub fn is_work_in_progress(&self) -> bool {
+        match self {
+            Input::Review { .. } | Input::Walk(_) => true,
+            Input::Since { range, .. } => range.is_none(),
+            Input::Diff { query, .. } => !matches!(query.tip, Tip::Revision(_)),
+            Input::Show { .. } | Input::Stash { .. } | Input::Patch(_) | Input::Files(_) | Input::Difftool(_) => false,
+        }
     }
 
     /// The `inputKind` of the session commands.
     pub fn kind(&self) -> &'static str {
         match self {
-            Input::Diff { .. } | Input::Since { .. } => "vcs",
+            Input::Review { .. } | Input::Diff { .. } | Input::Since { .. } => "vcs",
             Input::Show { .. } => "show",
             Input::Stash { .. } => "stash-show",
             Input::Patch(_) => "patch",
@@ -125,7 +151,7 @@ impl Input {
     /// For a walk, the one in which it began.
     pub fn repo(&self) -> Option<&Repo> {
         match self {
-            Input::Since { repo, .. } => Some(repo),
+            Input::Review { repo, .. } | Input::Since { repo, .. } => Some(repo),
             Input::Walk(walk) => walk.files.iter().find_map(|file| file.repo.as_ref()),
             _ => self.query().map(|(repo, _)| repo),
         }

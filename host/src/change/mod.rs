@@ -7,21 +7,28 @@ mod file;
 mod input;
 mod list;
 mod moved;
+mod nested;
+mod replaced;
+mod scope;
 mod search;
 mod shelf;
 mod snapshot;
+mod versions;
 
-pub use describe::is_generated;
+pub use describe::{is_generated, is_generated_marker};
 pub use disk::identity;
 pub use file::{File, Origin, touches};
 pub use input::{Content, Input, Pair, Walk, WalkFile, WalkStep};
-pub use list::{Lister, RENAME_CANDIDATES, Sources};
-pub use snapshot::{Contents, Snapshot, Version};
+pub use list::{Derived, Lister, Sources, Touched};
+pub use replaced::{Blob, NewSide, Purpose, Replaced};
+pub use scope::{OldSide, Scope};
+pub use snapshot::Snapshot;
 
 use crate::bell::Bell;
-use docent_protocol::{FileId, Step};
+use docent_protocol::{ContentId, FileId, Step};
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
@@ -45,6 +52,12 @@ pub struct Changeset {
     pub preface: String,
     /// A walk's steps, at the lines where their code is now.
     pub steps: Vec<Step>,
+    /// One for each working tree that its files are in.
+    pub scopes: Vec<Arc<Scope>>,
+    /// The commit that git compared the files with, if it was a commit.
+    pub old_commit: Option<String>,
+    /// The changeset that this one was made from. The next listing uses its files again.
+    source: Option<Box<Changeset>>,
     by_id: HashMap<FileId, usize>,
     by_previous_path: HashMap<String, usize>,
     compared: OnceLock<()>,
@@ -59,6 +72,60 @@ impl Changeset {
         let by_previous_path =
             files.iter().enumerate().filter_map(|(index, file)| Some((file.previous_path.clone()?, index))).collect();
         Changeset { by_id, by_previous_path, files, ..Self::default() }
+    }
+
+    /// Makes it the successor of `previous`, with the files named in `leading` first.
+    pub fn after(mut self, previous: &Changeset, leading: &[String]) -> Self {
+        if !leading.is_empty() {
+            self.files
+                .sort_by_cached_key(|file| leading.iter().position(|path| *path == file.path).unwrap_or(usize::MAX));
+            self = self.reindexed();
+        }
+        Changeset { scanning: previous.scanning.clone(), ..self }
+    }
+
+    /// Call it after changing `files`.
+    pub fn reindexed(mut self) -> Self {
+        let Changeset { files, by_id, by_previous_path, .. } = Changeset::new(std::mem::take(&mut self.files));
+        Changeset { files, by_id, by_previous_path, ..self }
+    }
+
+    /// The scope of the working tree in which it began.
+    pub fn scope(&self) -> Option<&Arc<Scope>> {
+        self.scopes.first()
+    }
+
+    pub fn scope_of(&self, file: &File) -> Option<&Arc<Scope>> {
+        self.scopes.iter().find(|scope| Some(scope.repo.root.as_path()) == file.root())
+    }
+
+    /// Names the content of all of its files. It waits until they are compared.
+    pub fn content_id(&self) -> ContentId {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        for file in self.complete().shown() {
+            (file.id, file.content_id().ok_or(file.stamp)).hash(&mut hasher);
+        }
+        ContentId(hasher.finish())
+    }
+
+    /// Names its files as they were listed, without waiting. The same content can have many such names.
+    pub fn listing_id(&self) -> String {
+        let serials: Vec<_> = self.files.iter().map(|file| file.serial).collect();
+        crate::text::hash(format!("{:?} {serials:?}", self.old_commit).as_bytes())
+    }
+
+    /// For the view of a round, the whole change.
+    pub fn source(&self) -> &Changeset {
+        self.source.as_deref().unwrap_or(self)
+    }
+
+    /// The changeset that git listed, from which this one was made.
+    fn origin(&self) -> &Changeset {
+        self.source.as_deref().map_or(self, Changeset::origin)
+    }
+
+    fn reusable(&self, id: FileId, stamp: u64) -> Option<&Arc<File>> {
+        self.file(id).filter(|file| file.stamp == stamp).or_else(|| self.source.as_ref()?.reusable(id, stamp))
     }
 
     pub fn position(&self, id: FileId) -> Option<usize> {
@@ -85,6 +152,7 @@ impl Changeset {
     pub fn is_same(&self, other: &Changeset) -> bool {
         self.files.len() == other.files.len()
             && self.steps == other.steps
+            && self.scopes == other.scopes
             && self.files.iter().all(|file| other.holds(file))
     }
 
@@ -153,7 +221,7 @@ impl Changeset {
     }
 }
 
-fn file_id(path: &str, nth: u64) -> FileId {
+pub fn file_id(path: &str, nth: u64) -> FileId {
     FileId(xxhash_rust::xxh3::xxh3_64_with_seed(path.as_bytes(), nth))
 }
 
@@ -173,7 +241,8 @@ pub fn hurry(mut files: Vec<Arc<File>>, bell: &Bell) {
 
 /// Gives each file its patch, with as few gits as it can.
 pub fn compare(files: &[Arc<File>], progress: &dyn Fn()) {
-    let tracked = files.iter().filter(|file| !file.is_compared()).filter_map(|file| match &file.origin {
+    let listed = files.iter().filter(|file| !file.is_compared()).map(File::listed_by_git);
+    let tracked = listed.filter(|file| !file.is_compared()).filter_map(|file| match &file.origin {
         Origin::Tracked { comparison, entry } => Some((file, comparison, entry)),
         _ => None,
     });

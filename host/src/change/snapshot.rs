@@ -1,8 +1,9 @@
-//! What a working tree held at one moment: a commit, and the files that differed from it.
+//! What a working tree held when a command was run: a commit, and the files that differed from it.
 
-use super::disk::{disk_bytes, disk_mode, disk_stamp};
+use super::disk::{DiskState, disk_bytes, disk_mode};
+use super::{Changeset, Lister};
 use crate::error::Result;
-use crate::git::{Comparison, Git, Query};
+use crate::git::{Base, Comparison, Git, Query, Repo};
 use crate::text;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -10,68 +11,77 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-/// A bigger file is remembered only by its hash, like a binary one.
-const MAX_KEPT_BYTES: usize = 32 << 20;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
     /// Unset if there was none yet.
     pub commit: Option<String>,
     /// `None` for a file of the commit that was gone.
-    pub files: BTreeMap<String, Option<Version>>,
+    pub files: BTreeMap<String, Option<DiskVersion>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Version {
+pub struct DiskVersion {
+    /// Of the bytes on disk. Empty if they could not be read.
     pub hash: String,
-    /// The store has its bytes.
-    pub kept: bool,
     /// While the file on disk has this stamp, it need not be read to know that it is the same.
     pub stamp: u64,
-    /// As git would write it, where that is known.
     #[serde(default)]
     pub mode: Option<u32>,
 }
 
-/// Bytes for the store, by hash.
-pub type Contents = Vec<(String, Vec<u8>)>;
-
-impl Version {
-    /// The bytes go into `contents`, if that is given and they are worth keeping.
-    pub fn of(bytes: Vec<u8>, stamp: u64, contents: Option<&mut Contents>) -> Self {
-        let hash = text::hash(&bytes);
-        let contents = contents.filter(|_| bytes.len() <= MAX_KEPT_BYTES && !text::looks_binary(&bytes));
-        Version {
-            kept: contents.map(|contents| contents.push((hash.clone(), bytes))).is_some(),
-            hash,
-            stamp,
-            mode: None,
+impl DiskVersion {
+    /// `None` if the file is gone.
+    fn read(path: &Path) -> Option<Self> {
+        let state = DiskState::of(path);
+        state.size?;
+        if path.join(".git").exists() {
+            let inner = Repo::nested(path).and_then(|repo| Snapshot::take(&Arc::new(Git::new(repo))));
+            return Some(DiskVersion { hash: inner.map_or(String::new(), |inner| inner.hash()), stamp: 0, mode: None });
         }
+        let hash = disk_bytes(path).map_or(String::new(), |bytes| text::hash(&bytes));
+        let stamp = if state.is_racy && !hash.is_empty() { 0 } else { state.stamp };
+        Some(DiskVersion { hash, stamp, mode: disk_mode(path) })
     }
 
-    /// `None` if the file is gone.
-    pub fn on_disk(path: &Path, contents: Option<&mut Contents>) -> Option<Self> {
-        let stamp = disk_stamp(path).0;
-        match disk_bytes(path) {
-            Ok(bytes) => Some(Version { mode: disk_mode(path), ..Version::of(bytes, stamp, contents) }),
-            Err(error) if error.kind == crate::ErrorKind::NotFound => None,
-            // What cannot be read counts as the same for as long as its stamp is.
-            Err(_) => Some(Version { hash: String::new(), kept: false, stamp, mode: None }),
-        }
+    /// Whether the file on disk is still this version.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let is_same = |now: DiskVersion| now.hash == self.hash && self.mode.is_none_or(|mode| Some(mode) == now.mode);
+        DiskState::of(path).stamp == self.stamp || (!self.hash.is_empty() && Self::read(path).is_some_and(is_same))
     }
 }
 
 impl Snapshot {
-    /// `version` is asked about each file that differs from HEAD, and may leave it out. One that is
-    /// left out, as a name that is not UTF-8 must be, later shows as changed since the commit.
-    pub fn take(git: &Arc<Git>, mut version: impl FnMut(&str, &Path) -> Option<Option<Version>>) -> Result<Self> {
+    /// A file whose name is not UTF-8 is left out, and later counts as edited.
+    pub fn take(git: &Arc<Git>) -> Result<Self> {
         let (commit, entries) = (git.find("HEAD")?, Comparison::new(git, &Query::uncommitted())?.list()?);
         let paths = entries.iter().flat_map(|entry| entry.paths()).filter_map(|path| path.to_str().ok());
-        let files = paths.filter_map(|path| Some((path.to_owned(), version(path, &git.repo.root.join(path))?)));
+        let paths = paths.map(|path| path.trim_end_matches('/'));
+        let files = paths.map(|path| (path.to_owned(), DiskVersion::read(&git.repo.root.join(path))));
         Ok(Snapshot { commit, files: files.collect() })
     }
 
-    pub fn stored_contents(&self) -> impl Iterator<Item = &str> {
-        self.files.values().flatten().filter(|version| version.kept).map(|version| version.hash.as_str())
+    /// Whether the working tree holds the same now, whatever has been committed since.
+    pub fn is_current(&self, lister: &Lister, repo: &Repo) -> Result<bool> {
+        let is_same = |(path, version): (&String, &Option<DiskVersion>)| match version {
+            Some(version) => version.is_at(&repo.root.join(path)),
+            None => disk_mode(&repo.root.join(path)).is_none(),
+        };
+        let commit = match &self.commit {
+            Some(commit) => lister.git(repo).find(commit)?,
+            None => Some(repo.empty_tree()?),
+        };
+        let Some(commit) = commit.filter(|_| self.files.iter().all(is_same)) else { return Ok(false) };
+        let query = Query { base: Base::Revision(commit), ..Query::uncommitted() };
+        let changeset = lister.list_query(repo, &query, &Changeset::default(), &Default::default())?;
+        let is_known = |file: &&Arc<super::File>| {
+            std::iter::once(&file.path).chain(&file.previous_path).all(|path| self.files.contains_key(path))
+        };
+        Ok(changeset.files.iter().filter(|file| !is_known(file)).all(|file| matches!(file.patch(), Ok(None))))
+    }
+
+    fn hash(&self) -> String {
+        let files: Vec<_> =
+            self.files.iter().map(|(path, file)| (path, file.as_ref().map(|file| &file.hash))).collect();
+        text::hash(format!("{:?} {files:?}", self.commit).as_bytes())
     }
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
-  docent                         Review all uncommitted work, and print your comments
-  docent diff main...            Review this branch since it left main
+  docent                         Review this branch, committed or not, and print your comments
+  docent --base release          The same, against another branch from now on
+  docent diff HEAD               Review only what is not committed
   docent show HEAD~1 -- src      Review one commit, under src only
   git diff | docent patch        Review a patch
   docent walk steps.json         Follow a guided tour
@@ -21,12 +22,13 @@ Environment:
   DOCENT_HOME  One folder for config.toml and the comments
   BROWSER      What opens a tab
 
-Exit status: 0 finished, 1 failed, 2 bad usage, 3 the wait ended before the person finished.";
+Exit status: 0 finished, 1 failed, 2 bad usage, 3 the wait ended before the person finished,\n\
+4 with --exit-code, finished but not approved.";
 
 /// Review what a coding agent wrote.
 ///
-/// With no command, docent shows all uncommitted work, new files included, in your browser. When you
-/// finish, it prints your comments for the agent to read.
+/// With no command, docent shows the branch's commits and its uncommitted work as one change, in your
+/// browser. When you finish, it prints your verdict and your comments for the agent to read.
 #[derive(Parser)]
 #[command(name = "docent", version, after_help = EXAMPLES, max_term_width = 100, disable_help_subcommand = false)]
 pub struct Cli {
@@ -57,6 +59,12 @@ pub struct OpenFlags {
     /// Show an agent's notes with the change (JSON; - is stdin)
     #[arg(long, value_name = "FILE")]
     pub agent_context: Option<PathBuf>,
+    /// Compare with the merge base with REV, and remember that for this branch. For a walk, only that walk's base
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Exit 4 if the person finishes without approving
+    #[arg(long, conflicts_with = "no_wait")]
+    pub exit_code: bool,
 }
 
 #[derive(Args)]
@@ -69,7 +77,7 @@ pub struct DiffArgs {
     #[arg(long)]
     pub exclude_untracked: bool,
     /// Only what has changed since the person last finished a review here
-    #[arg(long, conflicts_with_all = ["staged", "exclude_untracked", "targets"])]
+    #[arg(long, conflicts_with_all = ["staged", "exclude_untracked"])]
     pub since_review: bool,
     /// REV, A B, A..B, A...B, or two files
     #[arg(value_name = "WHAT")]
@@ -79,22 +87,34 @@ pub struct DiffArgs {
     pub paths: Vec<String>,
 }
 
+/// For the commands that take what `diff` does, and with none of that mean the whole review.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct ChangeArgs {
+    #[command(flatten)]
+    pub what: DiffArgs,
+    /// Compare with the merge base with REV, and remember that for this branch
+    #[arg(long, value_name = "REV", conflicts_with = "targets")]
+    pub base: Option<String>,
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
     Open(Opening),
     #[command(flatten)]
     Assist(super::assist::AssistCommand),
-    /// Print this working tree's open comments. Needs no daemon
+    /// Print this review's open comments. Needs no daemon
     Comments {
-        /// Include resolved comments, and those that only agents wrote in
+        /// Include resolved comments, those that only agents wrote in, and other branches'
         #[arg(long)]
         all: bool,
     },
     /// Exit 1 while any of a change is unapproved. Needs no daemon
     ///
-    /// With nothing named, it checks all uncommitted work. As a pre-commit hook: docent check --staged
-    Check(DiffArgs),
+    /// With nothing named, it checks the whole review, in the working tree and in the index. As a
+    /// pre-commit hook: docent check --staged
+    Check(ChangeArgs),
     /// Run a command, and show the person how it went: `docent run -- cargo test`
     Run {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
@@ -325,6 +345,8 @@ impl OpenFlags {
             no_open: self.no_open || other.no_open,
             timeout: self.timeout.or(other.timeout),
             agent_context: self.agent_context.clone().or(other.agent_context.clone()),
+            base: self.base.clone().or(other.base.clone()),
+            exit_code: self.exit_code || other.exit_code,
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::error::{Context, Error, Result};
 use crate::home::Home;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
-use docent_protocol::{deliverable, markdown, visible_lines};
+use docent_protocol::{markdown, owed, visible_lines};
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
@@ -53,7 +53,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         None | Some(Command::Open(_)) => return open::run(&home, cli, &cwd?),
         Some(Command::Assist(command)) => return assist::run(&home, command, &cwd?, cli.json, cli.flags.no_open),
-        Some(Command::Check(what)) => return check::run(&home, what, &cwd?, cli.json),
+        Some(Command::Check(what)) => {
+            return check::run(&home, args::ChangeArgs { base: what.base.or(cli.flags.base), ..what }, &cwd?, cli.json);
+        }
         Some(Command::Run { command }) => return Ok(run::run(&home, &command, &cwd?)),
         Some(Command::Comments { all }) => comments(&home, &cwd?, all, cli.json)?,
         Some(Command::Session(command)) => session::run(&home, *command, &cwd.unwrap_or_default(), cli.json)?,
@@ -70,8 +72,17 @@ fn run(cli: Cli) -> Result<ExitCode> {
 }
 
 fn comments(home: &Home, cwd: &Path, all: bool, json: bool) -> Result<()> {
-    let comments = crate::review::open_comments(home, cwd)?;
-    let wanted = if all { comments.iter().collect() } else { deliverable(&comments) };
+    let found = crate::review::open_comments(home, cwd)?;
+    let mut comments = found.comments;
+    for (branch, theirs) in found.elsewhere {
+        let open = owed(&theirs).iter().filter(|comment| comment.is_the_persons()).count();
+        if all {
+            comments.extend(theirs);
+        } else if open > 0 {
+            say(&format!("docent: {open} more on {branch}. `docent comments --all` includes them."));
+        }
+    }
+    let wanted = if all { comments.iter().collect() } else { owed(&comments) };
     let shaped = || wanted.iter().map(|comment| shapes::comment(&Default::default(), comment)).collect::<Vec<_>>();
     print(&if json { json!({ "comments": shaped() }).to_string() } else { markdown::render(&wanted) })
 }

@@ -17,6 +17,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 const UNFINISHED: u8 = 3;
+const NOT_APPROVED: u8 = 4;
 /// How long a wait goes on with no daemon, so that it lasts through a restart.
 const DAEMON_GRACE: Duration = Duration::from_secs(10);
 
@@ -43,7 +44,7 @@ pub(super) fn run(home: &Home, cli: Cli, cwd: &Path) -> Result<ExitCode> {
     opened["hint"].as_str().into_iter().for_each(say);
     let head = json!({ "sessionId": id, "url": url });
     if !flags.no_wait {
-        return wait(home, id, cwd, flags.timeout, json.then_some(head));
+        return wait(home, id, cwd, &flags, json.then_some(head));
     }
     json.then(|| print(&head.to_string())).transpose()?;
     Ok(ExitCode::SUCCESS)
@@ -85,8 +86,8 @@ fn parts(cli: Cli) -> Result<(Option<Opening>, OpenFlags, Vec<String>)> {
 }
 
 /// `head` is set if the result is wanted as JSON, and goes into it.
-fn wait(home: &Home, id: &str, cwd: &Path, timeout: Option<f64>, head: Option<Value>) -> Result<ExitCode> {
-    let (started, mut answered) = (Instant::now(), None);
+fn wait(home: &Home, id: &str, cwd: &Path, flags: &OpenFlags, head: Option<Value>) -> Result<ExitCode> {
+    let (timeout, started, mut answered) = (flags.timeout, Instant::now(), None);
     let request = |timeout: f64| {
         Request::Wait(Wait { session: Selector { session_id: Some(id.into()), repo: None }, timeout: Some(timeout) })
     };
@@ -116,10 +117,15 @@ fn wait(home: &Home, id: &str, cwd: &Path, timeout: Option<f64>, head: Option<Va
         if reason != Reason::Finished {
             say(&format!("docent: not finished: {}", reason.explain()));
         }
+        let status = match reason {
+            Reason::Finished if flags.exit_code && result["verdict"] != "approved" => NOT_APPROVED,
+            Reason::Finished => 0,
+            _ => UNFINISHED,
+        };
         print(&match head {
             Some(head) => merge(head, result).to_string(),
             None => Client::connect(home)?.call(request(0.0), cwd, true)?,
         })?;
-        return Ok(if reason == Reason::Finished { ExitCode::SUCCESS } else { ExitCode::from(UNFINISHED) });
+        return Ok(ExitCode::from(status));
     }
 }

@@ -1,14 +1,15 @@
 //! Turns an opening command into a request that no longer depends on the caller: the repository is
 //! found, and stdin and temporary files are read.
 
-use super::args::{DiffArgs, OpenFlags, Opening, StashCommand};
+use super::args::{ChangeArgs, DiffArgs, OpenFlags, Opening, StashCommand};
 use super::revisions;
 use crate::api::{AgentContext, Open};
 use crate::change::{Content, Input, Pair};
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
-use crate::git::{Git, Repo};
+use crate::git::{Base, Git, Query, Repo, Tip};
 use crate::home::Home;
+use crate::ledger::{Ledger, Occasion};
 use crate::patch::MAX_PATCH_BYTES;
 use crate::review::parse_steps;
 use crate::server::MAX_REQUEST_BYTES;
@@ -43,17 +44,34 @@ impl<'a> Resolver<'a> {
         }
         let git = || Repo::discover(self.cwd).map(Git::new);
         let titled = |git: &Git, label: &str| format!("{} {label}", git.repo.name());
+        match (&flags.base, &opening) {
+            (None, _) | (_, Some(Opening::Walk { .. })) => {}
+            (Some(base), None | Some(Opening::Diff { what: DiffArgs { since_review: true, .. }, .. })) => {
+                self.choose_base(base)?
+            }
+            (Some(_), Some(_)) => {
+                return Err(Error::invalid("--base is for the whole review, and this command names its own two sides")
+                    .hint("Run `docent --base REV` alone."));
+            }
+        }
         let (title, input) = match opening {
-            Some(Opening::Walk { file, .. }) => return self.walk(&file, notes),
+            Some(Opening::Walk { file, .. }) => return self.walk(&file, flags.base.clone(), notes),
             None => {
                 let git = git()?;
                 let pathspecs = revisions::pathspecs(&git.repo.root, self.cwd, &paths);
-                Input::uncommitted(git.repo, pathspecs)
+                Input::review(git.repo, pathspecs)
             }
-            Some(Opening::Diff { what: DiffArgs { since_review: true, paths, .. }, .. }) => {
+            Some(Opening::Diff { what: DiffArgs { since_review: true, targets, paths, .. }, .. }) => {
                 let git = git()?;
-                let pathspecs = revisions::pathspecs(&git.repo.root, self.cwd, &paths);
-                Input::since_round(git.repo, pathspecs)
+                let (range, label) = revisions::diff(&git, self.cwd, &targets, &paths, false, true)?;
+                match (&range.base, &range.tip) {
+                    (Base::Index, _) => Input::since_round(git.repo, range.pathspecs),
+                    (_, Tip::Revision(_)) => (
+                        titled(&git, &format!("{label} since the last round")),
+                        Input::Since { repo: git.repo, pathspecs: range.pathspecs.clone(), range: Some(range) },
+                    ),
+                    _ => return Err(Error::invalid("--since-review takes a range of commits, or none")),
+                }
             }
             Some(Opening::Diff { what: DiffArgs { staged, exclude_untracked, targets, paths, .. }, .. }) => {
                 match (git(), &targets[..]) {
@@ -117,26 +135,49 @@ impl<'a> Resolver<'a> {
     }
 
     /// For the commands that take the arguments of `diff`. With nothing named, they mean what a bare `docent` shows.
-    pub fn change(self, mut what: DiffArgs) -> Result<Open> {
-        let flags = OpenFlags::default();
-        if what.targets.is_empty() && !what.staged && !what.since_review {
-            if !what.exclude_untracked {
-                return self.resolve(None, &flags, what.paths);
-            }
-            what.targets.push("HEAD".into());
+    pub fn change(self, ChangeArgs { what, base }: ChangeArgs) -> Result<Open> {
+        if let Some(base) = &base {
+            self.choose_base(base)?;
         }
-        self.resolve(Some(Opening::Diff { what, flags: flags.clone() }), &flags, Vec::new())
+        let flags = OpenFlags::default();
+        let names_only_paths = |git: &Git| -> Result<bool> {
+            Ok(revisions::diff(git, self.cwd, &what.targets, &what.paths, false, true)?.0.base == Base::Index)
+        };
+        let git = Repo::discover(self.cwd).map(Git::new);
+        let is_two_files = matches!(&what.targets[..], [old, new] if self.are_files(git.as_ref().ok(), [old, new]));
+        if what.staged || what.since_review || is_two_files || !names_only_paths(git.as_ref().map_err(Clone::clone)?)? {
+            return self.resolve(Some(Opening::Diff { what, flags: flags.clone() }), &flags, Vec::new());
+        }
+        let (repo, paths) = (git?.repo, [what.targets, what.paths].concat());
+        if !what.exclude_untracked {
+            return self.resolve(None, &flags, paths);
+        }
+        let base = Ledger::open(self.home)?.review_scope(&repo, Occasion::Looking)?.base.commit.clone();
+        let pathspecs = revisions::pathspecs(&repo.root, self.cwd, &paths);
+        let query = Query { base: Base::Revision(base), tip: Tip::WorkingTree { untracked: false }, pathspecs };
+        let subject = Subject::new(format!("{} tracked files", repo.name()), Input::Diff { repo, query }, self.cwd);
+        Ok(Open::Change { subject: subject.into(), notes: None })
+    }
+
+    fn choose_base(&self, revision: &str) -> Result<()> {
+        Ledger::open(self.home)?.choose_base(&Repo::discover(self.cwd)?, revision)
     }
 
     pub fn json<T: serde::de::DeserializeOwned>(&mut self, file: &Path) -> Result<T> {
         parse_json(&self.read(file, MAX_REQUEST_BYTES, "a request")?).map_err(|error| error.about(name_of(file)))
     }
 
-    fn walk(&mut self, file: &Path, notes: Option<AgentContext>) -> Result<Open> {
+    fn walk(&mut self, file: &Path, base: Option<String>, notes: Option<AgentContext>) -> Result<Open> {
         let mut body: Value = self.json(file)?;
         let cwd = body["cwd"].as_str().map_or(self.cwd.into(), |cwd| self.cwd.join(cwd));
+        let base = match (base, &body["base"]) {
+            (Some(base), _) => Some(base),
+            (None, Value::Null) => None,
+            (None, Value::String(base)) => Some(base.clone()),
+            (None, _) => return Err(Error::invalid("base: must be a revision, or \"branch\"")),
+        };
         let steps = if body.is_array() { Some(body) } else { body.get_mut("steps").map(Value::take) };
-        Ok(Open::Walk { steps: parse_steps(steps)?, cwd, notes })
+        Ok(Open::Walk { steps: parse_steps(steps)?, cwd, base, notes })
     }
 
     fn patch(&mut self, file: &Path) -> Result<(String, Input)> {

@@ -2,13 +2,13 @@
 
 use super::say;
 use crate::api::Request;
-use crate::change::{Snapshot, Version};
+use crate::change::Snapshot;
 use crate::client::Client;
 use crate::error::Result;
 use crate::git::{Git, Repo};
 use crate::home::Home;
-use crate::review::review_key;
-use crate::store::{RunRecord, Store};
+use crate::ledger::{Ledger, Occasion};
+use crate::store::RunRecord;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -24,9 +24,7 @@ const KEPT_BYTES: usize = 8 << 10;
 const QUIET: Duration = Duration::from_millis(300);
 
 pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
-    let before = Repo::discover(cwd).and_then(|repo| {
-        Ok((Snapshot::take(&Arc::new(Git::new(repo.clone())), |_, path| Some(Version::on_disk(path, None)))?, repo))
-    });
+    let before = Repo::discover(cwd).and_then(|repo| Ok((Snapshot::take(&Arc::new(Git::new(repo.clone())))?, repo)));
     let tail = Arc::new(Mutex::new(VecDeque::new()));
     let exit_code = execute(words, &tail).unwrap_or_else(|error| {
         let message = format!("docent: cannot run {}: {error}", words[0].to_string_lossy());
@@ -40,7 +38,9 @@ pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
     let output =
         String::from_utf8_lossy(&crate::patch::without_colours(tail.lock().make_contiguous())).trim_end().to_owned();
     let recorded = before.and_then(|(snapshot, repo)| {
-        record(home, &repo, &RunRecord { command, exit_code, finished_at: crate::now(), output, snapshot })
+        let folder =
+            cwd.strip_prefix(&repo.root).unwrap_or(cwd).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        record(home, &repo, &RunRecord { command, folder, exit_code, finished_at: crate::now(), output, snapshot })
     });
     // The command's own status is the answer, whatever became of the record.
     recorded.unwrap_or_else(|error| say(&format!("docent: the run was not recorded: {}", error.message)));
@@ -48,7 +48,9 @@ pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
 }
 
 fn record(home: &Home, repo: &Repo, run: &RunRecord) -> Result<()> {
-    Store::open(home)?.add_run(&review_key(&repo.root), run)?;
+    let ledger = Ledger::open(home)?;
+    ledger.store.add_run(ledger.review_scope(repo, Occasion::Looking)?.review(), run)?;
+    // With no daemon there is no window to tell.
     let _ = Client::connect(home).and_then(|client| client.call(Request::Refresh, &repo.root, false));
     Ok(())
 }

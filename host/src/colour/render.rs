@@ -12,7 +12,10 @@ pub fn block(text: &Text, id: BlockId, colouring: Colouring, runs: &[Run]) -> Bl
     let lines = numbers()
         .map(|number| BASE64_STANDARD.encode(line(text.line(number), runs.next().unwrap_or_default())))
         .collect();
-    Block { id, colouring, lines, crlf: numbers().filter(|line| text.raw_line(*line).ends_with("\r\n")).collect() }
+    let crlf = numbers().filter(|number| text.raw_line(*number).ends_with("\r\n")).collect();
+    let altered = numbers().filter(|number| visible(text.line(*number)) != text.line(*number));
+    let originals = altered.map(|number| (number, text.line(number).to_owned())).collect();
+    Block { id, colouring, lines, crlf, originals }
 }
 
 fn line(text: &str, runs: &[Run]) -> String {

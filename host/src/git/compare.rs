@@ -3,8 +3,9 @@
 use super::{Git, output, run, spawn, stream};
 use crate::error::{Error, Result};
 use crate::patch::{Parser, Patch};
+use crate::version::Version;
 use bstr::{BString, ByteSlice};
-use docent_protocol::Status;
+use docent_protocol::{Side, Status};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 const COMMON: &[&str] =
-    &["-M", "-l1000", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--ignore-submodules=untracked"];
+    &["-M", "-l1000", "--no-ext-diff", "--no-textconv", "--no-color", "--no-relative", "--ignore-submodules=none"];
 const PATCH: &[&str] = &[
     "--patch",
     "--full-index",
@@ -61,6 +62,8 @@ pub struct Query {
 pub struct Comparison {
     pub git: Arc<Git>,
     pub made_at: Instant,
+    /// The id of the old side, unless that is the index.
+    pub old_commit: Option<String>,
     command: Vec<String>,
     pathspecs: Vec<String>,
     tip: Tip,
@@ -82,8 +85,22 @@ impl Entry {
         std::iter::once(&self.path).chain(&self.previous_path)
     }
 
-    pub fn old_id(&self) -> Option<String> {
-        self.state.fields().nth(2).map(|id| id.to_str_lossy().into())
+    /// `None` on a side that lacks the file.
+    pub fn mode(&self, side: Side) -> Option<u32> {
+        let digits = self.state.fields().nth(side as usize)?.to_str().ok()?;
+        u32::from_str_radix(digits.trim_start_matches(':'), 8).ok().filter(|mode| *mode != 0)
+    }
+
+    /// `None` on a side that lacks the file, and for a file in the working tree that git has not hashed.
+    pub fn id(&self, side: Side) -> Option<String> {
+        let id = self.state.fields().nth(2 + side as usize)?;
+        id.iter().any(|digit| *digit != b'0').then(|| id.to_str_lossy().into())
+    }
+
+    /// The version on one side, if git's list names it.
+    pub fn version(&self, side: Side) -> Option<Version> {
+        let path = self.previous_path.as_ref().filter(|_| side == Side::Old).unwrap_or(&self.path);
+        Some(Version { path: path.to_string(), id: self.id(side)?, mode: self.mode(side)? })
     }
 
     /// Git gives no id to a new side that differs from the index.
@@ -93,7 +110,7 @@ impl Entry {
     }
 
     fn is_old_side_of(&self, patch: &Patch) -> bool {
-        patch.old_id == self.old_id()
+        patch.old_id == self.id(Side::Old)
             && patch.modes.old.is_some_and(|mode| self.state.starts_with_str(format!(":{mode:06o} ")))
     }
 }
@@ -130,6 +147,7 @@ impl Comparison {
         Ok(Comparison {
             git: git.clone(),
             made_at: Instant::now(),
+            old_commit: base,
             command,
             pathspecs: query.pathspecs.clone(),
             tip: query.tip.clone(),
@@ -234,7 +252,7 @@ fn parse_list(changed: &[u8], others: &[u8]) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-fn parse_raw(output: &[u8]) -> Result<Vec<Entry>> {
+pub(super) fn parse_raw(output: &[u8]) -> Result<Vec<Entry>> {
     let mut entries: Vec<Entry> = Vec::new();
     let mut fields = output.split_str("\0").filter(|field| !field.is_empty());
     while let Some(state) = fields.next() {
@@ -268,7 +286,9 @@ fn damaged_lists_never_panic() {
     ];
     crate::fuzz::mutations(&samples, |bytes| {
         for entry in parse_list(bytes, bytes).unwrap_or_default() {
-            assert!(entry.paths().all(|path| !path.contains(&0)) && entry.old_id().is_none_or(|id| !id.is_empty()));
+            assert!(
+                entry.paths().all(|path| !path.contains(&0)) && entry.id(Side::Old).is_none_or(|id| !id.is_empty())
+            );
         }
     });
 }

@@ -83,7 +83,7 @@ impl Repo {
         Ok(self.text(&["rev-list", "-1", &format!("{other}..{commit}")])?.is_empty())
     }
 
-    fn text(&self, args: &[&str]) -> Result<String> {
+    pub(super) fn text(&self, args: &[&str]) -> Result<String> {
         Ok(run(&mut self.command(args))?.trim().to_str_lossy().into())
     }
 }

@@ -3,11 +3,14 @@
 
 mod compare;
 mod facts;
+mod history;
 mod reader;
 mod remote;
+mod trees;
 mod url;
 
 pub use compare::{Base, Comparison, Entry, Query, Tip};
+pub use history::{Branch, ReflogEntry};
 pub use reader::{Attributes, Git};
 pub use remote::{Cache, Remote};
 pub use url::{RemoteUrl, is_private};
@@ -17,7 +20,7 @@ use crate::process::Process;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use std::ffi::OsStr;
-use std::io::{BufRead, ErrorKind};
+use std::io::{BufRead, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -46,6 +49,8 @@ pub const LOCAL_VARIABLES: &[&str] = &[
     "GIT_QUARANTINE_PATH",
 ];
 
+const REPOSITORY_VARIABLES: &[&str] = &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
 const FORMAT_VARIABLES: &[&str] = &[
     "GIT_DIFF_OPTS",
     "GIT_EXTERNAL_DIFF",
@@ -61,12 +66,30 @@ pub struct Repo {
     pub git_dir: PathBuf,
     /// Differs from `git_dir` in a linked working tree.
     pub common_dir: PathBuf,
+    /// The index that git names to a hook, where that is not the usual one, as during `git commit -a`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<PathBuf>,
 }
 
 impl Repo {
     /// The repository that git itself would use in `folder`.
     pub fn discover(folder: &Path) -> Result<Repo> {
+        let mut repo = Self::discover_with(bare_command(), folder)?;
+        let named = std::env::var_os("GIT_INDEX_FILE").map(|index| repo.root.join(index));
+        repo.index = named.filter(|index| *index != repo.git_dir.join("index"));
+        Ok(repo)
+    }
+
+    /// A submodule, or another repository inside a working tree. The caller's own repository has no say in it.
+    pub fn nested(folder: &Path) -> Result<Repo> {
         let mut command = bare_command();
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        Self::discover_with(command, folder)
+    }
+
+    fn discover_with(mut command: Command, folder: &Path) -> Result<Repo> {
         command.current_dir(folder).args([
             "rev-parse",
             "--path-format=absolute",
@@ -85,7 +108,7 @@ impl Repo {
             .as_slice()
         {
             [root, git_dir, common_dir] => {
-                Ok(Repo { root: root.clone(), git_dir: git_dir.clone(), common_dir: common_dir.clone() })
+                Ok(Repo { root: root.clone(), git_dir: git_dir.clone(), common_dir: common_dir.clone(), index: None })
             }
             _ => Err(Error::failed("git did not name the repository").hint("docent needs git 2.31 or later.")),
         }
@@ -142,6 +165,11 @@ impl Repo {
     fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = bare_command();
         command.current_dir(&self.root).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", &self.root).args(args);
+        // A hook's index goes when the commit is over, and git would take a missing one for empty.
+        match self.index.as_ref().filter(|index| index.exists()) {
+            Some(index) => command.env("GIT_INDEX_FILE", index),
+            None => command.env_remove("GIT_INDEX_FILE"),
+        };
         command
     }
 }
@@ -186,6 +214,18 @@ fn spawn(command: &mut Command) -> Result<Process> {
 
 fn run(command: &mut Command) -> Result<Vec<u8>> {
     output(spawn(command)?)
+}
+
+/// For a command that exits 1 to say "no".
+fn run_if_found(command: &mut Command) -> Result<Option<String>> {
+    let mut bytes = Vec::new();
+    let finished = spawn(command)?.finish(DEADLINE, |reader| reader.read_to_end(&mut bytes));
+    let (read, exit) = finished.map_err(|error| complaint(&error.to_string()))?;
+    match exit.code {
+        Some(0) => read.map(|_| Some(bytes.trim().to_str_lossy().into())).map_err(Error::failed),
+        Some(1) => Ok(None),
+        _ => Err(complaint(&exit.stderr)),
+    }
 }
 
 fn output(process: Process) -> Result<Vec<u8>> {

@@ -1,18 +1,28 @@
 //! Objects and attributes, from two gits that stay running while they are in use: a question then costs no process.
 
-use super::{DEADLINE, Repo, complaint, spawn};
+use super::{DEADLINE, Repo, complaint, run_if_found, spawn};
 use crate::error::{Error, Result};
 use crate::process::Process;
 use crate::text::{MAX_FILE_BYTES, too_large};
+use crate::version::ObjectFormat;
 use bstr::ByteSlice;
 use parking_lot::Mutex;
 use std::io::{self, BufRead, Read, Write};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 const OBJECTS: &[&str] = &["cat-file", "--batch"];
-const ATTRIBUTES: &[&str] =
-    &["check-attr", "--stdin", "-z", "encoding", "working-tree-encoding", "linguist-generated", "diff", "filter"];
+const ATTRIBUTES: &[&str] = &[
+    "check-attr",
+    "--stdin",
+    "-z",
+    "encoding",
+    "working-tree-encoding",
+    "linguist-generated",
+    "diff",
+    "filter",
+    "ident",
+];
 
 /// Each holds megabytes, and more in a big repository.
 const IDLE: Duration = Duration::from_secs(1);
@@ -24,6 +34,8 @@ pub struct Git {
     pub repo: Repo,
     objects: Slot,
     attributes: Slot,
+    trusts_executable_bit: OnceLock<Result<bool>>,
+    object_format: OnceLock<Result<ObjectFormat>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +47,8 @@ pub struct Attributes {
     pub generated: Option<bool>,
     pub binary: bool,
     pub filtered: bool,
+    /// Git stores `$Id: …$` without its value.
+    pub ident: bool,
 }
 
 struct Object {
@@ -44,14 +58,38 @@ struct Object {
 
 impl Git {
     pub fn new(repo: Repo) -> Self {
-        Git { repo, objects: Slot::default(), attributes: Slot::default() }
+        Git {
+            repo,
+            objects: Slot::default(),
+            attributes: Slot::default(),
+            trusts_executable_bit: OnceLock::new(),
+            object_format: OnceLock::new(),
+        }
     }
 
-    /// Starts the one that is needed last, so that it is ready by then.
-    pub fn warm_up(&self) {
-        let mut attributes = self.attributes.lock();
-        *attributes =
-            attributes.take().or_else(|| Some((self.start(&self.attributes, ATTRIBUTES).ok()?, Instant::now())));
+    /// Starts the git that reads objects, so that it is ready when it is needed.
+    pub fn warm_up_objects(&self) {
+        self.warm_up(&self.objects, OBJECTS);
+    }
+
+    pub fn warm_up_attributes(&self) {
+        self.warm_up(&self.attributes, ATTRIBUTES);
+    }
+
+    /// A failure is met again, and reported, by the first question.
+    fn warm_up(&self, slot: &Slot, args: &[&str]) {
+        let mut running = slot.lock();
+        *running = running.take().or_else(|| Some((self.start(slot, args).ok()?, Instant::now())));
+    }
+
+    /// Whether a new file's executable bit goes into git. On some file systems every file has it.
+    pub fn trusts_executable_bit(&self) -> Result<bool> {
+        let ask = || run_if_found(&mut self.repo.command(["config", "--type=bool", "core.fileMode"]));
+        self.trusts_executable_bit.get_or_init(|| Ok(ask()?.is_none_or(|value| value == "true"))).clone()
+    }
+
+    pub fn object_format(&self) -> Result<ObjectFormat> {
+        self.object_format.get_or_init(|| self.repo.empty_tree().map(|id| ObjectFormat::of_id(&id))).clone()
     }
 
     /// Ends both, and with them what they have cached.
@@ -75,6 +113,11 @@ impl Git {
     pub fn blob(&self, name: &str) -> Result<Vec<u8>> {
         let object = self.object(name)?.ok_or_else(|| Error::not_found(format!("git has no object {name}")))?;
         Ok(object.content)
+    }
+
+    /// `None` if git does not have it.
+    pub fn find_blob(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.object(name)?.map(|object| object.content))
     }
 
     fn object(&self, name: &str) -> Result<Option<Object>> {
@@ -154,6 +197,7 @@ fn read_attributes(output: &mut dyn BufRead) -> io::Result<Attributes> {
         generated: next()?.map(|value| value != "unset" && value != "false"),
         binary: next()?.is_some_and(|value| value == "unset"),
         filtered: named(next()?).is_some(),
+        ident: next()?.is_some_and(|value| value == "set"),
     })
 }
 
@@ -168,7 +212,7 @@ fn field(output: &mut dyn BufRead, end: u8) -> io::Result<String> {
 
 #[test]
 fn damaged_answers_never_panic() {
-    crate::fuzz::mutations(&["1a blob 4\none\n\n", "HEAD:a 12 missing\n", &"a\0diff\0unset\0".repeat(5)], |bytes| {
+    crate::fuzz::mutations(&["1a blob 4\none\n\n", "HEAD:a 12 missing\n", &"a\0diff\0unset\0".repeat(6)], |bytes| {
         assert!(read_object(&mut &*bytes).ok().flatten().is_none_or(|object| object.content.len() < bytes.len()));
         let _ = read_attributes(&mut &*bytes);
     });

@@ -100,7 +100,7 @@ impl Remote<'_> {
         lock.lock().context(root.display())?;
         let git_dir = root.join("git");
         run(init.env("GIT_DIR", &git_dir).args(["init", "--quiet", "--bare", "--template="]))?;
-        Ok(Cache { repo: Repo { root, common_dir: git_dir.clone(), git_dir }, remote: self, _lock: lock })
+        Ok(Cache { repo: Repo { root, common_dir: git_dir.clone(), git_dir, index: None }, remote: self, _lock: lock })
     }
 
     fn with_saved_token(&self) -> Result<Command> {

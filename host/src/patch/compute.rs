@@ -6,7 +6,7 @@ use docent_protocol::{Change, Hunk, Side, Sides};
 use imara_diff::{Algorithm, Diff, InternedInput};
 use std::hash::Hash;
 
-const CONTEXT: u32 = 3;
+pub const CONTEXT_LINES: u32 = 3;
 
 pub fn changes_between<T: AsRef<[u8]> + Eq + Hash>(
     old: impl Iterator<Item = T>,
@@ -34,11 +34,11 @@ pub fn line_changes(old: &Text, new: &Text) -> Vec<Change> {
 
 /// Groups changes as git does.
 pub fn hunks_around(changes: &[Change], old_lines: u32) -> Vec<Hunk> {
-    let groups = changes.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT);
+    let groups = changes.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT_LINES);
     let hunk = |group: &[Change]| {
         let (first, last) = (&group[0], &group[group.len() - 1]);
-        let before = CONTEXT.min(first.old.start - 1).min(first.new.start - 1);
-        let after = CONTEXT.min((old_lines + 1).saturating_sub(last.old.end));
+        let before = CONTEXT_LINES.min(first.old.start - 1).min(first.new.start - 1);
+        let after = CONTEXT_LINES.min((old_lines + 1).saturating_sub(last.old.end));
         Hunk { lines: Sides::each(|side| first[side].start - before..last[side].end + after), heading: String::new() }
     };
     groups.map(hunk).collect()

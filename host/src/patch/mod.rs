@@ -6,7 +6,7 @@ mod parse;
 #[cfg(test)]
 mod tests;
 
-pub use compute::{changes_between, hunks_around, line_changes};
+pub use compute::{CONTEXT_LINES, changes_between, hunks_around, line_changes};
 pub use parse::{Parser, without_colours};
 
 use crate::error::{Error, ErrorKind, Result};

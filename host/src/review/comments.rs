@@ -1,30 +1,31 @@
-//! Every change to a comment, whether the person or an agent asked for it.
+//! New comments, and the changes that an agent makes to comments.
 
-use super::{Hub, Session};
-use crate::anchor::find_quote;
-use crate::change::{Changeset, File};
+use super::Session;
+use crate::change::File;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::{Anchor, Batch, CommentRecord, Phase, Progress, Standing};
-use crate::text::{self, Text};
-use docent_protocol::{Body, Deed, Finish, Lines, Operation, Source, Span, StepRef, Target, Verdict, deliverable};
-use std::collections::HashSet;
+use crate::store::{Anchor, Batch, CommentRecord, Standing};
+use crate::text::Text;
+use docent_protocol::{Body, Lines, Side, Source, Span, StepRef};
 use std::sync::Arc;
 
 /// A step can be a whole file. The store has all of it, so the quote need only be its start.
 const QUOTED_LINES: u32 = 200;
 const QUOTED_BYTES: usize = 16 << 10;
+/// An anchor names no more than this many files that were new beside its own.
+const MAX_SIBLINGS: usize = 200;
 
 /// A comment that is not stored yet.
 pub struct Draft {
     pub record: CommentRecord,
     /// The text that its anchor counts lines in.
-    text: Option<Arc<Text>>,
+    pub(super) text: Option<Arc<Text>>,
 }
 
 impl Draft {
     /// A comment on the whole review, until it is given a place.
     pub fn new(session: &Session, source: Source, author: Option<String>, body: Body) -> Result<Self> {
-        let (review, session, created_at) = (session.review_of(None), session.id.clone(), crate::now());
+        let (review, session, created_at) =
+            (session.review_of(None), session.id.clone(), session.services.clock.timestamp());
         let record = CommentRecord {
             id: crate::random_id(5),
             review,
@@ -40,13 +41,17 @@ impl Draft {
 
     pub fn on_file(mut self, session: &Session, file: Option<&File>, path: &str) -> Self {
         self.record.review = session.review_of(file);
+        let changeset = session.snapshot().unwrap_or_default();
+        let scope = file.map_or(changeset.scope(), |file| changeset.scope_of(file));
+        let siblings = super::placer::new_files_like(&changeset, path).filter(|other| other.path != path);
+        // A comment on a whole file follows it by its content.
+        self.text = file.and_then(|file| file.good_text(Side::New));
         self.record.anchor = Some(Anchor {
             path: path.into(),
-            later_path: None,
-            span: None,
-            content: None,
-            quote: String::new(),
-            in_round: false,
+            content: self.text.as_ref().map(|text| text.hash.clone()),
+            base: scope.map(|scope| scope.base.commit.clone()),
+            siblings: siblings.take(MAX_SIBLINGS).map(|other| super::placer::path_hash(&other.path)).collect(),
+            ..Anchor::default()
         });
         self
     }
@@ -65,7 +70,7 @@ impl Draft {
     }
 
     pub fn in_reply_to(mut self, parent: &CommentRecord) -> Self {
-        self.record.parent = Some(parent.parent.clone().unwrap_or_else(|| parent.id.clone()));
+        self.record.parent = Some(parent.thread().clone());
         (self.record.review, self.record.step) = (parent.review.clone(), parent.step.clone());
         self
     }
@@ -75,13 +80,13 @@ impl Draft {
         self
     }
 
-    fn add_to(self, batch: &mut Batch) {
+    pub(super) fn add_to(self, batch: &mut Batch) {
         batch.put.push(self.record);
         batch.texts.extend(self.text);
     }
 }
 
-fn checked(body: Body) -> Result<Body> {
+pub(super) fn checked(body: Body) -> Result<Body> {
     body.check_size().map_err(|limit| Error::new(ErrorKind::TooLarge, limit))?;
     if body.is_empty() {
         return Err(Error::invalid("the summary is empty"));
@@ -93,7 +98,7 @@ fn checked(body: Body) -> Result<Body> {
 
 impl Session {
     pub fn record(&self, id: &str) -> Result<Arc<CommentRecord>> {
-        let found = self.all_records()?.into_iter().find(|record| record.id == id);
+        let found = self.all_records()?.into_iter().find(|record| record.id == id && !record.removed);
         found.ok_or_else(|| {
             Error::not_found(format!("no comment {id:?} in this session"))
                 .hint("List them with `docent session comment list`.")
@@ -146,84 +151,47 @@ impl Session {
         Ok(id)
     }
 
-    /// Removes comments with their replies. A reply by the person stays unless it is named, and
-    /// takes its parent's place. Returns what went.
+    /// Removes comments for an agent, with their replies. A reply by the person stays unless it is
+    /// named, and takes its parent's place. Returns what went.
     pub fn remove(&self, is_named: impl Fn(&CommentRecord) -> bool) -> Result<Vec<Arc<CommentRecord>>> {
         let mut removed = Vec::new();
         self.edit(|batch| {
-            remove(&self.all_records()?, is_named, batch);
+            let mut records = self.all_records()?;
+            records.retain(|record| !record.removed);
+            remove(&records, is_named, batch);
             removed.clone_from(&batch.remove);
+            // What the person wrote is only hidden, so that it has a receipt and they can bring it back.
+            for record in batch.remove.extract_if(.., |record| record.source.is_the_persons(record.verdict)) {
+                let first = records.iter().find(|first| first.id == *record.thread());
+                let anchor = first.and_then(|first| first.anchor.clone());
+                let standing =
+                    if record.standing == Standing::Settled { Standing::Settled } else { Standing::Unchecked };
+                batch.put.push(CommentRecord {
+                    removed: true,
+                    parent: None,
+                    anchor,
+                    standing,
+                    ..CommentRecord::clone(&record)
+                });
+            }
             Ok(())
         })?;
         Ok(removed)
     }
 
-    fn edit(&self, change: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
+    pub(super) fn edit(&self, change: impl FnOnce(&mut Batch) -> Result<()>) -> Result<()> {
         let _editing = self.services.editing.lock();
         let mut batch = Batch::default();
         change(&mut batch)?;
-        if batch.operation.is_some() || !batch.put.is_empty() || !batch.remove.is_empty() {
+        if !batch.is_empty() {
             self.services.store.commit(batch)?;
             self.services.bell.ring();
         }
         Ok(())
     }
-
-    /// What the person wrote, on what they were looking at. Whatever has happened to that since,
-    /// the words are kept.
-    fn draft(&self, changeset: &Changeset, target: Target, body: Body) -> Result<Draft> {
-        let draft = Draft::new(self, Source::User, None, body)?;
-        Ok(match target {
-            Target::Review => draft,
-            Target::Reply { to } => match self.record(&to) {
-                Ok(parent) => draft.in_reply_to(&parent),
-                Err(_) => draft,
-            },
-            Target::File { file, path } => draft.on_file(self, changeset.file(file).map(|file| &**file), &path),
-            Target::Lines { file, path, text, span, quote, neighbours } => {
-                let file = changeset.file(file);
-                let mut draft = draft.on_file(self, file.map(|file| &**file), &path);
-                let now = file.and_then(|file| file.good_text(span.side));
-                if let Some(seen) = now.clone().filter(|now| now.id == text).or_else(|| text::recall(text)) {
-                    return Ok(draft.on_lines(seen, span));
-                }
-                let is_whole = quote.split('\n').count() == span.lines.range().len();
-                match now.map(|now| (find_quote(&quote, &neighbours, span.lines, &now), now)) {
-                    Some((found, now)) if is_whole && !found.outdated => {
-                        draft.on_lines(now, Span { lines: found.lines, ..span })
-                    }
-                    _ => {
-                        draft.record.anchor =
-                            draft.record.anchor.map(|anchor| Anchor { span: Some(span), quote, ..anchor });
-                        draft
-                    }
-                }
-            }
-        })
-    }
-
-    fn finish(self: &Arc<Self>, changeset: &Arc<Changeset>, finish: Finish, batch: &mut Batch) -> Result<()> {
-        let (now, comments) = (crate::now(), self.comments(changeset)?);
-        let handed: HashSet<_> =
-            deliverable(&comments).into_iter().filter(|comment| comment.is_new).map(|comment| &comment.id).collect();
-        let records = self.records()?.into_iter().filter(|record| handed.contains(&record.id));
-        batch.put.extend(
-            records.map(|record| CommentRecord { delivered_at: Some(now.clone()), ..CommentRecord::clone(&record) }),
-        );
-        // The comments are delivered even if the repository is gone.
-        let _ = self.record_round(finish, &now, batch);
-        let progress = self.progress();
-        let phase =
-            if matches!(progress.phase, Phase::Replaced | Phase::Closed) { progress.phase } else { Phase::Finished };
-        batch.progress = Some((
-            self.id.clone(),
-            Progress { phase, finished_at: Some(now.clone()), used_at: now, collected: false, ..progress },
-        ));
-        Ok(())
-    }
 }
 
-fn remove(records: &[Arc<CommentRecord>], is_named: impl Fn(&CommentRecord) -> bool, batch: &mut Batch) {
+pub(super) fn remove(records: &[Arc<CommentRecord>], is_named: impl Fn(&CommentRecord) -> bool, batch: &mut Batch) {
     let named: std::collections::HashMap<_, _> =
         records.iter().filter(|record| is_named(record)).map(|record| (&record.id, record)).collect();
     for record in records {
@@ -237,91 +205,5 @@ fn remove(records: &[Arc<CommentRecord>], is_named: impl Fn(&CommentRecord) -> b
             Some(_) => batch.remove.push(record.clone()),
             None => {}
         }
-    }
-}
-
-impl Hub {
-    /// Does what the person did in a window, exactly once however often it is sent.
-    /// Returns a session that the window has left, and must come back to.
-    pub(super) fn apply(&self, Operation { id, session, deed }: Operation) -> Result<Option<Arc<Session>>> {
-        let session = self
-            .session(&session)
-            .ok_or_else(|| Error::not_found("this daemon does not have the session that it was written in"))?;
-        let displayed = session.displayed();
-        let changeset = displayed.snapshot().unwrap_or_else(|| displayed.changeset_or_last());
-        let (mut finished, mut is_outrun) = (None, false);
-        session.edit(|batch| {
-            if self.services.store.has_applied(&id)? {
-                return Ok(());
-            }
-            batch.operation = Some(id.clone());
-            let own = |comment: &str| session.record(comment).ok().filter(|record| record.source == Source::User);
-            let mut add = |target, step, body| {
-                let mut draft = session.draft(&changeset, target, body)?.at_step(step);
-                draft.record.id.clone_from(&id);
-                draft.record.anchor.iter_mut().for_each(|anchor| anchor.in_round = displayed.shows_round());
-                draft.add_to(batch);
-                Ok::<_, Error>(())
-            };
-            match deed {
-                Deed::Add { body, .. } | Deed::Edit { body, .. } if body.is_empty() => {}
-                Deed::Add { target, step, body } => add(target, step, body)?,
-                Deed::Edit { comment, body } => match own(&comment) {
-                    Some(record) => batch.put.push(CommentRecord {
-                        body: checked(body)?,
-                        delivered_at: None,
-                        ..CommentRecord::clone(&record)
-                    }),
-                    None => add(Target::Review, None, body)?,
-                },
-                Deed::Delete { comment } if own(&comment).is_some() => {
-                    remove(
-                        &session.records()?,
-                        |record| record.id == comment || record.parent.as_ref() == Some(&comment),
-                        batch,
-                    );
-                }
-                Deed::Delete { .. } => {}
-                Deed::Resolve { comment, resolved } => {
-                    // One that is reopened is this session's to deliver, wherever its file has got to.
-                    let change = |record: Arc<CommentRecord>| match (resolved, CommentRecord::clone(&record)) {
-                        (true, record) => CommentRecord { resolved, standing: Standing::Accepted, ..record },
-                        (false, record) => CommentRecord {
-                            resolved,
-                            standing: Standing::Unchecked,
-                            delivered_at: None,
-                            session: session.id.clone(),
-                            fixes: Vec::new(),
-                            earlier_edits: None,
-                            ..record
-                        },
-                    };
-                    batch.put.extend(session.record(&comment).ok().map(change));
-                }
-                Deed::Judge { comment, verdict } => {
-                    let finding = session.record(&comment).ok().filter(|record| record.verdict.is_some());
-                    batch.put.extend(
-                        finding.map(|record| CommentRecord { verdict: Some(verdict), ..CommentRecord::clone(&record) }),
-                    );
-                    // The person's replies outlive a finding that they dismiss.
-                    if verdict == Verdict::Dismissed {
-                        remove(&session.records()?, |record| record.id == comment, batch);
-                        batch.remove.retain(|record| record.id != comment);
-                    }
-                }
-                Deed::Approve(request) => displayed.approve(&changeset, request, batch)?,
-                Deed::Finish(finish) if session.has_outrun(finish) => is_outrun = true,
-                Deed::Finish(finish) => {
-                    session.finish(&session.snapshot().unwrap_or(changeset.clone()), finish, batch)?;
-                    finished = batch.progress.clone();
-                }
-            }
-            Ok(())
-        })?;
-        if let Some((_, finished)) = finished {
-            session.update(|progress| *progress = finished);
-            self.release(&session);
-        }
-        Ok(is_outrun.then_some(session))
     }
 }

@@ -45,7 +45,7 @@ struct Sent {
     diffs: HashMap<FileId, HeldDiff>,
     blocks: HashMap<BlockId, Colouring>,
     trouble: Option<String>,
-    approvals: Option<Vec<Approved>>,
+    approvals: Option<HashMap<FileId, Arc<Approved>>>,
     auditor: Auditor,
 }
 
@@ -76,15 +76,12 @@ impl Feed {
         }
         let more = match assignment.session.as_ref().zip(displayed.as_ref()) {
             Some((session, displayed)) => {
-                let more = self.session(session, displayed, assignment.came_from.clone(), assignment.wishes, &mut out);
                 // Out in the whole change, it is still the walk that is being checked.
-                let walk = assignment.came_from.and_then(|step| self.hub.session(&step.walk));
-                out.extend(
-                    self.sent
-                        .auditor
-                        .poll(walk.as_ref().unwrap_or(displayed), session)
-                        .map(|audit| ToViewer::Audit(audit.into())),
-                );
+                let walk = assignment.came_from.as_ref().and_then(|step| self.hub.session(&step.walk));
+                // An audit is taken before the files and sent after them, so that it is never the newer of the two.
+                let audit = self.sent.auditor.poll(walk.as_ref().unwrap_or(displayed), session, assignment.look);
+                let more = self.session(session, displayed, assignment.came_from, assignment.wishes, &mut out);
+                out.extend(audit.map(|audit| ToViewer::Audit(audit.into())));
                 more
             }
             None => {
@@ -113,6 +110,7 @@ impl Feed {
     ) -> bool {
         let is_opening = self.sent.view.is_none();
         if is_opening && session.snapshot().is_none() {
+            // A failure is kept as the session's problem, which the view has.
             let _ = session.changeset();
         }
         let (mut view, changeset) = session.view(came_from);
@@ -134,9 +132,7 @@ impl Feed {
         }
         let now = (touches, self.hub.services.store.revision());
         if !is_opening && (self.sent.approvals_at.replace(now) != Some(now) || !is_listed) {
-            let approvals =
-                session.approved(&changeset).ok().filter(|approvals| self.sent.approvals.as_ref() != Some(approvals));
-            out.extend(approvals.map(|approvals| ToViewer::Approvals(self.sent.approvals.insert(approvals).clone())));
+            self.approvals(session, &changeset, out);
         }
         let mut marks = owner.marks();
         marks.retain(|mark| mark.side == Side::New || self.other.is_none());
@@ -206,13 +202,33 @@ impl Feed {
         out.push(ToViewer::Files { files: entries, total: changeset.files.len() });
     }
 
+    fn approvals(&mut self, session: &Session, changeset: &Changeset, out: &mut Vec<ToViewer>) {
+        // If they cannot be read, nothing may go on showing as approved.
+        let approvals = session.approved(changeset).unwrap_or_else(|error| {
+            self.complain(&error, out);
+            Vec::new()
+        });
+        let now = approvals.iter().map(|approved| (approved.file, approved.clone())).collect();
+        let before = self.sent.approvals.replace(now);
+        let complete = before.is_none();
+        let mut before = before.unwrap_or_default();
+        let changed = approvals.into_iter().filter(|approved| before.remove(&approved.file).as_ref() != Some(approved));
+        let changed: Vec<_> = changed.map(Arc::unwrap_or_clone).collect();
+        if complete || !changed.is_empty() || !before.is_empty() {
+            out.push(ToViewer::Approvals { complete, changed, removed: before.into_keys().collect() });
+        }
+    }
+
+    fn complain(&mut self, error: &crate::Error, out: &mut Vec<ToViewer>) {
+        if self.sent.trouble.replace(error.to_string()) != Some(error.to_string()) {
+            out.push(ToViewer::Notice(error.to_string()));
+        }
+    }
+
     fn comments(&mut self, session: &Session, changeset: &Arc<Changeset>, out: &mut Vec<ToViewer>) {
         let comments = match session.comments(changeset) {
             Ok(comments) => comments,
-            Err(error) => {
-                let is_news = self.sent.trouble.replace(error.to_string()).is_none();
-                return out.extend(is_news.then(|| ToViewer::Notice(error.to_string())));
-            }
+            Err(error) => return self.complain(&error, out),
         };
         match self.sent.comments.replace(comments.clone()) {
             None => out.push(ToViewer::Comments { complete: true, changed: comments.to_vec(), removed: Vec::new() }),

@@ -1,9 +1,9 @@
 //! All sessions and windows, and which window shows what.
 
 use super::session::Prepared;
-use super::{Services, Session, Window};
+use super::{Services, Session, Surroundings, Window};
 use crate::bell::Bell;
-use crate::change::{Changeset, Input};
+use crate::change::Input;
 use crate::colour::Colours;
 use crate::error::Result;
 use crate::home::Home;
@@ -14,10 +14,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-/// How long a session stays listed after its last use, if it is over and if it is not.
-const LISTED_OVER: Duration = DAY;
-const LISTED_OPEN: Duration = DAY.saturating_mul(14);
 /// How long a session with no window keeps its files in memory, if it is open and if it is not.
 const LOADED_OPEN: Duration = Duration::from_secs(600);
 const LOADED_OVER: Duration = Duration::from_secs(30);
@@ -35,15 +31,23 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn new(home: Home) -> Result<Arc<Self>> {
+    pub fn new(home: Home, Surroundings { clock, has_no_file_events }: Surroundings) -> Result<Arc<Self>> {
         let store = Arc::new(Store::open(&home)?);
         // A full disk must not keep what is stored from being read.
-        if let Err(error) = store.tidy(is_expired) {
+        if let Err(error) = store.tidy(|progress| progress.is_expired(&clock)) {
             eprintln!("docent: {error}");
         }
         let (stored, bell) = (store.sessions()?, Bell::default());
-        let services =
-            Arc::new(Services { home, store, colours: Colours::start(bell.clone()), bell, editing: Mutex::default() });
+        let services = Arc::new(Services {
+            home,
+            store,
+            colours: Colours::start(bell.clone()),
+            bell,
+            clock,
+            has_no_file_events,
+            editing: Mutex::default(),
+            checkpointing: Mutex::default(),
+        });
         let sessions =
             stored.into_iter().map(|(id, subject, progress)| Session::new(id, subject, progress, &services)).collect();
         Ok(Arc::new(Hub {
@@ -69,7 +73,7 @@ impl Hub {
         let is_listed = |session: &Arc<Session>| {
             let progress = session.progress();
             !matches!(progress.phase, Phase::Closed | Phase::Replaced)
-                && (session.windows() > 0 || !is_expired(&progress))
+                && (session.windows() > 0 || !progress.is_expired(&self.services.clock))
         };
         self.sessions().into_iter().filter(is_listed).collect()
     }
@@ -78,12 +82,15 @@ impl Hub {
         let entry = |session: &Arc<Session>| {
             let subject = session.subject();
             let folder = subject.input.root().unwrap_or(&subject.cwd).display().to_string();
+            let progress = session.progress();
             SessionEntry {
                 id: session.id.clone(),
-                title: subject.title.clone(),
+                title: session.title(),
                 folder,
-                finished: session.phase() != Phase::Open,
+                finished: !progress.phase.is_unfinished(),
                 windows: session.windows(),
+                delivery: progress.delivery,
+                collected: progress.collected,
             }
         };
         self.listed().iter().rev().filter(|session| !session.is_arriving.load(SeqCst)).map(entry).collect()
@@ -114,11 +121,11 @@ impl Hub {
     }
 
     fn prepare(&self, subject: Subject) -> Result<Prepared> {
-        Prepared::new(subject, super::lister(&self.services.home, &self.services.store), &Changeset::default())
+        Prepared::new(subject, self.services.new_ledger())
     }
 
     pub(super) fn insert(&self, prepared: Prepared, phase: Phase) -> Result<Arc<Session>> {
-        let progress = Progress { launched_at: crate::now(), ..Progress::default() };
+        let progress = Progress { launched_at: self.services.clock.timestamp(), ..Progress::default() };
         let session = Session::new(crate::random_id(5), prepared.subject.clone(), progress, &self.services);
         session.load(prepared, phase)?;
         session.is_arriving.store(true, SeqCst);
@@ -137,9 +144,7 @@ impl Hub {
         if session.windows() == 0 {
             match windows.iter().filter(|window| window.is_idle()).max_by_key(|window| window.idle_since()) {
                 Some(window) => window.show(Some(session)),
-                None => windows
-                    .iter()
-                    .for_each(|window| window.send(ToViewer::Waiting { title: session.subject().title.clone() })),
+                None => windows.iter().for_each(|window| window.send(ToViewer::Waiting { title: session.title() })),
             }
         }
         session.is_arriving.store(false, SeqCst);
@@ -149,8 +154,11 @@ impl Hub {
 
     /// Ends a session for a reason other than the person finishing.
     pub fn end(&self, session: &Arc<Session>, phase: Phase) -> Result<()> {
-        session
-            .update(|progress| (progress.phase, progress.used_at, progress.collected) = (phase, crate::now(), false));
+        session.update(|progress| {
+            progress.phase = phase;
+            progress.used_at = self.services.clock.timestamp();
+            progress.collected = false;
+        });
         self.release(session);
         session.save()
     }
@@ -173,19 +181,22 @@ impl Hub {
         self.services.bell.ring();
     }
 
-    /// Stores where people are, and frees what nobody is using.
+    /// Stores where people are, looks at the files that they see, and frees what nobody is using.
     pub fn tick(&self) {
         let mut all_unloaded = true;
         for session in self.sessions() {
+            // It stays unsaved if this fails, and the next tick tries again.
             let _ = session.save();
+            session.look_if_due();
             all_unloaded &= session.unload_if_idle(match session.phase() {
-                Phase::Open => LOADED_OPEN,
+                Phase::Open | Phase::Postponed => LOADED_OPEN,
                 Phase::Finished | Phase::Stopped => LOADED_OVER,
                 Phase::Replaced | Phase::Closed => Duration::ZERO,
             });
         }
         if all_unloaded {
             crate::text::forget_all();
+            self.services.store.forget_files();
             crate::memory::give_back();
         }
     }
@@ -197,10 +208,6 @@ impl Drop for Hub {
     }
 }
 
-fn is_expired(progress: &Progress) -> bool {
-    progress.used_at < crate::time_ago(if progress.phase == Phase::Open { LISTED_OPEN } else { LISTED_OVER })
-}
-
 fn is_same_thing(a: &Subject, b: &Subject) -> bool {
     match (&a.input, &b.input) {
         // `show HEAD` is the same thing after a commit, though it then names another.
@@ -208,7 +215,7 @@ fn is_same_thing(a: &Subject, b: &Subject) -> bool {
         | (Input::Stash { repo, query }, Input::Stash { repo: other_repo, query: other }) => {
             (repo, &query.pathspecs, &a.title) == (other_repo, &other.pathspecs, &b.title)
         }
-        (Input::Diff { .. } | Input::Since { .. }, _) => a.input == b.input,
+        (Input::Review { .. } | Input::Diff { .. } | Input::Since { .. }, _) => a.input == b.input,
         _ => a.input == b.input && a.cwd == b.cwd,
     }
 }

@@ -4,58 +4,63 @@
 mod audit;
 mod comments;
 mod feed;
+mod finish;
+#[cfg(all(test, unix))]
+mod harness;
 mod hub;
+mod operations;
 mod place;
+mod placer;
 mod round;
 mod session;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod watch;
 mod window;
 
-pub use audit::approval::unapproved;
 pub use audit::flags::{Sighting, find as find_flags};
 pub use comments::Draft;
 pub use feed::Feed;
 pub use hub::Hub;
-pub use place::{open_comments, review_key};
+pub use place::open_comments;
 pub use session::{Reason, Session};
-pub use walk::{StepSpec, line_number, parse_steps};
+pub use walk::{StepSpec, WalkBase, WalkRequest, line_number, parse_steps};
 pub use window::Window;
 
 use crate::bell::Bell;
-use crate::change::{Changeset, Input, Lister, Sources};
+use crate::clock::Clock;
 use crate::colour::Colours;
-use crate::config::Config;
-use crate::error::{Error, Result};
 use crate::home::Home;
+use crate::ledger::Ledger;
 use crate::store::Store;
-use docent_protocol::Approved;
 use parking_lot::Mutex;
 use std::sync::Arc;
+
+/// What the core takes from the world around it, and a test replaces.
+#[derive(Default)]
+pub struct Surroundings {
+    pub clock: Clock,
+    /// No watcher is set up, so edits are found only by looking.
+    pub has_no_file_events: bool,
+}
 
 /// What all sessions share.
 pub struct Services {
     pub home: Home,
     pub store: Arc<Store>,
     pub bell: Bell,
+    pub clock: Clock,
+    has_no_file_events: bool,
     pub colours: Arc<Colours>,
     /// Held from reading a comment until its change is stored.
     editing: Mutex<()>,
+    /// Held while a checkpoint is written.
+    checkpointing: Mutex<()>,
 }
 
-/// A change, and what is approved in it, straight from the store.
-pub fn approvals_of(home: &Home, input: &Input) -> Result<(Changeset, Vec<Approved>)> {
-    let (store, root) = (
-        Arc::new(Store::open(home)?),
-        input.root().ok_or_else(|| Error::invalid("only changes in a repository can be checked"))?,
-    );
-    let changeset = lister(home, &store).list(input, &[], &Changeset::default(), &Default::default())?;
-    let approved = audit::approval::Known::default().approved(&store, changeset.complete(), |_| review_key(root))?;
-    Ok((changeset, approved))
-}
-
-/// A mistake in the configuration is reported by the command and in the window, and must not also
-/// keep a stored session from coming back.
-pub fn lister(home: &Home, store: &Arc<Store>) -> Lister {
-    Lister::new(Sources { store: store.clone(), encoding: Config::load(home).unwrap_or_default().encoding })
+impl Services {
+    fn new_ledger(&self) -> Arc<Ledger> {
+        Arc::new(Ledger::new(&self.home, &self.store, &self.clock))
+    }
 }

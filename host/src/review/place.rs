@@ -1,129 +1,152 @@
-//! Which stored comments a session shows, and where their code is now.
+//! Which stored comments a session shows.
 
 use super::Session;
-use crate::anchor::{Found, Trail, find_quote};
-use crate::change::{self, Changeset, File, Input, RENAME_CANDIDATES};
+use super::placer::{Placer, Places, candidates};
+use crate::change::{Changeset, File, Input};
 use crate::error::Result;
-use crate::git::{Query, Repo};
+use crate::git::Repo;
 use crate::home::Home;
-use crate::store::{Anchor, Batch, CommentRecord, Phase, Standing, Store};
-use crate::text::{self, Text};
-use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId, Verdict};
+use crate::ledger::{Ledger, ListOptions, may_match};
+use crate::store::{Anchor, Batch, CommentRecord, Phase, Standing};
+use docent_protocol::{Comment, Judgement, Source};
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 /// Work that is kept between calls.
 #[derive(Default)]
 pub struct Placed {
     changeset: Weak<Changeset>,
-    /// By comment. A place holds for as long as its file does.
-    places: HashMap<String, (Option<Arc<File>>, Place)>,
+    /// The session's count of looks when the comments on files that are not in view were placed.
+    looks: u64,
+    places: Places,
     /// With the store's revision, and the end of the round, that they are true of.
     comments: Option<(u64, Option<String>, Arc<Vec<Comment>>)>,
 }
 
-struct Placer<'a> {
-    store: &'a Store,
-    changeset: &'a Changeset,
-    in_round: bool,
-    trails: HashMap<(String, TextId), Option<Trail>>,
-    renames: HashMap<String, Option<Arc<File>>>,
+/// What `docent comments` prints.
+#[derive(Default)]
+pub struct OpenComments {
+    pub comments: Vec<Comment>,
+    /// The working tree's other branches, each with its comments.
+    pub elsewhere: Vec<(String, Vec<Comment>)>,
 }
 
 impl Session {
     /// The review that keeps a comment on `file`.
     pub(super) fn review_of(&self, file: Option<&File>) -> String {
         let subject = self.subject();
-        file.map_or(subject.input.root(), File::root).map_or(self.id.clone(), review_key)
+        let root = file.map_or(subject.input.root(), File::root);
+        root.map_or(self.id.clone(), |root| self.comment_keys(root).swap_remove(0))
     }
 
-    /// Every comment of its working trees, oldest first.
-    pub(super) fn all_records(&self) -> Result<Vec<Arc<CommentRecord>>> {
+    /// Until its files have been listed, a session of a format 1 store has only the key that it had there.
+    fn comment_keys(&self, root: &Path) -> Vec<String> {
+        self.progress().reviews.remove(root).unwrap_or_else(|| vec![root.to_string_lossy().into()])
+    }
+
+    /// The root of the working tree that each of its reviews is in.
+    pub(super) fn roots_by_review(&self) -> HashMap<String, PathBuf> {
         let subject = self.subject();
         let files = subject.input.walk().into_iter().flat_map(|walk| &walk.files);
         let roots = files.filter_map(|file| Some(file.repo.as_ref()?.root.as_path())).chain(subject.input.root());
+        let with_keys = |root: &Path| self.comment_keys(root).into_iter().zip(std::iter::repeat(root.to_owned()));
+        roots.collect::<BTreeSet<_>>().into_iter().flat_map(with_keys).collect()
+    }
+
+    /// Whether comments on that walk are this session's.
+    pub(super) fn owns_walk(&self, walk: &str) -> bool {
+        walk == self.id || self.progress().inherits.iter().any(|inherited| inherited == walk)
+    }
+
+    /// Every comment of its reviews, oldest first. Those that an agent has removed are among them.
+    pub(super) fn all_records(&self) -> Result<Vec<Arc<CommentRecord>>> {
+        let sessions = std::iter::once(self.id.clone()).chain(self.progress().inherits);
         let mut records = Vec::new();
-        for review in roots.map(review_key).chain([self.id.clone()]).collect::<BTreeSet<_>>() {
+        for review in self.roots_by_review().into_keys().chain(sessions).collect::<BTreeSet<_>>() {
             records.extend(self.services.store.comments(&review)?.iter().cloned());
         }
         records.sort_by(|a, b| a.created_at.cmp(&b.created_at));
         Ok(records)
     }
 
-    /// All that it could show, in view or not. A walk shows only its own, and notes stay with their change.
+    /// All that it could show, in view or not. A walk shows its own and those that it has inherited,
+    /// and notes stay with their change.
     pub fn records(&self) -> Result<Vec<Arc<CommentRecord>>> {
         let (is_walk, mut records) = (self.is_walk(), self.all_records()?);
-        records.retain(|record| {
-            let is_shared = if is_walk {
-                record.step.as_ref().is_some_and(|step| step.walk == self.id)
-            } else {
-                record.source != Source::Ai || record.verdict.is_some()
-            };
-            is_shared || (record.session == self.id && (!is_walk || record.step.is_none()))
-        });
+        records.retain(|record| !record.removed);
+        let (unsettled, inherits) =
+            (the_persons_threads(&records, |first| first.standing != Standing::Settled), self.progress().inherits);
+        let is_own = |record: &CommentRecord| {
+            let made_in = record.step.as_ref().filter(|_| is_walk).map_or(&record.session, |step| &step.walk);
+            *made_in == self.id || (is_walk && inherits.contains(made_in) && unsettled.contains(record.thread()))
+        };
+        let own_threads: HashSet<_> =
+            records.iter().filter(|record| is_own(record)).map(|record| record.thread().clone()).collect();
+        let is_shared = |record: &CommentRecord| !is_walk && (record.source != Source::Ai || record.verdict.is_some());
+        // A note that the person has answered is part of what they said.
+        let is_answered = |record: &CommentRecord| !is_walk && unsettled.contains(record.thread());
+        records.retain(|record| is_shared(record) || is_answered(record) || own_threads.contains(record.thread()));
         Ok(records)
     }
 
-    /// Every comment of its working trees, placed.
+    /// Every comment of its reviews, placed.
     pub fn all_comments(&self, changeset: &Arc<Changeset>) -> Result<Vec<Comment>> {
-        self.place(changeset, &mut self.placed.lock(), &self.all_records()?)
+        let mut records = self.all_records()?;
+        records.retain(|record| !record.removed);
+        self.place(changeset, &mut self.placed.lock(), &records)
     }
 
-    /// Those whose file is in view. What the person wrote here and has not handed over stays too,
-    /// even if its file has left the change.
+    /// Those whose file is in view, and those that are the session's to deliver wherever their file
+    /// has got to. A session and its other view agree on the latter.
     pub fn comments(&self, changeset: &Arc<Changeset>) -> Result<Arc<Vec<Comment>>> {
         let mut placed = self.placed.lock();
+        self.forget_stale_places(changeset, &mut placed);
         let (revision, round) = (self.services.store.revision(), self.round());
         if let Some((known, known_round, comments)) = &placed.comments
             && (*known, known_round) == (revision, &round)
-            && placed.changeset.as_ptr() == Arc::as_ptr(changeset)
         {
             return Ok(comments.clone());
         }
-        let records = self.records()?;
-        let is_pending =
-            |record: &CommentRecord| record.source == Source::User && record.session == self.id && self.is_new(record);
-        let mut pending: HashSet<_> = records
-            .iter()
-            .filter(|record| is_pending(record))
-            .map(|record| record.parent.as_ref().unwrap_or(&record.id))
-            .collect();
-        let is_walk = self.is_walk();
+        let (records, subject) = (self.records()?, self.subject());
+        let written_here: HashSet<_> =
+            records.iter().filter(|record| record.session == self.id).map(|record| record.thread()).collect();
+        let is_about_this = |first: &CommentRecord| {
+            let mut paths =
+                first.anchor.iter().flat_map(|anchor| [Some(&anchor.path), anchor.later_path.as_ref()]).flatten();
+            let is_in_scope =
+                subject.input.commit().is_none() && paths.any(|path| may_match(subject.input.pathspecs(), path));
+            is_in_scope || written_here.contains(&first.id)
+        };
         // A comment that was not acted on is in no changed file, and is just what a new round must show.
-        if self.shows_round() {
-            let asked =
-                records.iter().filter(|record| record.source == Source::User && record.standing != Standing::Settled);
-            let settled: HashSet<_> =
-                records.iter().filter(|record| record.standing == Standing::Settled).map(|record| &record.id).collect();
-            pending.extend(
-                asked
-                    .map(|record| record.parent.as_ref().unwrap_or(&record.id))
-                    .filter(|thread| !settled.contains(thread)),
-            );
-        }
-        let named = |anchor: &Anchor| candidates(changeset, anchor).next().is_some();
-        let is_gone = |record: &CommentRecord, anchor: &Anchor| {
-            !record.resolved && !Path::new(&record.review).join(&anchor.path).exists()
+        let has_receipt = |first: &CommentRecord| self.shows_round() && first.standing != Standing::Settled;
+        let kept =
+            the_persons_threads(&records, |first| is_about_this(first) && (!first.resolved || has_receipt(first)));
+        let (is_walk, roots) = (self.is_walk(), self.roots_by_review());
+        let may_have_moved_here = |record: &CommentRecord, anchor: &Anchor| {
+            !record.resolved && roots.get(&record.review).is_none_or(|root| !root.join(&anchor.path).exists())
         };
         // Placing reads files, so the many old comments on other files are set aside first.
         let may_show = |record: &&Arc<CommentRecord>| {
-            is_walk
-                || pending.contains(&record.id)
-                || record.anchor.as_ref().is_none_or(|anchor| named(anchor) || is_gone(record, anchor))
+            let is_in_view =
+                |anchor: &Anchor| candidates(changeset, anchor).next().is_some() || may_have_moved_here(record, anchor);
+            is_walk || kept.contains(&record.id) || record.anchor.as_ref().is_none_or(is_in_view)
         };
         let mut comments =
             self.place(changeset, &mut placed, &records.iter().filter(may_show).cloned().collect::<Vec<_>>())?;
         comments.retain(|comment| {
-            is_walk
-                || comment.place.is_none()
-                || comment.file().is_some()
-                || pending.contains(comment.parent.as_ref().unwrap_or(&comment.id))
+            let thread = comment.parent.as_ref().unwrap_or(&comment.id);
+            is_walk || comment.place.is_none() || comment.file().is_some() || kept.contains(thread)
         });
-        comments.retain(|comment| comment.verdict != Some(Verdict::Dismissed));
+        comments.retain(|comment| comment.verdict != Some(Judgement::Dismissed));
         let comments = Arc::new(comments);
         placed.comments = Some((revision, round, comments.clone()));
         Ok(comments)
+    }
+
+    /// Places comments in any changeset, and remembers nothing.
+    pub(super) fn place_afresh(&self, changeset: &Changeset, records: &[Arc<CommentRecord>]) -> Result<Vec<Comment>> {
+        Placer::new(&self.services.store, changeset, self.roots_by_review()).place_all(records, &mut Places::new())
     }
 
     /// When the round ended, if it has.
@@ -132,8 +155,16 @@ impl Session {
         progress.finished_at.filter(|_| progress.phase == Phase::Finished)
     }
 
-    fn is_new(&self, record: &CommentRecord) -> bool {
-        record.delivered_at.is_none() || record.delivered_at == self.round()
+    fn forget_stale_places(&self, changeset: &Arc<Changeset>, placed: &mut Placed) {
+        let is_new_changeset = placed.changeset.as_ptr() != Arc::as_ptr(changeset);
+        let has_looked = std::mem::replace(&mut placed.looks, self.looks()) != placed.looks;
+        if is_new_changeset || (has_looked && placed.places.values().any(|(file, _)| file.is_none())) {
+            placed.places.retain(|_, (file, place)| {
+                !place.outdated && !place.elsewhere && file.as_ref().is_some_and(|file| changeset.holds(file))
+            });
+            placed.changeset = Arc::downgrade(changeset);
+            placed.comments = None;
+        }
     }
 
     fn place(
@@ -142,32 +173,28 @@ impl Session {
         placed: &mut Placed,
         records: &[Arc<CommentRecord>],
     ) -> Result<Vec<Comment>> {
-        if placed.changeset.as_ptr() != Arc::as_ptr(changeset) {
-            placed
-                .places
-                .retain(|_, (file, place)| !place.outdated && file.as_ref().is_some_and(|file| changeset.holds(file)));
-            (placed.changeset, placed.comments) = (Arc::downgrade(changeset), None);
-        }
+        self.forget_stale_places(changeset, placed);
         let store = &self.services.store;
-        let mut comments = Placer { in_round: self.shows_round(), ..Placer::new(store, changeset) }
-            .place_all(records, &mut placed.places);
+        let mut comments =
+            Placer::new(store, changeset, self.roots_by_review()).place_all(records, &mut placed.places)?;
         let by_id: HashMap<_, _> = records.iter().map(|record| (record.id.as_str(), record)).collect();
-        let steps = changeset.steps.len() as u32;
-        let mut renamed = HashMap::new();
+        let (round, mut renamed) = (self.round(), HashMap::new());
         for comment in &mut comments {
             let record = by_id[comment.id.as_str()];
-            comment.is_new = comment.is_the_persons() && self.is_new(record);
-            comment.step =
-                record.step.as_ref().filter(|step| step.walk == self.id && step.step < steps).map(|step| step.step);
+            comment.is_new =
+                comment.is_the_persons() && (record.delivered_at.is_none() || record.delivered_at == round);
+            let first = by_id.get(record.thread().as_str()).unwrap_or(&record);
+            comment.step = self.step_of(changeset, first, comment);
             if let (Some(anchor), Some(place)) = (&record.anchor, &comment.place)
                 && place.path != anchor.path
                 && Some(&place.path) != anchor.later_path.as_ref()
+                && !place.outdated
             {
                 renamed.insert(record.id.clone(), place.path.clone());
             }
         }
-        // A rename stops showing once it is committed, so it is noted while it does. If an edit is
-        // under way, the next look will do.
+        // A file can be rewritten after it is renamed, so the name is noted while the content still
+        // tells. If an edit is under way, or the store fails, the next look will do.
         if let Some(_editing) = (!renamed.is_empty()).then(|| self.services.editing.try_lock()).flatten() {
             let note = |record: &Arc<CommentRecord>| {
                 let anchor = Anchor { later_path: Some(renamed.get(&record.id)?.clone()), ..record.anchor.clone()? };
@@ -178,179 +205,76 @@ impl Session {
         }
         Ok(comments)
     }
+
+    /// A comment from an earlier walk goes to the step that shows its lines, else to one in its file.
+    fn step_of(&self, changeset: &Changeset, first: &CommentRecord, comment: &Comment) -> Option<u32> {
+        let made_on = first.step.as_ref()?;
+        if made_on.walk == self.id && (made_on.step as usize) < changeset.steps.len() {
+            return Some(made_on.step);
+        }
+        let in_file = (0..).zip(&changeset.steps).filter(|(_, step)| Some(step.file) == comment.file());
+        let shows_it = |step: &docent_protocol::Step| {
+            comment.span().is_some_and(|span| step.span.lines.contains(span.lines.first))
+        };
+        let step = in_file.min_by_key(|(_, step)| !shows_it(step)).map(|(index, _)| index);
+        step.or((!changeset.steps.is_empty()).then_some(0))
+    }
 }
 
-/// The comments of the working tree around `folder`, and of patches and files that were opened
-/// there, straight from the store.
-pub fn open_comments(home: &Home, folder: &Path) -> Result<Vec<Comment>> {
-    if !home.store().exists() {
-        return Ok(Vec::new());
-    }
-    let store = Arc::new(Store::open(home)?);
-    let repo = Repo::discover(folder).ok();
-    let mut reviews: Vec<_> = repo
+/// The ids of the threads that the person wrote in or kept, and whose first comment passes a test.
+fn the_persons_threads(records: &[Arc<CommentRecord>], passes: impl Fn(&CommentRecord) -> bool) -> HashSet<String> {
+    let theirs = records.iter().filter(|record| record.source.is_the_persons(record.verdict));
+    let threads: HashSet<_> = theirs.map(|record| record.thread()).collect();
+    records
         .iter()
-        .map(|repo| (review_key(&repo.root), Input::Diff { repo: repo.clone(), query: Query::uncommitted() }))
-        .collect();
+        .filter(|record| threads.contains(&record.id) && passes(record))
+        .map(|record| record.id.clone())
+        .collect()
+}
+
+/// The comments of the review around `folder`, and of the other things that were opened there,
+/// straight from the store.
+pub fn open_comments(home: &Home, folder: &Path) -> Result<OpenComments> {
+    let mut found = OpenComments::default();
+    if !home.store().exists() {
+        return Ok(found);
+    }
+    let ledger = Ledger::open(home)?;
+    let place = |keys: &[String], root: Option<&Path>, changeset: &Changeset| {
+        let mut records = Vec::new();
+        for key in keys {
+            records.extend(ledger.store.comments(key)?.iter().filter(|record| !record.removed).cloned());
+        }
+        let roots = keys.iter().filter_map(|key| Some((key.clone(), root?.to_owned()))).collect();
+        Placer::new(&ledger.store, changeset, roots).place_all(&records, &mut Places::new())
+    };
+    let (repo, mut done) = (Repo::discover(folder).ok(), HashSet::new());
+    if let Some(repo) = &repo {
+        let changeset =
+            ledger.list(&Input::Review { repo: repo.clone(), pathspecs: Vec::new() }, ListOptions::default())?;
+        let scope = &changeset.scopes[0];
+        found.comments = place(&scope.comment_keys, Some(&repo.root), &changeset)?;
+        done.extend(scope.comment_keys.clone());
+        for (branch, keys) in &scope.other_branches {
+            found.elsewhere.push((branch.clone(), place(keys, Some(&repo.root), &changeset)?));
+            done.extend(keys.clone());
+        }
+    }
     let is_here = |cwd: &Path| repo.as_ref().map_or(cwd == folder, |repo| Repo::nearest_root(cwd) == Some(&repo.root));
-    reviews.extend(
-        store
-            .sessions()?
-            .into_iter()
-            .filter(|(_, subject, _)| is_here(&subject.cwd))
-            .map(|(id, subject, _)| (id, subject.input)),
-    );
-    let mut comments = Vec::new();
-    for (review, input) in reviews {
-        let records = store.comments(&review)?;
-        if !records.is_empty() {
-            let changeset = super::lister(home, &store)
-                .list(&input, &[], &Changeset::default(), &HashSet::new())
-                .unwrap_or_default();
-            comments.extend(Placer::new(&store, &changeset).place_all(&records, &mut HashMap::new()));
+    for (id, subject, progress) in ledger.store.sessions()?.into_iter().filter(|(_, subject, _)| is_here(&subject.cwd))
+    {
+        // A pull request or a remote branch has a review of its own. Any other working tree's is not this one's business.
+        let apart = progress.reviews.into_values().flatten().filter(|_| !subject.input.is_work_in_progress());
+        let keys: Vec<_> = apart.chain([id]).filter(|key| done.insert(key.clone())).collect();
+        let mut has_comments = false;
+        for key in &keys {
+            has_comments |= !ledger.store.comments(key)?.is_empty();
+        }
+        if has_comments {
+            // The comments are printed as they were written if what they are on has gone.
+            let changeset = ledger.list(&subject.input, ListOptions::default()).unwrap_or_default();
+            found.comments.extend(place(&keys, None, &changeset)?);
         }
     }
-    Ok(comments)
-}
-
-pub fn review_key(root: &Path) -> String {
-    root.to_string_lossy().into()
-}
-
-pub(super) fn candidates<'a>(changeset: &'a Changeset, anchor: &'a Anchor) -> impl Iterator<Item = &'a Arc<File>> {
-    let paths = || [Some(&anchor.path), anchor.later_path.as_ref()].into_iter().flatten();
-    paths().flat_map(|path| changeset.named(path)).chain(paths().filter_map(|path| changeset.renamed_from(path)))
-}
-
-impl<'a> Placer<'a> {
-    fn new(store: &'a Store, changeset: &'a Changeset) -> Self {
-        Placer { store, changeset, in_round: false, trails: HashMap::new(), renames: HashMap::new() }
-    }
-
-    /// A reply whose parent is not among `records` is left out.
-    fn place_all(
-        &mut self,
-        records: &[Arc<CommentRecord>],
-        places: &mut HashMap<String, (Option<Arc<File>>, Place)>,
-    ) -> Vec<Comment> {
-        let waiting: Vec<_> = records
-            .iter()
-            .filter(|record| !places.contains_key(&record.id))
-            .filter_map(|record| Some((record, record.anchor.as_ref()?)))
-            .collect();
-        let files =
-            waiting.iter().flat_map(|(_, anchor)| candidates(self.changeset, anchor)).filter(|file| !file.is_step());
-        change::compare(
-            &files.map(|file| (file.id, file.clone())).collect::<HashMap<_, _>>().into_values().collect::<Vec<_>>(),
-            &|| {},
-        );
-        for (record, anchor) in waiting {
-            places.insert(record.id.clone(), self.place(&record.review, anchor));
-        }
-        let known: HashSet<_> = records.iter().map(|record| &record.id).collect();
-        let view = |record: &Arc<CommentRecord>| {
-            let CommentRecord { id, parent, source, author, body, created_at, resolved, verdict, .. } =
-                CommentRecord::clone(record);
-            let place = places.get(parent.as_ref().unwrap_or(&id)).map(|(_, place)| place.clone());
-            let is_new = source == Source::User && record.delivered_at.is_none();
-            Comment { id, parent, source, author, body, created_at, resolved, verdict, is_new, step: None, place }
-        };
-        records
-            .iter()
-            .filter(|record| record.parent.as_ref().is_none_or(|parent| known.contains(parent)))
-            .map(view)
-            .collect()
-    }
-
-    fn place(&mut self, review: &str, anchor: &Anchor) -> (Option<Arc<File>>, Place) {
-        let side = anchor.span.map_or(Side::New, |span| span.side);
-        let is_ours = |file: &&Arc<File>| {
-            !file.is_dropped()
-                && file.root().is_none_or(|root| root == Path::new(review) || !Path::new(review).is_absolute())
-        };
-        let mut files: Vec<_> = candidates(self.changeset, anchor).filter(is_ours).cloned().collect();
-        let disk = [Some(&anchor.path), anchor.later_path.as_ref()]
-            .into_iter()
-            .flatten()
-            .map(|path| (path, Path::new(review).join(path)))
-            .find(|(_, disk)| disk.is_absolute() && disk.exists());
-        if disk.is_none()
-            && files.iter().all(|file| side == Side::New && file.status() == Status::Deleted)
-            && anchor.span.is_some()
-        {
-            files.splice(0..0, self.successor(anchor));
-        }
-        let mut tries: Vec<_> =
-            files.into_iter().map(|file| (self.follow(anchor, file.good_text(side)), Some(file))).collect();
-        if tries.is_empty() {
-            let text = disk.as_ref().and_then(|(path, disk)| {
-                Some(Text::decode(path, &text::read_file(disk).ok()?, encoding_rs::UTF_8).into())
-            });
-            tries.push((self.follow(anchor, text), None));
-        }
-        let is_exact = |file: &Option<Arc<File>>| {
-            file.as_ref()
-                .and_then(|file| file.good_text(side))
-                .is_some_and(|text| Some(&text.hash) == anchor.content.as_ref())
-        };
-        let (found, file) = tries
-            .into_iter()
-            .min_by_key(|(found, file)| (found.is_some_and(|found| found.outdated), !is_exact(file)))
-            .expect("there is one");
-        // The two views have different old sides, so a removed line of one need not be in the other.
-        let is_lost = found.is_some_and(|found| found.outdated);
-        let elsewhere = is_lost && side == Side::Old && anchor.in_round != self.in_round;
-        let place = Place {
-            file: file.as_ref().map(|file| file.id),
-            path: file.as_ref().map(|file| &file.path).or(disk.map(|(path, _)| path)).unwrap_or(&anchor.path).clone(),
-            span: if elsewhere { anchor.span } else { found.map(|found| Span { side, lines: found.lines }) },
-            quote: anchor.quote.clone(),
-            outdated: is_lost && !elsewhere,
-            elsewhere,
-        };
-        (file, place)
-    }
-
-    /// `None` for a comment on the whole file.
-    fn follow(&mut self, anchor: &Anchor, now: Option<Arc<Text>>) -> Option<Found> {
-        let lines = anchor.span?.lines;
-        let Some(now) = now else { return Some(Found { lines, outdated: true }) };
-        if anchor.content.as_ref() == Some(&now.hash) {
-            return Some(Found { lines, outdated: false });
-        }
-        Some(
-            self.trail(anchor, &now).map_or_else(
-                || find_quote(&anchor.quote, &Default::default(), lines, &now),
-                |trail| trail.follow(lines),
-            ),
-        )
-    }
-
-    fn trail(&mut self, anchor: &Anchor, now: &Arc<Text>) -> Option<&Trail> {
-        let content = anchor.content.as_ref()?;
-        let make = || Some(Trail::new(self.store.text(content, &anchor.path).ok()?.into(), now.clone()));
-        self.trails.entry((content.clone(), now.id)).or_insert_with(make).as_ref()
-    }
-
-    /// The one file that the anchor's file has become, by its content. To git, a plain `mv` is a
-    /// deletion and an untracked file.
-    fn successor(&mut self, anchor: &Anchor) -> Option<Arc<File>> {
-        let content = anchor.content.as_ref()?;
-        if !self.renames.contains_key(content) {
-            let name = |path: &str| Path::new(path).file_name().map(ToOwned::to_owned);
-            let ending = |path: &str| Path::new(path).extension().map(ToOwned::to_owned);
-            let is_new = |file: &File| matches!(file.status(), Status::Added | Status::Untracked | Status::Renamed);
-            let mut files: Vec<_> =
-                self.changeset.shown().filter(|file| is_new(file) || name(&file.path) == name(&anchor.path)).collect();
-            files.sort_by_cached_key(|file| {
-                (name(&file.path) != name(&anchor.path), ending(&file.path) != ending(&anchor.path))
-            });
-            let mut is_same = |file: &&Arc<File>| {
-                file.good_text(Side::New).is_some_and(|now| self.trail(anchor, &now).is_some_and(Trail::is_same_file))
-            };
-            let same: Vec<_> = files.into_iter().take(RENAME_CANDIDATES).filter(|file| is_same(file)).collect();
-            self.renames.insert(content.clone(), if let [only] = same[..] { Some(only.clone()) } else { None });
-        }
-        self.renames[content].clone()
-    }
+    Ok(found)
 }

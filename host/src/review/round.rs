@@ -1,113 +1,27 @@
-//! Rounds: recording what the person had before them, and the view of what has changed since.
+//! A session's other view: what has changed since the last round, or the whole change.
 
 use super::Session;
-use super::place::review_key;
-use crate::change::{Input, Snapshot, Version};
-use crate::error::Result;
-use crate::git::{Base, Comparison, Git, Query, Tip};
-use crate::store::{Batch, CommentRecord, Round, Standing, Subject};
-use docent_protocol::{Finish, ReceiptState};
-use std::path::{Path, PathBuf};
+use crate::change::{Changeset, Input};
+use crate::error::{Error, Result};
+use crate::git::{Base, Query, Repo, Tip};
+use crate::store::{Subject, Track};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
-/// Allows for two clocks, when the window is on another machine.
-const CLOCK_SLACK: Duration = Duration::from_secs(2);
+const SINCE: &str = " since the last round";
 
 impl Session {
-    /// Records what the person had before them. Any other file stays as the last round had it, and
-    /// so does one that was edited after they stopped looking.
-    pub(super) fn record_round(self: &Arc<Self>, finish: Finish, now: &str, batch: &mut Batch) -> Result<()> {
-        let subject = self.subject();
-        let Some(repo) = subject.input.repo().filter(|_| !matches!(subject.input, Input::Stash { .. })) else {
-            return Ok(());
-        };
-        let (git, review) = (Arc::new(Git::new(repo.clone())), review_key(&repo.root));
-        // A window can deliver its finish long afterwards.
-        let finished = SystemTime::now().min(SystemTime::UNIX_EPOCH + Duration::from_millis(finish.at) + CLOCK_SLACK);
-        let cutoff = finished.checked_sub(Duration::from_millis(finish.on_summary)).unwrap_or(finished);
-        let is_late = |path: &Path| {
-            path.symlink_metadata()
-                .and_then(|found| found.modified())
-                .is_ok_and(|time| time > cutoff && time <= SystemTime::now())
-        };
-        let tip = subject.input.query().map(|(_, query)| &query.tip);
-        // Reading some other commit says nothing about this working tree.
-        if is_late(&repo.git_dir.join("logs/HEAD"))
-            || matches!(tip, Some(Tip::Revision(name)) if git.find(name)? != git.find("HEAD")?)
-        {
-            return Ok(());
-        }
-        let shown = self.changeset()?;
-        let was_shown = |path: &str| {
-            self.is_walk()
-                || (!matches!(tip, Some(Tip::Revision(_)))
-                    && (shown.named(path).next().is_some() || shown.renamed_from(path).is_some()))
-        };
-        let unstaged = Query { base: Base::Index, tip: Tip::WorkingTree { untracked: false }, pathspecs: Vec::new() };
-        let unstaged = if tip == Some(&Tip::Index) { Comparison::new(&git, &unstaged)?.list()? } else { Vec::new() };
-        let last = self.services.store.round(&review)?;
-        let snapshot = Snapshot::take(&git, |path, disk| {
-            if !was_shown(path) || is_late(disk) {
-                return last.as_ref()?.snapshot.files.get(path).cloned();
-            }
-            Some(match unstaged.iter().any(|entry| entry.path == path) {
-                true => {
-                    git.blob(&format!(":0:{path}")).ok().map(|bytes| Version::of(bytes, 0, Some(&mut batch.contents)))
-                }
-                false => Version::on_disk(disk, Some(&mut batch.contents)),
-            })
-        })?;
-        self.close_receipts(&review, batch)?;
-        batch.round = Some((review, Round { finished_at: now.into(), snapshot }));
-        Ok(())
-    }
-
-    /// Whether an agent has edited, and asked for a review again, while a finish was waiting in a window.
-    /// The agent would take that finish for the person's word on what they never saw.
-    pub(super) fn has_outrun(self: &Arc<Self>, finish: Finish) -> bool {
-        let seen_until = SystemTime::UNIX_EPOCH + Duration::from_millis(finish.at.saturating_sub(finish.on_summary));
-        // For a file that is gone, its folder tells when that happened.
-        let is_later = |path: PathBuf| {
-            let found = path.ancestors().find_map(|part| part.symlink_metadata().ok());
-            found.and_then(|found| found.modified().ok()).is_some_and(|time| time > seen_until)
-        };
-        self.progress().opening != finish.opening
-            && self.changeset_or_last().shown().filter_map(|file| Some(file.root()?.join(&file.path))).any(is_later)
-    }
-
-    /// A receipt ends when it is accepted, or when its edit was there to see. Any other is carried
-    /// into the next round, with the edits that it has so far.
-    fn close_receipts(self: &Arc<Self>, review: &str, batch: &mut Batch) -> Result<()> {
-        let receipts = self.receipts()?.unwrap_or_default().receipts;
-        for record in self.services.store.comments(review)?.iter().filter(|record| record.standing != Standing::Settled)
-        {
-            let receipt = receipts.iter().find(|receipt| receipt.comment == record.id);
-            let was_seen =
-                self.displayed().shows_round() && receipt.is_some_and(|receipt| receipt.state == ReceiptState::Changed);
-            let standing =
-                if record.standing == Standing::Accepted || was_seen { Standing::Settled } else { record.standing };
-            let earlier_edits =
-                receipt.and_then(|receipt| receipt.patch.clone()).filter(|_| standing != Standing::Settled);
-            if (standing, &earlier_edits) != (record.standing, &record.earlier_edits) {
-                let known = batch.put.iter().position(|put| put.id == record.id).map(|index| batch.put.remove(index));
-                batch.put.push(CommentRecord {
-                    standing,
-                    earlier_edits,
-                    ..known.unwrap_or_else(|| CommentRecord::clone(record))
-                });
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn shows_round(&self) -> bool {
         matches!(self.subject().input, Input::Since { .. })
     }
 
     /// The session whose files a window shows: this one, or its other view.
-    pub(super) fn displayed(self: &Arc<Self>) -> Arc<Session> {
+    pub fn displayed(self: &Arc<Self>) -> Arc<Session> {
         self.progress().other_view.then(|| self.other_view()).flatten().unwrap_or_else(|| self.clone())
+    }
+
+    /// The session that has the change which a verdict is about.
+    pub(super) fn whole_session(self: &Arc<Self>) -> Arc<Session> {
+        self.other_view().filter(|_| self.is_walk() || self.shows_round()).unwrap_or_else(|| self.clone())
     }
 
     /// Flips between what has changed since the last round and the whole change.
@@ -115,29 +29,62 @@ impl Session {
         let other = self
             .other_view()
             .filter(|_| !self.is_walk())
-            .ok_or_else(|| crate::Error::invalid("Only changes in a working tree have rounds"))?;
+            .ok_or_else(|| Error::invalid("Only a working tree, a range and a pull request have rounds"))?;
         if !self.progress().other_view {
-            other.changeset()?;
+            other.look_again()?;
         }
         self.update(|progress| progress.other_view ^= true);
         Ok(())
     }
 
-    /// Whether to begin a new round with only what has changed since the last.
-    pub(super) fn has_news(self: &Arc<Self>) -> bool {
-        let since = self.other_view().filter(|other| other.shows_round());
+    /// Whether to begin a new round with only what has changed since the last. If that cannot be
+    /// told, the whole change is shown.
+    pub(super) fn has_news(self: &Arc<Self>, whole: &Changeset) -> bool {
+        let records = whole.scope().and_then(|scope| self.services.store.files(&scope.version_key).ok());
+        let has_seen_any =
+            records.is_some_and(|records| records.values().any(|record| record.seen != Track::default()));
+        let since = self.other_view().filter(|other| has_seen_any && other.shows_round());
         since.is_some_and(|since| since.changeset().is_ok_and(|changeset| changeset.confirmed().next().is_some()))
+    }
+
+    pub(super) fn has_round_since_opening(&self, whole: &Changeset) -> Result<bool> {
+        let round = whole.scope().map(|scope| self.services.store.round(&scope.version_key)).transpose()?.flatten();
+        Ok(round.is_some_and(|round| round.finished_at >= self.progress().opened_at))
     }
 }
 
 /// For a change, what is new in it since the last round. For that, and for a walk, the whole change.
 pub(super) fn other_subject(subject: &Subject) -> Option<Subject> {
     let repo = subject.input.repo()?.clone();
+    let pathspecs = subject.input.pathspecs().to_vec();
     let (title, input) = match &subject.input {
-        Input::Diff { query, .. } => Input::since_round(repo, query.pathspecs.clone()),
-        Input::Since { pathspecs, .. } => Input::uncommitted(repo, pathspecs.clone()),
-        Input::Walk(_) => Input::uncommitted(repo, Vec::new()),
-        _ => return None,
+        Input::Diff { query, .. } if matches!(query.tip, Tip::Revision(_)) => {
+            (subject.title.clone() + SINCE, Input::Since { repo, pathspecs, range: Some(query.clone()) })
+        }
+        Input::Review { .. } | Input::Diff { .. } => Input::since_round(repo, pathspecs),
+        Input::Since { range: Some(range), .. } => {
+            (subject.title.trim_end_matches(SINCE).into(), Input::Diff { repo, query: range.clone() })
+        }
+        Input::Since { range: None, .. } => Input::review(repo, pathspecs),
+        Input::Walk(_) => whole_of_walk(&subject.input, repo),
+        Input::Show { .. } | Input::Stash { .. } | Input::Patch(_) | Input::Files(_) | Input::Difftool(_) => {
+            return None;
+        }
     };
     Some(Subject { input, title, ..subject.clone() })
+}
+
+/// The change that a walk is about in one of its repositories, with its title.
+pub(super) fn whole_of_walk(input: &Input, repo: Repo) -> (String, Input) {
+    let chosen = input.walk().and_then(|walk| {
+        let file = walk.files.iter().find(|file| file.repo.as_ref() == Some(&repo))?;
+        walk.base_name.as_ref().zip(file.base.clone())
+    });
+    match chosen {
+        Some((name, commit)) => {
+            let query = Query { base: Base::Revision(commit), ..Query::uncommitted() };
+            (format!("{} {name}", repo.name()), Input::Diff { repo, query })
+        }
+        None => Input::review(repo, Vec::new()),
+    }
 }

@@ -3,27 +3,39 @@
 use super::Services;
 use super::place::Placed;
 use super::watch::Watch;
-use crate::change::{Changeset, File, Lister};
+use crate::change::{Changeset, File, Input, Scope};
 use crate::error::Result;
+use crate::ledger::{ApprovalCache, Ledger, ListOptions, Occasion};
 use crate::store::{Phase, Progress, Subject};
-use docent_protocol::{Focus, Mark, SessionView, StepRef};
+use docent_protocol::{ContentId, FileId, Focus, Mark, SessionView, StepRef};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Long enough for a page to reload.
 const WINDOW_GRACE: Duration = Duration::from_secs(10);
+/// The files are looked at again this often, whatever the watcher says, since some file systems send no events.
+const LOOK_INTERVAL: Duration = Duration::from_millis(1500);
+/// Where looking is slow, the interval is this many times as long as a look.
+const LOOK_REST_FACTOR: u32 = 50;
+/// This many replaced files are kept, since a window can approve or finish on what it showed a moment ago.
+const KEPT_REPLACED_FILES: usize = 256;
+
+/// A file that a window may have shown, and the review that it was in.
+pub type HeldFile = (Arc<File>, Option<Arc<Scope>>);
 
 pub struct Session {
     pub id: String,
     pub(super) services: Arc<Services>,
     state: Mutex<State>,
     /// Held while listing, so that nobody is handed a changeset that is known to be stale.
-    live: Mutex<Option<(Lister, Arc<Watch>)>>,
+    live: Mutex<Option<Arc<Watch>>>,
     pub(super) placed: Mutex<Placed>,
-    pub(super) approvals: Mutex<super::audit::approval::Known>,
+    pub(super) approvals: Mutex<ApprovalCache>,
+    /// The last listing that receipts were worked out from, whose unchanged files are used again.
+    pub(super) receipt_listing: Mutex<Option<Arc<Changeset>>>,
     /// Unset in an other view, which has its owner's id and is never stored.
     is_stored: bool,
     /// It has yet to be offered to a window, so none should be told that it is waiting.
@@ -35,16 +47,24 @@ struct State {
     progress: Progress,
     unsaved: bool,
     changeset: Option<Arc<Changeset>>,
+    /// Files of earlier changesets, oldest first.
+    replaced: VecDeque<HeldFile>,
+    ledger: Option<Arc<Ledger>>,
     watch: Option<Arc<Watch>>,
+    /// When to look at the files even if the watcher has seen nothing.
+    next_look: Instant,
     problem: Option<String>,
     other: Option<Arc<Session>>,
-    /// Counts the times that it has looked at its files again.
+    /// Counts the times that it has looked at its files, and those at which something may have changed.
+    looks: u64,
     listings: u64,
     /// Counts the times that an agent has moved the view.
     epoch: u64,
     /// Each goes when its file changes.
     marks: Vec<(Arc<File>, Mark)>,
     windows: usize,
+    /// Live windows that the person has switched away from it.
+    absent_windows: usize,
     last_use: Instant,
     last_window: Instant,
 }
@@ -54,6 +74,7 @@ struct State {
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     Finished,
+    Postponed,
     Stopped,
     Replaced,
     NoWindow,
@@ -63,17 +84,21 @@ pub enum Reason {
 /// A subject with its files listed. Making one changes nothing, so it may fail.
 pub struct Prepared {
     pub subject: Subject,
-    lister: Lister,
+    pub ledger: Arc<Ledger>,
     pub changeset: Arc<Changeset>,
 }
 
 /// Counts a window as showing a session, until it is dropped.
 pub struct Viewing(pub Arc<Session>);
 
+/// Keeps a session waiting for a window that has switched to another, until it is dropped.
+pub struct Absence(pub Arc<Session>);
+
 impl Reason {
     pub fn explain(self) -> &'static str {
         match self {
             Reason::Finished => "the person finished",
+            Reason::Postponed => "the person has left it for later",
             Reason::Stopped => "the session was stopped",
             Reason::Replaced => "another walk replaced this one",
             Reason::NoWindow => "its window was closed",
@@ -83,10 +108,11 @@ impl Reason {
 }
 
 impl Prepared {
-    pub fn new(subject: Subject, lister: Lister, known: &Changeset) -> Result<Self> {
-        let changeset = Arc::new(lister.list(&subject.input, &subject.leading, known, &HashSet::new())?);
+    pub fn new(subject: Subject, ledger: Arc<Ledger>) -> Result<Self> {
+        let options = ListOptions { occasion: Occasion::Opening, leading: &subject.leading, ..ListOptions::default() };
+        let changeset = Arc::new(ledger.list(&subject.input, options)?);
         changeset.prepare();
-        Ok(Prepared { subject, lister, changeset })
+        Ok(Prepared { subject, ledger, changeset })
     }
 }
 
@@ -102,20 +128,25 @@ impl Session {
         services: &Arc<Services>,
         is_stored: bool,
     ) -> Arc<Self> {
-        let now = Instant::now();
+        let now = services.clock.instant();
         let (changeset, watch, problem, marks) = (None, None, None, Vec::new());
         let state = State {
             subject: Arc::new(subject),
             progress,
             unsaved: false,
             changeset,
+            replaced: VecDeque::new(),
+            ledger: None,
             watch,
+            next_look: now,
             problem,
             other: None,
+            looks: 0,
             listings: 0,
             epoch: 0,
             marks,
             windows: 0,
+            absent_windows: 0,
             last_use: now,
             last_window: now,
         };
@@ -126,6 +157,7 @@ impl Session {
             live: Mutex::default(),
             placed: Mutex::default(),
             approvals: Mutex::default(),
+            receipt_listing: Mutex::default(),
             is_stored,
             is_arriving: false.into(),
         })
@@ -133,6 +165,20 @@ impl Session {
 
     pub fn subject(&self) -> Arc<Subject> {
         self.state.lock().subject.clone()
+    }
+
+    /// A review's title names its base, which can move.
+    pub fn title(&self) -> String {
+        let state = self.state.lock();
+        let scope = state.changeset.as_ref().and_then(|changeset| changeset.scope());
+        match (&state.subject.input, scope) {
+            (Input::Review { .. }, Some(scope)) => format!("{} {}", state.subject.title, scope.label),
+            _ => state.subject.title.clone(),
+        }
+    }
+
+    pub fn ledger(&self) -> Arc<Ledger> {
+        self.state.lock().ledger.get_or_insert_with(|| self.services.new_ledger()).clone()
     }
 
     pub fn progress(&self) -> Progress {
@@ -167,67 +213,139 @@ impl Session {
         self.state.lock().listings
     }
 
+    pub(super) fn looks(&self) -> u64 {
+        self.state.lock().looks
+    }
+
     pub fn is_walk(&self) -> bool {
         self.state.lock().subject.input.walk().is_some()
     }
 
     /// Shows another subject, or the same one afresh, and starts a new round if the last is over.
     pub(super) fn load(self: &Arc<Self>, prepared: Prepared, phase: Phase) -> Result<()> {
-        let Prepared { subject, lister, changeset } = prepared;
+        let Prepared { subject, ledger, changeset } = prepared;
         let mut live = self.live.lock();
+        let used_at = self.services.clock.timestamp();
         let mut progress =
-            Progress { phase, used_at: crate::now(), collected: false, shown: self.windows() > 0, ..self.progress() };
+            Progress { phase, used_at, collected: false, delivery: None, shown: self.windows() > 0, ..self.progress() };
         if progress.focus.file.is_some_and(|file| changeset.file(file).is_none())
             || subject.input.walk().is_some() != self.is_walk()
         {
             progress.focus = Focus::default();
         }
-        let is_next_round =
-            self.phase() == Phase::Finished || (progress.other_view && subject.input == self.subject().input);
-        (progress.other_view, progress.opening) = (false, progress.opening + 1);
+        let is_same_input = subject.input == self.subject().input;
+        // The last round of a review may have been finished in another session, such as a walk.
+        let is_new_review = matches!(subject.input, Input::Review { .. })
+            && (progress.opening == 0 || !is_same_input || self.has_round_since_opening(&changeset)?);
+        let is_next_round = self.phase() == Phase::Finished || is_new_review || (progress.other_view && is_same_input);
+        progress.other_view = false;
+        progress.opening += 1;
+        progress.opened_at = progress.used_at.clone();
+        progress.reviews = comment_keys(&changeset);
+        ledger.upgrade_session(&self.id, &changeset)?;
         self.services.store.save_session(&self.id, &subject, &progress)?;
         let watch = self.watch(&subject);
         let mut state = self.state.lock();
-        (state.subject, state.progress, state.watch) = (Arc::new(subject), progress, Some(watch.clone()));
-        state.other = None;
+        state.subject = Arc::new(subject);
+        state.progress = progress;
+        state.watch = Some(watch.clone());
+        state.ledger = Some(ledger);
+        state.next_look = self.services.clock.instant() + LOOK_INTERVAL;
+        let last_view = state.other.take();
         drop(state);
-        *live = Some((lister, watch));
-        if is_next_round && phase == Phase::Open && self.has_news() {
+        self.keep_replaced(last_view.and_then(|view| view.snapshot()).as_deref(), &changeset);
+        *live = Some(watch);
+        if is_next_round && phase == Phase::Open && self.has_news(&changeset) {
             self.update(|progress| progress.other_view = true);
         }
-        self.publish(changeset, None);
+        self.publish(changeset, None, true);
         Ok(())
     }
 
-    /// The changeset as it is on disk now.
+    /// The changeset as it is on disk now, as far as the watcher can tell.
     pub fn changeset(self: &Arc<Self>) -> Result<Arc<Changeset>> {
+        self.refresh(false)
+    }
+
+    /// The changeset as it is on disk now, whatever the watcher says.
+    pub fn look_again(self: &Arc<Self>) -> Result<Arc<Changeset>> {
+        self.refresh(true)
+    }
+
+    /// Has the watcher's thread look at the files, if a window shows them and it is time to.
+    pub(super) fn look_if_due(&self) {
+        let state = self.state.lock();
+        if let Some(watch) =
+            state.watch.as_ref().filter(|_| state.windows > 0 && self.services.clock.instant() >= state.next_look)
+        {
+            watch.nudge();
+        }
+        let other = state.other.clone();
+        drop(state);
+        if let Some(other) = other {
+            other.look_if_due();
+        }
+    }
+
+    fn refresh(self: &Arc<Self>, is_forced: bool) -> Result<Arc<Changeset>> {
         let mut live = self.live.lock();
         self.mark_used();
-        let (subject, previous) = (self.subject(), self.snapshot());
-        let (lister, watch) = live
-            .get_or_insert_with(|| (super::lister(&self.services.home, &self.services.store), self.watch(&subject)));
+        let (subject, previous, clock) = (self.subject(), self.snapshot(), &self.services.clock);
+        let is_due = is_forced || clock.instant() >= self.state.lock().next_look;
+        if is_due {
+            live.take_if(|watch| watch.has_lost_its_folder());
+        }
+        let watch = live.get_or_insert_with(|| self.watch(&subject));
         self.state.lock().watch = Some(watch.clone());
         let touched = match (watch.take(), &previous) {
-            (None, Some(previous)) => return Ok(previous.clone()),
-            (touched, _) => touched.unwrap_or_default(),
+            (None, Some(previous)) if !is_due || watch.is_fixed() => return Ok(previous.clone()),
+            (touched, _) => touched,
         };
-        let problem = watch.problem().map(|problem| problem.to_string());
-        match lister.list(&subject.input, &subject.leading, &previous.clone().unwrap_or_default(), &touched) {
+        let may_have_changed = is_forced || touched.is_some();
+        let (touched, started, ledger) = (touched.unwrap_or_default(), Instant::now(), self.ledger());
+        let options = ListOptions {
+            previous: previous.as_deref(),
+            touched: Some(&touched),
+            leading: &subject.leading,
+            ..Default::default()
+        };
+        let listed = ledger.list(&subject.input, options).and_then(|listed| {
+            ledger.upgrade_session(&self.id, &listed)?;
+            Ok(listed)
+        });
+        self.state.lock().next_look = clock.instant() + LOOK_INTERVAL.max(started.elapsed() * LOOK_REST_FACTOR);
+        match listed {
             Ok(listed) => {
                 let changeset = previous.filter(|previous| previous.is_same(&listed)).unwrap_or_else(|| {
                     listed.prepare();
                     Arc::new(listed)
                 });
-                self.publish(changeset.clone(), problem);
+                self.publish(changeset.clone(), watch.problem().map(|problem| problem.to_string()), may_have_changed);
                 Ok(changeset)
             }
             Err(error) => {
                 watch.give_back(touched);
-                self.state.lock().problem = Some(error.to_string());
+                let mut state = self.state.lock();
+                if state.problem.replace(error.to_string()).is_none() {
+                    state.listings += 1;
+                }
                 self.services.bell.ring();
                 Err(error)
             }
         }
+    }
+
+    /// The files that a window may have shown lately, by the content that it would name.
+    pub(super) fn held_files(&self) -> HashMap<(FileId, ContentId), HeldFile> {
+        let state = self.state.lock();
+        let (mut files, other) = (Vec::from(state.replaced.clone()), state.other.clone());
+        if let Some(changeset) = &state.changeset {
+            files.extend(changeset.files.iter().map(|file| (file.clone(), changeset.scope_of(file).cloned())));
+        }
+        drop(state);
+        let mut held = other.map(|other| other.held_files()).unwrap_or_default();
+        held.extend(files.into_iter().filter_map(|held| Some(((held.0.id, held.0.content_id()?), held))));
+        held
     }
 
     /// The changeset as it last was, without waiting.
@@ -241,17 +359,20 @@ impl Session {
     }
 
     pub(super) fn view(&self, came_from: Option<StepRef>) -> (SessionView, Option<Arc<Changeset>>) {
+        let title = self.title();
         let state = self.state.lock();
         let changeset = state.changeset.as_deref();
         let parts = [state.subject.summary.as_str(), changeset.map_or("", |changeset| &changeset.preface)];
         let view = SessionView {
             id: self.id.clone(),
             opening: state.progress.opening,
-            title: state.subject.title.clone(),
+            review: state.subject.input.root().and_then(|root| state.progress.reviews.get(root)?.first().cloned()),
+            inherits: state.progress.inherits.clone(),
+            title,
             preface: parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"),
             steps: changeset.map(|changeset| changeset.steps.clone()).unwrap_or_default(),
             came_from,
-            since_round: matches!(state.subject.input, crate::change::Input::Since { .. }),
+            since_round: matches!(state.subject.input, Input::Since { .. }),
             problem: state.problem.clone(),
         };
         (view, state.changeset.clone())
@@ -268,14 +389,15 @@ impl Session {
         let mut state = self.state.lock();
         // An agent's lines are those of the session's own files.
         (state.epoch, state.progress.other_view) = (state.epoch + 1, false);
-        (state.progress.focus, state.progress.used_at, state.unsaved) = (focus, crate::now(), true);
+        (state.progress.focus, state.progress.used_at, state.unsaved) = (focus, self.services.clock.timestamp(), true);
         self.services.bell.ring();
     }
 
     pub(super) fn report_focus(&self, epoch: u64, focus: Focus) {
         let mut state = self.state.lock();
         if epoch == state.epoch {
-            (state.progress.focus, state.progress.used_at, state.unsaved) = (focus, crate::now(), true);
+            (state.progress.focus, state.progress.used_at, state.unsaved) =
+                (focus, self.services.clock.timestamp(), true);
         }
     }
 
@@ -301,7 +423,9 @@ impl Session {
         if self.phase() != Phase::Open {
             self.update(|progress| progress.collected = true);
             // The comments are owed to the caller even if the disk is full.
-            let _ = self.save();
+            if let Err(error) = self.save() {
+                eprintln!("docent: {error}");
+            }
         }
     }
 
@@ -314,16 +438,19 @@ impl Session {
         Ok(())
     }
 
-    /// Why there is nothing more to wait for. Else when that could change with no bell rung.
-    pub fn outcome(&self) -> std::result::Result<Reason, Option<Instant>> {
+    /// Why there is nothing more to wait for. While the session is open, the error holds how soon to check again.
+    pub fn outcome(&self) -> std::result::Result<Reason, Option<Duration>> {
         let state = self.state.lock();
-        let given_up = (state.progress.shown && state.windows == 0).then(|| state.last_window + WINDOW_GRACE);
+        let has_lost_its_window = state.progress.shown && state.windows + state.absent_windows == 0;
+        let grace_left =
+            has_lost_its_window.then(|| WINDOW_GRACE.saturating_sub(self.services.clock.since(state.last_window)));
         match state.progress.phase {
             Phase::Finished => Ok(Reason::Finished),
             Phase::Stopped | Phase::Closed => Ok(Reason::Stopped),
             Phase::Replaced => Ok(Reason::Replaced),
-            Phase::Open if given_up.is_some_and(|at| at <= Instant::now()) => Ok(Reason::NoWindow),
-            Phase::Open => Err(given_up),
+            Phase::Postponed => Ok(Reason::Postponed),
+            Phase::Open if grace_left == Some(Duration::ZERO) => Ok(Reason::NoWindow),
+            Phase::Open => Err(grace_left),
         }
     }
 
@@ -335,10 +462,13 @@ impl Session {
         if live.is_some()
             && state.windows == 0
             && state.marks.is_empty()
-            && state.last_use.max(state.last_window).elapsed() >= idle
+            && self.services.clock.since(state.last_use.max(state.last_window)) >= idle
         {
             (*live, state.changeset, state.watch, state.other) = (None, None, None, None);
+            state.ledger = None;
+            state.replaced.clear();
             drop(state);
+            *self.receipt_listing.lock() = None;
             *self.placed.lock() = Placed::default();
             *self.approvals.lock() = Default::default();
         }
@@ -346,29 +476,74 @@ impl Session {
     }
 
     fn mark_used(&self) {
-        self.state.lock().last_use = Instant::now();
+        self.state.lock().last_use = self.services.clock.instant();
     }
 
     fn watch(self: &Arc<Self>, subject: &Subject) -> Arc<Watch> {
         let session = Arc::downgrade(self);
         let is_first = std::sync::atomic::AtomicBool::new(true);
-        Arc::new(Watch::start(&subject.input, move || {
+        Arc::new(Watch::start(&subject.input, !self.services.has_no_file_events, move || {
             // With no window, an edit is only noted, and the next caller pays for it.
             let is_first = is_first.swap(false, std::sync::atomic::Ordering::SeqCst);
             if let Some(session) =
                 session.upgrade().filter(|session| session.windows() > 0 || (is_first && session.snapshot().is_some()))
             {
+                // A failure is kept as the session's problem, which its windows show.
                 let _ = session.changeset();
             }
         }))
     }
 
-    fn publish(&self, changeset: Arc<Changeset>, problem: Option<String>) {
+    fn publish(&self, changeset: Arc<Changeset>, problem: Option<String>, may_have_changed: bool) {
+        let previous = self.snapshot();
+        let is_new = previous.as_ref().is_none_or(|previous| !Arc::ptr_eq(previous, &changeset));
+        if is_new {
+            self.keep_replaced(previous.as_deref(), &changeset);
+        }
         let mut state = self.state.lock();
+        // A walk, and a session that is over, stay with their review when another branch is checked out.
+        let follows_branch = state.progress.phase.is_unfinished() && state.subject.input.walk().is_none();
+        let keys = comment_keys(&changeset);
+        if (follows_branch || state.progress.reviews.is_empty()) && state.progress.reviews != keys {
+            state.progress.reviews = keys;
+            state.unsaved = true;
+        }
         state.marks.retain(|(file, _)| changeset.file(file.id).is_some_and(|now| now.has_content_of(file)));
-        (state.changeset, state.problem, state.last_use) = (Some(changeset), problem, Instant::now());
-        state.listings += 1;
+        state.listings += u64::from(is_new || may_have_changed || state.problem != problem);
+        state.looks += 1;
+        state.changeset = Some(changeset);
+        state.problem = problem;
+        state.last_use = self.services.clock.instant();
         self.services.bell.ring();
+    }
+
+    fn keep_replaced(&self, previous: Option<&Changeset>, next: &Changeset) {
+        let Some(previous) = previous else { return };
+        let gone = previous.files.iter().filter(|file| !next.holds(file) && file.content_id().is_some());
+        let gone: Vec<_> = gone.map(|file| (file.clone(), previous.scope_of(file).cloned())).collect();
+        let replaced = &mut self.state.lock().replaced;
+        replaced.extend(gone);
+        replaced.drain(..replaced.len().saturating_sub(KEPT_REPLACED_FILES));
+    }
+}
+
+fn comment_keys(changeset: &Changeset) -> std::collections::BTreeMap<std::path::PathBuf, Vec<String>> {
+    changeset.scopes.iter().map(|scope| (scope.repo.root.clone(), scope.comment_keys.clone())).collect()
+}
+
+impl Absence {
+    pub fn new(session: &Arc<Session>) -> Self {
+        session.state.lock().absent_windows += 1;
+        Absence(session.clone())
+    }
+}
+
+impl Drop for Absence {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        state.absent_windows -= 1;
+        state.last_window = self.0.services.clock.instant();
+        self.0.services.bell.ring();
     }
 }
 
@@ -376,7 +551,8 @@ impl Viewing {
     pub fn new(session: &Arc<Session>) -> Self {
         let mut state = session.state.lock();
         state.windows += 1;
-        (state.progress.shown, state.progress.used_at, state.unsaved) = (true, crate::now(), true);
+        (state.progress.shown, state.progress.used_at, state.unsaved) =
+            (true, session.services.clock.timestamp(), true);
         state.watch.iter().for_each(|watch| watch.nudge());
         Viewing(session.clone())
     }
@@ -386,7 +562,7 @@ impl Drop for Viewing {
     fn drop(&mut self) {
         let mut state = self.0.state.lock();
         state.windows -= 1;
-        state.last_window = Instant::now();
+        state.last_window = self.0.services.clock.instant();
         self.0.services.bell.ring();
     }
 }

@@ -2,12 +2,13 @@
 
 use super::session::Prepared;
 use super::{Hub, Session};
-use crate::change::{Input, Walk, WalkFile, WalkStep};
+use crate::change::{Changeset, Input, Scope, Touched, Walk, WalkFile, WalkStep};
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::Repo;
+use crate::ledger::{Ledger, Occasion};
 use crate::store::{CommentRecord, Phase, Subject};
 use crate::text::Text;
-use docent_protocol::{Focus, Lines, Side, Source, Span};
+use docent_protocol::{Focus, Lines, Side, Source, Span, within_step};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -16,6 +17,34 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 const MAX_STEPS: usize = 2000;
+/// A walk inherits from this many walks before it, and from any earlier one that has an open comment.
+const INHERITED_WALKS: usize = 20;
+
+pub struct WalkRequest<'a> {
+    pub steps: &'a [StepSpec],
+    pub cwd: Option<&'a Path>,
+    pub base: WalkBase,
+}
+
+/// What a walk's files are compared with.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WalkBase {
+    Review,
+    /// HEAD as it is when the walk starts, unless that leaves every step unchanged.
+    HeadIfChanged,
+    Revision(String),
+}
+
+impl WalkBase {
+    /// From the `base` of a request, which is a revision or "branch".
+    pub fn parse(base: Option<String>, default: WalkBase) -> Self {
+        match base {
+            None => default,
+            Some(name) if name == "branch" => WalkBase::Review,
+            Some(name) => WalkBase::Revision(name),
+        }
+    }
+}
 
 /// One range of one file, with what to say about it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -51,14 +80,8 @@ pub fn parse_steps(steps: Option<Value>) -> Result<Vec<StepSpec>> {
 impl Hub {
     /// Starts a walk in place of the last one in its working tree. With `resume`, an unfinished walk
     /// with the very same steps is opened again, comments and all.
-    pub fn start_walk(
-        &self,
-        specs: &[StepSpec],
-        cwd: Option<&Path>,
-        resume: bool,
-        into: Option<&Arc<Session>>,
-    ) -> Result<Arc<Session>> {
-        let (prepared, texts) = self.prepare_walk(specs, cwd, into)?;
+    pub fn start_walk(&self, request: WalkRequest, resume: bool, into: Option<&Arc<Session>>) -> Result<Arc<Session>> {
+        let (prepared, texts) = self.prepare_walk(request, into)?;
         let opening = self.opening.lock();
         let is_rival = |other: &Arc<Session>| {
             let (theirs, ours) = (other.subject(), &prepared.subject);
@@ -74,7 +97,7 @@ impl Hub {
                 .map(|walk| (walk.steps.clone(), walk.files.iter().map(|file| file.path.clone()).collect::<Vec<_>>()))
         };
         let same = rivals.iter().find(|rival| {
-            resume && rival.phase() == Phase::Open && steps(&rival.subject()) == steps(&prepared.subject)
+            resume && rival.phase().is_unfinished() && steps(&rival.subject()) == steps(&prepared.subject)
         });
         let session = match into.or(same).cloned() {
             Some(session) => {
@@ -85,15 +108,13 @@ impl Hub {
             None => self.insert(prepared, Phase::Open)?,
         };
         rivals.retain(|rival| rival.id != session.id);
+        session.inherit(&rivals)?;
         for rival in &rivals {
             self.hand_over(rival, Some(&session));
             let is_owed = |record: &Arc<CommentRecord>| record.source == Source::User && !record.resolved;
             if !rival.progress().collected && rival.records().is_ok_and(|records| records.iter().any(is_owed)) {
                 session.update(|progress| progress.uncollected = Some(rival.id.clone()));
-                self.tell(
-                    &session,
-                    "A new walk has replaced the last. Your comments on that one are kept: see `docent comments`.",
-                );
+                self.tell(&session, "A new walk has replaced the last, and has your comments on it.");
             }
             rival.update(|progress| progress.phase = Phase::Replaced);
         }
@@ -104,15 +125,14 @@ impl Hub {
         let kept = texts
             .iter()
             .try_for_each(|text| store.put_content(text.content.as_bytes()).map(drop))
-            .and(rivals.iter().try_for_each(|rival| rival.save()));
+            .and(rivals.iter().chain([&session]).try_for_each(|walk| walk.save()));
         kept.unwrap_or_else(|error| eprintln!("docent: {error}"));
         Ok(session)
     }
 
     fn prepare_walk(
         &self,
-        specs: &[StepSpec],
-        cwd: Option<&Path>,
+        WalkRequest { steps: specs, cwd, base }: WalkRequest,
         into: Option<&Arc<Session>>,
     ) -> Result<(Prepared, Vec<Arc<Text>>)> {
         if specs.is_empty() {
@@ -143,12 +163,31 @@ impl Hub {
                     .and_then(|root| found.entry(root).or_insert_with(|| Repo::discover(root).ok()).clone())
             })
             .collect();
-        let lister = super::lister(&self.services.home, &self.services.store);
-        let known = lister.step_files(paths.iter().map(PathBuf::as_path).zip(repos.iter().map(Option::as_ref)));
+        let ledger = self.services.new_ledger();
+        let file = |(path, repo): (&PathBuf, &Option<Repo>)| WalkFile {
+            path: path.clone(),
+            repo: repo.clone(),
+            content: String::new(),
+            base: None,
+        };
+        let base_name = if let WalkBase::Revision(name) = &base { Some(name.clone()) } else { None };
+        let mut walk =
+            Walk { root: None, files: paths.iter().zip(&repos).map(file).collect(), steps: Vec::new(), base_name };
+        let scopes = ledger.walk_scopes(&walk, Occasion::Opening)?;
+        pin_base(&ledger, &mut walk, &scopes, &base)?;
+        let known = ledger.list_walk(&walk, scopes.clone(), &Changeset::default(), &Touched::new());
         let (mut texts, mut steps) = (Vec::<(Side, Arc<Text>)>::new(), Vec::new());
         for (index, (spec, file)) in specs.iter().zip(owners).enumerate() {
             if file == texts.len() {
                 let side = if paths[file].exists() { Side::New } else { Side::Old };
+                // A file whose deletion is committed is only in the review's base.
+                if side == Side::Old
+                    && base == WalkBase::HeadIfChanged
+                    && known.files[file].good_text(side).is_none()
+                    && walk.files[file].base.is_some()
+                {
+                    return self.prepare_walk(WalkRequest { steps: specs, cwd, base: WalkBase::Review }, into);
+                }
                 let missing = || {
                     if side == Side::New {
                         Error::invalid("is binary, not text")
@@ -178,15 +217,61 @@ impl Hub {
             .map_or(String::new(), |name| format!("{} ", name.to_string_lossy()));
         let title = format!("{name}walk: {}", steps[0].title);
         let cwd = into.map(|session| session.subject().cwd.clone()).or(cwd).or(root.clone()).unwrap_or_default();
-        let files = paths
-            .iter()
-            .zip(repos)
-            .zip(&texts)
-            .map(|((path, repo), (_, text))| WalkFile { path: path.clone(), repo, content: text.hash.clone() })
-            .collect();
-        let subject = Subject::new(title, Input::Walk(Walk { root, files, steps }), &cwd);
-        Ok((Prepared::new(subject, lister, &known)?, texts.into_iter().map(|(_, text)| text).collect()))
+        let has_changes = |step: &WalkStep| {
+            let changes = known.files[step.file].good_patch().map_or(&[][..], |patch| &patch.changes);
+            changes.iter().any(|change| within_step(change, step.span).is_some())
+        };
+        let is_pinned = walk.files.iter().any(|file| file.base.is_some());
+        let uses_review_base = base == WalkBase::HeadIfChanged && is_pinned && !steps.iter().any(has_changes);
+        for (file, (_, text)) in walk.files.iter_mut().zip(&texts) {
+            file.content = text.hash.clone();
+            file.base = file.base.take().filter(|_| !uses_review_base);
+        }
+        let walk = Walk { root, steps, ..walk };
+        let changeset = Arc::new(ledger.list_walk(&walk, scopes, &known, &Touched::new()));
+        let prepared = Prepared { subject: Subject::new(title, Input::Walk(walk), &cwd), ledger, changeset };
+        Ok((prepared, texts.into_iter().map(|(_, text)| text).collect()))
     }
+}
+
+impl Session {
+    /// Takes over the comments and drafts of the walks that this one replaces.
+    fn inherit(&self, replaced: &[Arc<Session>]) -> Result<()> {
+        let earlier =
+            replaced.iter().rev().flat_map(|walk| std::iter::once(walk.id.clone()).chain(walk.progress().inherits));
+        let mut known = std::collections::HashSet::from([self.id.clone()]);
+        let earlier = earlier.chain(self.progress().inherits).filter(|walk| known.insert(walk.clone()));
+        let records = self.all_records()?;
+        let has_open_comment = |walk: &String| {
+            records.iter().any(|record| !record.resolved && record.step.as_ref().is_some_and(|step| step.walk == *walk))
+        };
+        let kept = earlier.enumerate().filter(|(nth, walk)| *nth < INHERITED_WALKS || has_open_comment(walk));
+        let inherits = kept.map(|(_, walk)| walk).collect();
+        self.update(|progress| progress.inherits = inherits);
+        Ok(())
+    }
+}
+
+/// Gives each file the commit that it is compared with, so that a later commit does not empty its diff.
+fn pin_base(ledger: &Ledger, walk: &mut Walk, scopes: &[Scope], base: &WalkBase) -> Result<()> {
+    for scope in scopes {
+        let git = ledger.lister.git(&scope.repo);
+        let commit = match base {
+            WalkBase::Review => None,
+            WalkBase::HeadIfChanged => git.find("HEAD")?.filter(|head| *head != scope.base.commit),
+            WalkBase::Revision(name) => {
+                let invalid = |why: &str| Error::invalid(format!("base: {name:?} {why}"));
+                let named = git.find(name)?.ok_or_else(|| invalid("is not a revision, nor \"branch\""))?;
+                let commit = git.find(&format!("{named}^{{commit}}"))?.ok_or_else(|| invalid("is not a commit"))?;
+                let fork = git.find("HEAD")?.map(|head| scope.repo.merge_base(&head, std::slice::from_ref(&commit)));
+                Some(fork.transpose()?.flatten().unwrap_or(commit))
+            }
+        };
+        for file in walk.files.iter_mut().filter(|file| file.repo.as_ref() == Some(&scope.repo)) {
+            file.base.clone_from(&commit);
+        }
+    }
+    Ok(())
 }
 
 fn label(index: usize) -> String {

@@ -3,6 +3,7 @@
 use crate::change::{Content, Input};
 use crate::error::{Error, Result};
 use crate::git::{Repo, Tip};
+use crate::ledger::folder_mark;
 use notify::{EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use std::collections::HashSet;
@@ -21,6 +22,9 @@ const SETTLE: Duration = Duration::from_millis(15);
 pub struct Watch {
     seen: Arc<Mutex<Seen>>,
     wake: mpsc::Sender<bool>,
+    /// The working tree's folder and its git folder, with what named them on the disk when watching began.
+    folders: Vec<(PathBuf, Option<String>)>,
+    is_fixed: bool,
 }
 
 #[derive(Default)]
@@ -43,16 +47,21 @@ struct Plan {
 
 impl Watch {
     /// Calls `changed`, on a thread of its own, after each burst of edits.
-    pub fn start(input: &Input, changed: impl Fn() + Send + 'static) -> Self {
+    pub fn start(input: &Input, uses_events: bool, changed: impl Fn() + Send + 'static) -> Self {
         let plan = Arc::new(Plan::new(input));
         let is_fixed = plan.repos.is_empty() && plan.files.is_empty();
-        let seen = Arc::new(Mutex::new(Seen { armed: is_fixed, ..Seen::default() }));
+        let seen = Arc::new(Mutex::new(Seen { armed: is_fixed || !uses_events, ..Seen::default() }));
         let (wake, woken) = mpsc::channel();
-        let watch = Watch { seen: seen.clone(), wake: wake.clone() };
+        let folders = plan.repos.iter().flat_map(|repo| [&repo.root, &repo.git_dir]);
+        let folders = folders.map(|folder| (folder.clone(), folder_mark(folder))).collect();
+        let watch = Watch { seen: seen.clone(), wake: wake.clone(), folders, is_fixed };
         if is_fixed {
             return watch;
         }
         std::thread::spawn(move || {
+            if !uses_events {
+                return woken.iter().take_while(|go_on| *go_on).for_each(|_| changed());
+            }
             if woken.recv_timeout(UNASKED) == Ok(false) {
                 return;
             }
@@ -101,6 +110,16 @@ impl Watch {
         (!seen.armed || !seen.touched.is_empty()).then(|| std::mem::take(&mut seen.touched))
     }
 
+    /// Whether what it watches can never change.
+    pub fn is_fixed(&self) -> bool {
+        self.is_fixed
+    }
+
+    /// Whether another folder has taken the place of the one that it watches.
+    pub fn has_lost_its_folder(&self) -> bool {
+        self.folders.iter().any(|(folder, mark)| folder.is_dir() && folder_mark(folder) != *mark)
+    }
+
     pub fn give_back(&self, touched: HashSet<PathBuf>) {
         self.seen.lock().touched.extend(touched);
     }
@@ -123,7 +142,9 @@ impl Drop for Watch {
 
 fn watcher(plan: Arc<Plan>, seen: Arc<Mutex<Seen>>, wake: mpsc::Sender<bool>) -> Result<RecommendedWatcher> {
     let handle = move |event: notify::Result<notify::Event>| {
-        let Ok(event) = event else { return };
+        // What an error has swallowed is found by looking at everything again.
+        let event =
+            event.unwrap_or_else(|_| notify::Event::new(EventKind::Other).set_flag(notify::event::Flag::Rescan));
         let mut seen = seen.lock();
         let may_add =
             matches!(event.kind, EventKind::Create(_) | EventKind::Modify(notify::event::ModifyKind::Name(_)));
@@ -131,7 +152,9 @@ fn watcher(plan: Arc<Plan>, seen: Arc<Mutex<Seen>>, wake: mpsc::Sender<bool>) ->
         let lost = event.need_rescan().then(root);
         seen.grown.extend(lost.clone());
         for path in event.paths.into_iter().filter(|path| plan.concerns(path)).chain(lost) {
-            if path.ends_with(".gitignore") {
+            if path.ends_with("info/exclude") {
+                seen.grown.push(root());
+            } else if path.ends_with(".gitignore") {
                 seen.grown.extend(path.parent().map(Path::to_owned));
             } else if may_add && path.is_dir() {
                 seen.grown.push(path.clone());
@@ -152,8 +175,8 @@ impl Plan {
             plan.tree = matches!(query.tip, Tip::WorkingTree { .. }).then(|| repo.clone());
             plan.repos.insert(repo.clone());
         }
-        if let Input::Since { repo, .. } = input {
-            plan.tree = Some(repo.clone());
+        if let Input::Review { repo, .. } | Input::Since { repo, .. } = input {
+            plan.tree = input.is_work_in_progress().then(|| repo.clone());
             plan.repos.insert(repo.clone());
         }
         for file in input.walk().iter().flat_map(|walk| &walk.files) {

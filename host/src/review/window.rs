@@ -1,8 +1,7 @@
 //! One connected viewer, and what it asks for.
 
-use super::session::Viewing;
+use super::session::{Absence, Viewing};
 use super::{Hub, Session};
-use crate::change::Input;
 use crate::error::{Error, Result};
 use crate::store::{Phase, Subject};
 use docent_protocol::{FileId, Focus, Side, StepRef, ToHost, ToViewer, Wishes, across};
@@ -23,6 +22,10 @@ struct State {
     viewing: Option<Viewing>,
     /// The walk that the person has stepped out of, which is still theirs to finish.
     came_from: Option<(StepRef, Viewing)>,
+    /// The sessions that the person has switched away from. They are still waiting for this window.
+    left: Vec<Absence>,
+    /// The number of the last [`ToHost::LookAgain`].
+    look: u64,
     /// Counts the times that it was given something to show.
     turn: u64,
     since: Instant,
@@ -35,6 +38,7 @@ pub(super) struct Assignment {
     pub session: Option<Arc<Session>>,
     pub came_from: Option<StepRef>,
     pub turn: u64,
+    pub look: u64,
     pub wishes: Option<Arc<Wishes>>,
     pub outbox: Vec<ToViewer>,
 }
@@ -62,8 +66,25 @@ impl Window {
         self.show_from(session, None);
     }
 
+    /// Shows the session that the person chose. The one that they leave goes on waiting for them.
+    fn switch(&self, session: Option<&Arc<Session>>) {
+        let mut state = self.state.lock();
+        let own = state.came_from.as_ref().map(|(_, walk)| walk).or(state.viewing.as_ref());
+        let absence = own.map(|own| Absence::new(&own.0));
+        state.left.retain(|earlier| absence.as_ref().is_none_or(|absence| absence.0.id != earlier.0.id));
+        state.left.extend(absence);
+        drop(state);
+        if let Some(session) = session {
+            session.resume();
+        }
+        self.show(session);
+    }
+
     fn show_from(&self, session: Option<&Arc<Session>>, came_from: Option<(StepRef, Arc<Session>)>) {
         let mut state = self.state.lock();
+        state
+            .left
+            .retain(|left| left.0.phase() == Phase::Open && session.is_none_or(|session| session.id != left.0.id));
         (state.viewing, state.came_from) =
             (session.map(Viewing::new), came_from.map(|(step, walk)| (step, Viewing::new(&walk))));
         (state.turn, state.since, state.wishes) = (state.turn + 1, Instant::now(), None);
@@ -84,6 +105,7 @@ impl Window {
             session,
             came_from,
             turn: state.turn,
+            look: state.look,
             wishes: state.wishes.clone(),
             outbox: std::mem::take(&mut state.outbox),
         }
@@ -96,10 +118,25 @@ impl Window {
 
 impl Hub {
     /// Takes in a window, and gives it the session that it asks for, else one that has no window.
-    pub fn connect(&self, wanted: Option<String>, came_from: Option<StepRef>, reconnecting: bool) -> Arc<Window> {
+    pub fn connect(
+        &self,
+        wanted: Option<String>,
+        came_from: Option<StepRef>,
+        reconnecting: bool,
+        left: &[String],
+    ) -> Arc<Window> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let state =
-            State { viewing: None, came_from: None, turn: 0, since: Instant::now(), wishes: None, outbox: Vec::new() };
+        let left = left.iter().filter_map(|id| self.session(id)).map(|session| Absence::new(&session)).collect();
+        let state = State {
+            viewing: None,
+            came_from: None,
+            left,
+            look: 0,
+            turn: 0,
+            since: Instant::now(),
+            wishes: None,
+            outbox: Vec::new(),
+        };
         let window = Arc::new(Window { id: NEXT_ID.fetch_add(1, SeqCst), state: Mutex::new(state) });
         let came_from = came_from.and_then(|step| self.session(&step.walk).map(|walk| (step, walk)));
         let mut windows = self.windows.lock();
@@ -116,6 +153,9 @@ impl Hub {
             window
                 .send(ToViewer::Notice("That session is closed. Its comments are kept: see `docent comments`.".into()));
         }
+        if let Some(asked) = &asked {
+            asked.resume();
+        }
         window.show_from(asked.or_else(waiting).as_ref(), came_from);
         windows.push(window.clone());
         self.services.home.note_windows(true);
@@ -128,6 +168,7 @@ impl Hub {
         windows.retain(|other| other.id != window.id);
         self.services.home.note_windows(!windows.is_empty());
         window.show(None);
+        window.state.lock().left.clear();
         crate::assist::forget(window);
         self.services.colours.want(window.id, Vec::new());
     }
@@ -137,6 +178,10 @@ impl Hub {
         match message {
             ToHost::Want(wishes) => {
                 window.state.lock().wishes = Some(Arc::new(wishes));
+                self.services.bell.ring();
+            }
+            ToHost::LookAgain(look) => {
+                window.state.lock().look = look;
                 self.services.bell.ring();
             }
             ToHost::Focus { session, epoch, focus } => {
@@ -162,8 +207,8 @@ impl Hub {
 
     pub fn receive(self: &Arc<Self>, window: &Arc<Window>, message: ToHost) {
         match message {
-            ToHost::Hello { .. } | ToHost::Want(_) | ToHost::Focus { .. } => {}
-            ToHost::Switch { session } => window.show(self.session(&session).as_ref()),
+            ToHost::Hello { .. } | ToHost::Want(_) | ToHost::LookAgain(_) | ToHost::Focus { .. } => {}
+            ToHost::Switch { session } => window.switch(self.session(&session).as_ref()),
             ToHost::Flip => {
                 if let Some(Err(error)) = window.session().map(|session| session.flip()) {
                     window.send(ToViewer::Notice(error.message));
@@ -190,10 +235,11 @@ impl Hub {
             ToHost::Do(operation) => {
                 let id = operation.id.clone();
                 match self.apply(*operation) {
-                    Ok(None) => window.send(ToViewer::Done { operation: id }),
-                    Ok(Some(session)) => {
+                    Ok(objection) => {
                         window.send(ToViewer::Done { operation: id });
-                        window.send(ToViewer::Unfinished { session: session.id.clone() });
+                        if let Some(objection) = objection {
+                            window.send(objection);
+                        }
                     }
                     Err(error) => window.send(ToViewer::Failed { operation: id, message: error.to_string() }),
                 }
@@ -213,7 +259,7 @@ impl Hub {
         let repo =
             if other.is_some() { walk.subject().input.repo().cloned() } else { file.git().map(|git| git.repo.clone()) };
         let repo = repo.ok_or_else(|| Error::invalid("This file is not in a git repository"))?;
-        let (title, input) = Input::uncommitted(repo.clone(), Vec::new());
+        let (title, input) = super::round::whole_of_walk(&walk.subject().input, repo.clone());
         let subject = Subject::new(title, input, &repo.root);
         // A visit opens nothing that an agent would then have to tell apart from its walk.
         let open = self.listed().into_iter().find(|session| session.subject().input == subject.input);
@@ -222,7 +268,10 @@ impl Hub {
         let own = || changeset.named(&file.path).find(|file| file.patch().is_ok() && !file.is_dropped());
         match other.and_then(|other| changeset.file(other)).or_else(own) {
             Some(file) => whole.steer(Focus { file: Some(file.id), line, ..Focus::default() }),
-            None => window.send(ToViewer::Notice(format!("{} has no uncommitted changes", file.path))),
+            None => {
+                whole.update(|progress| progress.other_view = false);
+                window.send(ToViewer::Notice(format!("{} has no changes", file.path)));
+            }
         }
         window.show_from(Some(&whole), Some((from, walk)));
         Ok(())

@@ -74,7 +74,7 @@ impl Daemon {
         let below = (named_port != Some(0)).then(|| listen(port - 1).ok()).flatten();
         let ws_port = if below.is_some() { port - 1 } else { port };
         listeners.extend(below.into_iter().flatten());
-        let (token, api) = (home.ensure_token()?, Api { hub: Hub::new(home.clone())?, port });
+        let (token, api) = (home.ensure_token()?, Api { hub: Hub::new(home.clone(), Default::default())?, port });
         let Some(published) = home.publish(Address { port, pid: std::process::id() })? else { return Ok(None) };
         let server = Server {
             api,

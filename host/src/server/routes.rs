@@ -7,7 +7,6 @@ use crate::assist;
 use crate::error::{Error, ErrorKind, Result};
 use crate::patch::MAX_PATCH_BYTES;
 use crate::review::Reason;
-use crate::store::Phase;
 use docent_protocol::{Build, SUBPROTOCOL};
 use futures_util::{Stream, StreamExt};
 use serde_json::{Value, json};
@@ -134,6 +133,8 @@ fn walk_request(body: &[u8]) -> Result<api::Walk> {
     let object = value
         .as_object_mut()
         .ok_or_else(|| Error::invalid("invalid JSON").with("detail", "the body must be an object with an `action`"))?;
+    // Over HTTP, a walk that names no base is compared with HEAD, as that protocol has it.
+    object.insert("defaultsToHead".into(), true.into());
     let action =
         object.get("action").map_or("(none)".into(), |action| action.as_str().map_or(action.to_string(), String::from));
     object.insert("action".into(), action.into());
@@ -152,8 +153,11 @@ async fn answer(server: Arc<Server>, request: Request, cwd: PathBuf) -> Result<R
             Ok(reason) => break reason,
             Err(_) if Instant::now() >= deadline => break Reason::Timeout,
             Err(look_again) => drop(
-                tokio::time::timeout_at(look_again.map_or(deadline, |at| at.min(deadline)).into(), bell.changed())
-                    .await,
+                tokio::time::timeout_at(
+                    look_again.map_or(deadline, |wait| deadline.min(Instant::now() + wait)).into(),
+                    bell.changed(),
+                )
+                .await,
             ),
         }
     };
@@ -189,9 +193,9 @@ async fn read(
 
 fn status(server: &Server) -> Value {
     let (hub, pid) = (&server.api.hub, std::process::id());
-    let attached = hub.listed().into_iter().filter(|session| session.phase() == Phase::Open).map(|session| {
+    let attached = hub.listed().into_iter().filter(|session| session.phase().is_unfinished()).map(|session| {
         let subject = session.subject();
-        json!({ "sessionId": session.id, "title": subject.title, "cwd": subject.cwd.to_string_lossy(), "pid": pid, "windows": session.windows() })
+        json!({ "sessionId": session.id, "title": session.title(), "cwd": subject.cwd.to_string_lossy(), "pid": pid, "windows": session.windows() })
     });
     let uptime = hub.started.elapsed();
     let facts = json!({ "pid": pid, "startedAt": server.started_at, "uptimeMs": uptime.as_millis() as u64, "port": server.api.port, "windows": hub.window_count() });

@@ -13,8 +13,8 @@ pub async fn serve(hub: Arc<Hub>, socket: WebSocket) {
     if sink.send(frame(&[ToViewer::Welcome { build: Build::current(), page: page::HASH.into() }])).await.is_err() {
         return;
     }
-    let Some(ToHost::Hello { session, came_from, reconnecting }) = receive(&mut stream).await else { return };
-    let window = hub.connect(session, came_from, reconnecting);
+    let Some(ToHost::Hello { session, came_from, reconnecting, left }) = receive(&mut stream).await else { return };
+    let window = hub.connect(session, came_from, reconnecting, &left);
     // Whatever the window sent before it closed is still done, so reading decides when this ends.
     let writing = tokio::spawn(write(hub.clone(), window.clone(), sink));
     while let Some(message) = receive(&mut stream).await {

@@ -1,11 +1,15 @@
 //! Everything that must outlive the daemon, in one SQLite file.
 
+mod format_1;
 mod records;
-mod rounds;
+mod reviews;
+mod runs;
 #[cfg(test)]
 mod tests;
 
+pub use format_1::{Format1Approval, Format1Review};
 pub use records::*;
+pub use reviews::*;
 
 use crate::error::{Error, Result};
 use crate::home::Home;
@@ -20,7 +24,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 /// The format version is the number of these that have been run. Only ever add to the end.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[FORMAT_1, FORMAT_2];
+
+const FORMAT_1: &str = "
     CREATE TABLE sessions (id TEXT PRIMARY KEY, subject TEXT NOT NULL, progress TEXT NOT NULL);
     CREATE TABLE comments (id TEXT PRIMARY KEY, review TEXT NOT NULL, record TEXT NOT NULL);
     CREATE INDEX comments_by_review ON comments (review);
@@ -29,7 +35,16 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE rounds (review TEXT PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE runs (review TEXT NOT NULL, command TEXT NOT NULL, record TEXT NOT NULL, UNIQUE (review, command));
     CREATE TABLE operations (id TEXT PRIMARY KEY) WITHOUT ROWID;
-"];
+";
+
+/// The rows of `approvals` and `rounds` become rows of `files` when their review is next opened,
+/// since that takes its repository.
+const FORMAT_2: &str = "
+    CREATE TABLE trees (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE files (review TEXT NOT NULL, path TEXT NOT NULL, record TEXT NOT NULL, PRIMARY KEY (review, path));
+    CREATE TABLE last_rounds (review TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE checkpoints (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+";
 
 /// A review's comments, oldest first.
 pub type Comments = Arc<Vec<Arc<CommentRecord>>>;
@@ -39,7 +54,7 @@ pub struct Store {
     connection: Mutex<Connection>,
     /// The reviews that have been read. Only the daemon writes comments, so these stay true.
     reviews: Mutex<HashMap<String, Comments>>,
-    approvals: Mutex<HashMap<String, rounds::Approvals>>,
+    files: Mutex<reviews::FileCache>,
     revision: AtomicU64,
 }
 
@@ -52,10 +67,37 @@ pub struct Batch {
     pub put: Vec<CommentRecord>,
     pub remove: Vec<Arc<CommentRecord>>,
     pub progress: Option<(String, Progress)>,
-    pub contents: crate::change::Contents,
-    /// A review, a path, and all of that file's approvals.
-    pub approvals: Vec<(String, String, Vec<Approval>)>,
+    pub contents: PackedContents,
+    /// A review, a path, and that file's record. An empty record is removed.
+    pub files: Vec<(String, String, FileRecord)>,
     pub round: Option<(String, Round)>,
+    pub checkpoint: Option<(String, Checkpoint)>,
+    /// A review whose records of format 1 this batch replaces.
+    pub converted: Option<String>,
+}
+
+/// Bytes for the store, by id. They are compressed as they are added, since a round can hold a whole large change.
+#[derive(Default)]
+pub struct PackedContents(HashMap<String, Vec<u8>>);
+
+impl PackedContents {
+    pub fn has(&self, id: &str) -> bool {
+        self.0.contains_key(id)
+    }
+
+    pub fn add(&mut self, id: &str, bytes: &[u8]) {
+        self.0.insert(id.into(), lz4_flex::block::compress_prepend_size(bytes));
+    }
+
+    pub fn get(&self, id: &str) -> Option<Vec<u8>> {
+        lz4_flex::block::decompress_size_prepended(self.0.get(id)?).ok()
+    }
+}
+
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        self.operation.is_none() && self.put.is_empty() && self.remove.is_empty() && self.files.is_empty()
+    }
 }
 
 impl Store {
@@ -70,7 +112,7 @@ impl Store {
             path,
             connection: Mutex::new(connection),
             reviews: Mutex::default(),
-            approvals: Mutex::default(),
+            files: Mutex::default(),
             revision: AtomicU64::new(0),
         };
         let version = |connection: &Connection| {
@@ -148,15 +190,16 @@ impl Store {
 
     /// Returns once the changes are safe from a crash or a power cut.
     pub fn commit(&self, batch: Batch) -> Result<()> {
-        let (mut reviews, mut approvals) = (self.reviews.lock(), self.approvals.lock());
+        let (mut reviews, mut files) = (self.reviews.lock(), self.files.lock());
         self.write(true, |transaction| {
-            batch.contents.iter().try_for_each(|(hash, bytes)| put_content(transaction, hash, bytes))?;
-            for (review, path, record) in &batch.approvals {
+            for (id, packed) in &batch.contents.0 {
                 transaction
-                    .execute("INSERT OR REPLACE INTO approvals VALUES (?, ?, ?)", [review, path, &to_json(record)?])?;
+                    .prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?)")?
+                    .execute(params![id, packed])?;
             }
-            if let Some((review, round)) = &batch.round {
-                transaction.execute("INSERT OR REPLACE INTO rounds VALUES (?, ?)", [review, &to_json(round)?])?;
+            reviews::write(transaction, &batch)?;
+            if let Some(review) = &batch.converted {
+                format_1::remove(transaction, review)?;
             }
             batch
                 .operation
@@ -174,9 +217,7 @@ impl Store {
             }
             Ok(())
         })?;
-        for (review, path, record) in &batch.approvals {
-            approvals.get_mut(review).map(|known| Arc::make_mut(known).insert(path.clone(), Arc::new(record.clone())));
-        }
+        files.update(&batch.files);
         let removed: HashSet<_> = batch.remove.iter().map(|comment| &comment.id).collect();
         let touched: HashSet<_> = batch
             .put
@@ -204,12 +245,21 @@ impl Store {
         Ok(hash)
     }
 
-    pub fn content(&self, hash: &str) -> Result<Vec<u8>> {
+    pub fn has_content(&self, id: &str) -> Result<bool> {
+        self.read(|connection| connection.prepare_cached("SELECT 1 FROM contents WHERE hash = ?")?.exists([id]))
+    }
+
+    pub fn find_content(&self, id: &str) -> Result<Option<Vec<u8>>> {
         let packed: Option<Vec<u8>> = self.read(|connection| {
-            connection.query_row("SELECT lz4 FROM contents WHERE hash = ?", [hash], |row| row.get(0)).optional()
+            let mut query = connection.prepare_cached("SELECT lz4 FROM contents WHERE hash = ?")?;
+            query.query_row([id], |row| row.get(0)).optional()
         })?;
-        let packed = packed.ok_or_else(|| Error::not_found(format!("the store has no content {hash}")))?;
-        lz4_flex::block::decompress_size_prepended(&packed).map_err(|error| failure(&self.path, error))
+        let unpacked = packed.map(|packed| lz4_flex::block::decompress_size_prepended(&packed));
+        unpacked.transpose().map_err(|error| failure(&self.path, error))
+    }
+
+    pub fn content(&self, hash: &str) -> Result<Vec<u8>> {
+        self.find_content(hash)?.ok_or_else(|| Error::not_found(format!("the store has no content {hash}")))
     }
 
     pub fn text(&self, hash: &str, path: &str) -> Result<Text> {
@@ -227,10 +277,13 @@ impl Store {
             let commented = column(
                 "SELECT record ->> '$.session' FROM comments UNION SELECT record ->> '$.step.walk' FROM comments",
             )?;
-            let mut needed = column("SELECT DISTINCT record ->> '$.anchor.content' FROM comments")?;
-            needed
-                .extend(column("SELECT fix.value ->> '$.content' FROM comments, json_each(record, '$.fixes') AS fix")?);
-            needed.extend(rounds::needed_contents(transaction)?.into_iter().map(Some));
+            let mut needed = column(
+                "SELECT record ->> '$.anchor.content' FROM comments
+                 UNION SELECT record ->> '$.reopened.content' FROM comments
+                 UNION SELECT fix.value ->> '$.content' FROM comments, json_each(record, '$.fixes') AS fix",
+            )?;
+            needed.extend(reviews::tidy(transaction)?.into_iter().map(Some));
+            needed.extend(format_1::needed_contents(transaction)?.into_iter().map(Some));
             for (id, subject, progress) in &sessions {
                 if is_over(progress) && !commented.contains(&Some(id.clone())) {
                     transaction.execute("DELETE FROM sessions WHERE id = ?", [id])?;

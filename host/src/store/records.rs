@@ -1,9 +1,17 @@
 //! What the store keeps, as JSON in its rows. `docs/architecture.md` says how to change it.
 
 use crate::change::{Input, Snapshot};
-use docent_protocol::{Body, Change, Focus, Sides, Source, Span, StepRef, Verdict};
+use crate::clock::Clock;
+use docent_protocol::{Body, Delivery, Focus, Judgement, Source, Span, StepRef};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// How long a session stays listed after its last use, if it is over and if it is not.
+const LISTED_OVER: Duration = DAY;
+const LISTED_OPEN: Duration = DAY.saturating_mul(14);
 
 /// What a session shows. It changes only when the session is opened or reloaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,10 +37,19 @@ pub enum Phase {
     #[default]
     Open,
     Finished,
+    /// The person has left it for later.
+    Postponed,
     Stopped,
     /// A newer walk took its place.
     Replaced,
     Closed,
+}
+
+impl Phase {
+    /// Whether the person has yet to give their word on it.
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Phase::Open | Phase::Postponed)
+    }
 }
 
 /// How far a session has got. Times are UTC, in a form that sorts.
@@ -43,6 +60,9 @@ pub struct Progress {
     #[serde(default)]
     pub opening: u32,
     pub launched_at: String,
+    /// When it was last opened or reloaded.
+    #[serde(default)]
+    pub opened_at: String,
     pub used_at: String,
     pub finished_at: Option<String>,
     /// An agent has fetched the comments since it ended.
@@ -54,12 +74,28 @@ pub struct Progress {
     pub focus: Focus,
     /// Windows show what has changed since the last round in place of the whole change, or the reverse.
     pub other_view: bool,
+    /// What the person's finish handed over, until the session is opened again.
+    #[serde(default)]
+    pub delivery: Option<Delivery>,
+    /// For the root of each working tree, the reviews that have its comments. New ones go into the first.
+    #[serde(default)]
+    pub reviews: BTreeMap<PathBuf, Vec<String>>,
+    /// The walks that this one has replaced, latest first.
+    #[serde(default)]
+    pub inherits: Vec<String>,
+}
+
+impl Progress {
+    /// Whether the session has gone unused for so long that it is no longer listed.
+    pub fn is_expired(&self, clock: &Clock) -> bool {
+        self.used_at < clock.timestamp_before(if self.phase.is_unfinished() { LISTED_OPEN } else { LISTED_OVER })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CommentRecord {
     pub id: String,
-    /// The root of its working tree, or the id of its session if it has none.
+    /// The id of its review, or of its session if that is in no repository.
     pub review: String,
     pub session: String,
     pub parent: Option<String>,
@@ -69,17 +105,33 @@ pub struct CommentRecord {
     pub created_at: String,
     pub resolved: bool,
     /// Set on a model's finding. A dismissed one is kept, so that it is not raised again.
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<Judgement>,
     pub standing: Standing,
     /// Where the agent says that it fixed it, if that is elsewhere.
     pub fixes: Vec<Anchor>,
-    /// The edits that answered it in rounds that are over, as a patch.
+    /// The edits that answered it in the rounds of a format 1 store, as a patch.
     pub earlier_edits: Option<String>,
     /// When the round ended that handed it to the agent.
     pub delivered_at: Option<String>,
     pub step: Option<StepRef>,
     /// Unset on a reply, and on a comment about the whole review.
     pub anchor: Option<Anchor>,
+    /// Its code when the person last reopened it. Its receipt starts from there.
+    #[serde(default)]
+    pub reopened: Option<Anchor>,
+    /// The id of the [`super::Checkpoint`] of when it was written or reopened.
+    #[serde(default)]
+    pub checkpoint: Option<String>,
+    /// An agent has removed it. It is kept for its receipt, and so that the person can bring it back.
+    #[serde(default)]
+    pub removed: bool,
+}
+
+impl CommentRecord {
+    /// The id of its thread's first comment.
+    pub fn thread(&self) -> &String {
+        self.parent.as_ref().unwrap_or(&self.id)
+    }
 }
 
 /// How far the person has got with a comment's receipt.
@@ -93,40 +145,33 @@ pub enum Standing {
     Settled,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Anchor {
     pub path: String,
     /// Where the file was last seen, if it has been renamed.
     pub later_path: Option<String>,
     /// Unset for the whole file.
     pub span: Option<Span>,
-    /// The hash of the text that `span` counts in.
+    /// The hash of the file's text, which `span` counts in.
     pub content: Option<String>,
     pub quote: String,
-    /// It was made in the view of a round, whose old side is not the whole change's.
-    pub in_round: bool,
-}
-
-/// Changes that the person approved in one version of one file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Approval {
-    /// The hashes of the texts that `changes` counts in.
-    pub contents: Sides<Option<String>>,
-    pub changes: Vec<Change>,
-    /// What else was approved: a mode, a new name, or binary content.
-    pub identity: Option<String>,
-}
-
-/// The last round that was finished in a working tree.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Round {
-    pub finished_at: String,
-    pub snapshot: Snapshot,
+    /// The review's base at the time.
+    #[serde(default)]
+    pub base: Option<String>,
+    /// It is about a step of a walk as a whole, and not about its lines in particular.
+    #[serde(default)]
+    pub is_on_step: bool,
+    /// Hashes of the paths of the other new files of its kind. This file cannot have become one of those.
+    #[serde(default)]
+    pub siblings: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunRecord {
     pub command: String,
+    /// From the root of the working tree.
+    #[serde(default)]
+    pub folder: String,
     pub exit_code: i32,
     pub finished_at: String,
     pub output: String,

@@ -17,13 +17,10 @@ fn format_1_opens_whole() {
     let comments = store.comments("/repo").unwrap();
     let texts: Vec<_> = comments.iter().map(|comment| comment.body.text.as_str()).collect();
     assert_eq!(texts, ["这里有个bug", "Fixed"]);
-    let (approvals, round) = (store.approvals("/repo").unwrap(), store.round("/repo").unwrap().unwrap());
+    let old = store.format_1_review("/repo").unwrap().unwrap();
     let anchor = comments[0].anchor.as_ref().unwrap();
-    for hash in [
-        anchor.content.as_deref(),
-        approvals["a.txt"][0].contents.new.as_deref(),
-        round.snapshot.stored_contents().next(),
-    ] {
+    let seen = old.round.unwrap().snapshot.files.remove("a.txt").flatten().unwrap().hash;
+    for hash in [anchor.content.as_ref(), old.approvals["a.txt"][0].contents.new.as_ref(), Some(&seen)] {
         assert_eq!(store.content(hash.unwrap()).unwrap(), b"new\n");
     }
     assert_eq!(store.runs("/repo").unwrap()[0].command, "true");

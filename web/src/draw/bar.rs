@@ -5,7 +5,7 @@ use crate::paint::{Colour, Line, tail, width};
 use crate::review::Review;
 use crate::viewer::{PageKind, Viewer};
 use docent_protocol::keys::Action::{self, *};
-use docent_protocol::{Build, Source, Verdict};
+use docent_protocol::{Build, Judgement, Source};
 
 const MIN_HINTS_WIDTH: usize = 48;
 
@@ -17,8 +17,9 @@ pub fn draw(screen: &mut Screen, viewer: &Viewer) {
     let state: Vec<_> = viewer.review.iter().flat_map(state).collect();
     let size = |facts: &[(Colour, String)]| facts.iter().map(|(_, text)| width(text) + 2).sum::<usize>();
     // In a narrow window these give way, so that the keys and the position stay.
+    let needed = viewer.notice.as_deref().map_or(0, |notice| width(notice) + 4).max(MIN_HINTS_WIDTH);
     for fact in viewer.review.iter().flat_map(audit) {
-        if size(&facts) + size(&state) + width(&fact.1) + MIN_HINTS_WIDTH < look.columns {
+        if size(&facts) + size(&state) + width(&fact.1) + needed < look.columns {
             facts.push(fact);
         }
     }
@@ -59,7 +60,13 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
             let draft = viewer.drafts().next().map(|_| (Comment, "open the draft"));
             return draft
                 .into_iter()
-                .chain([(CopyComments, "copy as Markdown"), (Previous, "go back"), (Open, "finish")])
+                .chain([
+                    (Approve, "approve all"),
+                    (Postpone, "later"),
+                    (CopyComments, "copy as Markdown"),
+                    (Previous, "go back"),
+                    (Open, "finish"),
+                ])
                 .collect();
         }
         (Some(PageKind::Checks), _) => {
@@ -87,7 +94,7 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
         _ if review.search.is_some() => {
             vec![(Next, "next match"), (Previous, "previous"), (Cancel, "end search"), (Comment, "comment")]
         }
-        Some(comment) if comment.verdict == Some(Verdict::Pending) => {
+        Some(comment) if comment.verdict == Some(Judgement::Pending) => {
             vec![(Approve, "keep"), (Resolve, "dismiss"), (Reply, "reply"), (NextComment, "next comment")]
         }
         Some(comment) => {
@@ -123,7 +130,7 @@ fn hints(viewer: &Viewer) -> Vec<(Action, &'static str)> {
             (List, "tree"),
         ],
     };
-    if review.audit.round.is_some()
+    if (review.view.since_round || review.audit.round.as_ref().is_some_and(|round| round.unseen_files.is_some()))
         && !review.is_walk()
         && review.comment_at_cursor().is_none()
         && !review.is_selecting()
@@ -182,8 +189,14 @@ fn warnings(viewer: &Viewer) -> Vec<(Colour, String)> {
 fn audit(review: &Review) -> Vec<(Colour, String)> {
     let (theme, audit) = (review.look.theme, &review.audit);
     let left = review.left_to_approve().map(|left| match left {
-        (0, 0) => match audit.whole.map(|whole| whole.unapproved_lines) {
-            Some(lines @ 1..) => (theme.dim, format!("{lines} left in the whole change")),
+        (0, 0) => match &audit.whole {
+            Some(whole) if !whole.staged_only.is_empty() => (theme.yellow, "the index differs".into()),
+            Some(whole) if review.view.since_round && whole.unapproved_lines > 0 => {
+                (theme.dim, format!("{} left in the whole change", whole.unapproved_lines))
+            }
+            Some(whole) if review.view.since_round && whole.unapproved_files > 0 => {
+                (theme.dim, format!("{} left in the whole change", plural(whole.unapproved_files, "file")))
+            }
             None if review.view.since_round => (theme.dim, "0 left".into()),
             _ => (theme.green, "all approved".into()),
         },
@@ -193,18 +206,30 @@ fn audit(review: &Review) -> Vec<(Colour, String)> {
     let coverage = audit.coverage.as_ref().filter(|coverage| coverage.changed > 0).map(|coverage| {
         (theme.dim, format!("covers {}%", u64::from(coverage.covered) * 100 / u64::from(coverage.changed)))
     });
-    // The worst news comes first.
-    let run =
-        audit.runs.iter().min_by_key(|run| (run.stale, run.exit_code == 0)).map(|run| {
-            (super::checks::run_colour(run, theme), format!("{}: {}", start_of(&run.command), run.verdict()))
-        });
+    // The worst news comes first, and a failure stays until that same run passes.
+    let worst = audit.runs.iter().min_by_key(|run| (run.exit_code == 0, !run.stale && run.exit_code == 0));
+    let run = worst.map(|run| {
+        let words = match audit.runs.iter().filter(|run| run.exit_code != 0).count() {
+            0 | 1 => format!("{}: {}", start_of(&run.label()), run.verdict()),
+            failed => format!("{failed} runs failed"),
+        };
+        (super::checks::run_colour(run, theme), words)
+    });
+    let failure = (!audit.failures.is_empty()).then(|| (theme.red, "a check failed".into()));
     let claims = Some(review.false_claims().count())
         .filter(|count| *count > 0)
-        .map(|count| (theme.red, format!("{count} untouched")));
-    [claims, run, (!audit.flags.is_empty()).then(|| (theme.yellow, format!("⚑ {}", audit.flags.len()))), coverage, left]
-        .into_iter()
-        .flatten()
-        .collect()
+        .map(|count| (theme.red, format!("{count} closed with no edit")));
+    [
+        failure,
+        claims,
+        run,
+        (!audit.flags.is_empty()).then(|| (theme.yellow, format!("⚑ {}", audit.flags.len()))),
+        coverage,
+        left,
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn start_of(command: &str) -> String {

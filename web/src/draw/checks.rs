@@ -7,7 +7,7 @@ use crate::paint::{Colour, Theme, tail};
 use crate::review::{Check, Review, comment_rows};
 use crate::viewer::Viewer;
 use docent_protocol::keys::Action;
-use docent_protocol::{Comment, Flag, Receipt, ReceiptState, Run};
+use docent_protocol::{Comment, Flag, Receipt, ReceiptState, Region, Run};
 
 /// The summary names this many of each thing.
 const NAMED: usize = 10;
@@ -30,10 +30,14 @@ pub fn checks(review: &Review, chosen: usize, columns: usize) -> Vec<Item> {
                     .all()
                     .iter()
                     .filter(|comment| comment.parent.as_ref().unwrap_or(&comment.id) == &receipt.comment);
-                let edits = receipt.patch.as_deref().map_or_else(
-                    || vec![vec![(theme.yellow, false, "No edit was made near it.".into())]],
-                    |patch| patch_rows(patch, theme),
-                );
+                let remark = match (receipt.state, &receipt.patch) {
+                    (ReceiptState::Nearby, _) => Some("Its own lines are the same. This edit is close by:"),
+                    (ReceiptState::Removed, _) => Some("The agent removed this comment. Reopening it brings it back."),
+                    (ReceiptState::Answered, _) | (_, Some(_)) => None,
+                    (_, None) => Some("No edit was made near it."),
+                };
+                let remark = remark.map(|remark| vec![(theme.yellow, false, remark.into())]);
+                let edits = remark.into_iter().chain(receipt.patch.iter().flat_map(|patch| patch_rows(patch, theme)));
                 thread
                     .flat_map(|comment| comment_rows(comment, review, true, columns.saturating_sub(4)))
                     .chain([Vec::new()])
@@ -54,7 +58,7 @@ pub fn checks(review: &Review, chosen: usize, columns: usize) -> Vec<Item> {
     review.checks().into_iter().enumerate().map(item).collect()
 }
 
-/// What the person should know before they finish.
+/// The end of the summary, which has more on what its first lines only count.
 pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
     let (theme, audit) = (review.look.theme, &review.audit);
     let mut rows = Vec::new();
@@ -72,9 +76,16 @@ pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
         }
     };
     group(
-        "Called resolved, with no edit".into(),
+        "Closed by the agent, with no edit".into(),
         Action::Receipts,
         review.false_claims().map(|receipt| receipt_row(receipt, theme)).collect(),
+    );
+    let receipts = audit.round.iter().flat_map(|round| &round.receipts);
+    let dealt_with = receipts.filter(|receipt| matches!(receipt.state, ReceiptState::Changed | ReceiptState::Answered));
+    group(
+        "Edited or answered".into(),
+        Action::Receipts,
+        dealt_with.map(|receipt| receipt_row(receipt, theme)).collect(),
     );
     let finding = |comment: &Comment| {
         let (severity, text) = (comment.body.severity.as_deref().unwrap_or(""), comment.body.text.lines().next());
@@ -85,7 +96,7 @@ pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
         Action::NextComment,
         review.threads.undecided().map(finding).collect(),
     );
-    if let Some(whole) = audit.whole {
+    if let Some(whole) = audit.whole.as_ref().filter(|_| review.view.since_round) {
         let counts = [(whole.unapproved_lines as usize, "unapproved line"), (whole.flags, "flag")];
         let counts = counts.into_iter().filter(|(count, _)| *count > 0);
         group(
@@ -95,16 +106,11 @@ pub fn summary(viewer: &Viewer, review: &Review) -> Vec<Prose> {
         );
     }
     if let Some(coverage) = &audit.coverage {
-        let title = format!(
-            "The walk left out {} of {}",
-            coverage.changed - coverage.covered,
-            plural(coverage.changed as usize, "changed line")
-        );
-        group(
-            title,
-            Action::Omitted,
-            coverage.omitted.iter().map(|region| vec![(theme.dim, false, format!(" {}", region.place()))]).collect(),
-        );
+        let file = |(region, lines): &(Region, u32)| {
+            let size = if *lines == 0 { "no lines".into() } else { plural(*lines as usize, "line") };
+            vec![(theme.dim, false, format!(" {size:18}")), (theme.text, false, region.path.clone())]
+        };
+        group("Left out of the walk".into(), Action::Omitted, coverage.omitted_files.iter().map(file).collect());
     }
     group("Flags".into(), Action::Receipts, audit.flags.iter().map(|flag| flag_row(flag, theme)).collect());
     group("Runs".into(), Action::Receipts, audit.runs.iter().map(|run| run_row(run, theme)).collect());
@@ -137,9 +143,9 @@ pub fn places(viewer: &Viewer) -> Vec<Item> {
 
 pub fn run_colour(run: &Run, theme: &Theme) -> Colour {
     match (run.stale, run.exit_code) {
-        (true, _) => theme.yellow,
+        (true, 0) => theme.yellow,
         (false, 0) => theme.green,
-        (false, _) => theme.red,
+        (_, _) => theme.red,
     }
 }
 
@@ -152,17 +158,18 @@ fn row(colour: Colour, state: &str, place: &str, text: &str, theme: &Theme) -> P
 }
 
 fn receipt_row(receipt: &Receipt, theme: &Theme) -> Prose {
-    let (colour, state) = match receipt.state {
-        _ if receipt.accepted => (theme.dim, "accepted"),
-        ReceiptState::Open => (theme.yellow, "open"),
-        ReceiptState::Untouched => (theme.red, "untouched"),
-        ReceiptState::Changed => (theme.green, "changed"),
+    let colour = match receipt.state {
+        _ if receipt.accepted => theme.dim,
+        ReceiptState::Open | ReceiptState::Nearby => theme.yellow,
+        ReceiptState::Untouched | ReceiptState::Removed => theme.red,
+        ReceiptState::Changed | ReceiptState::Answered => theme.green,
     };
+    let state = if receipt.accepted { "accepted" } else { receipt.state.name() };
     row(colour, state, &receipt.location, receipt.text.lines().next().unwrap_or(""), theme)
 }
 
 fn run_row(run: &Run, theme: &Theme) -> Prose {
-    row(run_colour(run, theme), run.verdict(), &run.command, &format!("exit {}", run.exit_code), theme)
+    row(run_colour(run, theme), run.verdict(), &run.label(), &format!("exit {}", run.exit_code), theme)
 }
 
 fn flag_row(flag: &Flag, theme: &Theme) -> Prose {

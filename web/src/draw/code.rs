@@ -57,6 +57,10 @@ fn row(line: &mut Line, review: &Review, at: Position, part: usize, selection: O
             start(line, theme.page);
             line.pad(1).prose(&rows[row.offset as usize]);
         }
+        (Kind::Withdrawn { rows, .. }, _) => {
+            start(line, theme.page.mix(theme.wash(theme.red), 13));
+            line.prose(&rows[row.offset as usize]);
+        }
         (Kind::Fold(heading), Some(diff)) => {
             start(line, theme.page);
             let count = row.segment.lines.old.len().max(row.segment.lines.new.len());
@@ -130,7 +134,9 @@ impl Pane<'_> {
             numbered.contains(&span.side) && row.lines[span.side].is_some_and(|line| span.lines.contains(line))
         };
         let moved = diff.moved.iter().find(|moved| change.is_some() && covers(moved.span));
+        let is_restored = side == Side::New && review.approvals.is_restored(diff.file, number);
         let hue = change.map(|_| if side == Side::Old { theme.red } else { theme.green });
+        let hue = hue.or(is_restored.then_some(theme.yellow));
         let step = review.current_step().filter(|step| step.span.side == side);
         let is_highlighted = step.is_some_and(|step| step.highlight.iter().any(|lines| lines.contains(number)));
         let has_cursor = self.is_cursor_row && (numbered.len() == 2 || row.line(review.side) == own);
@@ -233,6 +239,9 @@ impl Pane<'_> {
         }
         if let Some(flag) = flag.filter(|_| has_ended) {
             line.pad(2).add(theme.yellow, &flag.message);
+        }
+        if has_ended && is_restored && !review.approvals.is_restored(diff.file, number.saturating_sub(1)) {
+            line.pad(2).add(theme.yellow, "back, though you approved its removal");
         }
         if has_ended && change.is_some() {
             if code.crlf && diff.line_endings_differ {

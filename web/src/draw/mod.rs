@@ -5,6 +5,7 @@ mod checks;
 mod code;
 mod head;
 mod pages;
+mod summary;
 mod tree;
 
 pub use pages::item_count;
@@ -24,6 +25,8 @@ pub enum Click {
     Folder(String),
     /// A row of a list.
     Item(usize),
+    /// A line of the summary that says what is outstanding.
+    Link(usize),
 }
 
 #[derive(Default)]
@@ -69,6 +72,6 @@ impl Screen {
     }
 }
 
-fn plural(count: usize, noun: &str) -> String {
+pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

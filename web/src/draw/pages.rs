@@ -1,13 +1,13 @@
 //! Whole-screen pages: idle, help, the summary, and the lists of steps and sessions.
 
-use super::{Click, Screen, checks, plural};
+use super::{Click, Screen, checks, plural, summary};
 use crate::keymap::Keymap;
 use crate::layout::Prose;
 use crate::paint::{Line, Theme, tail, width, wrap};
-use crate::review::{Review, comment_rows};
+use crate::review::Review;
 use crate::viewer::{PageKind, Viewer};
-use docent_protocol::keys::{Action, GROUPS};
-use docent_protocol::{Comment, deliverable};
+use docent_protocol::Verdict;
+use docent_protocol::keys::{Action, GROUPS, Scope};
 
 const MAX_WIDTH: usize = 120;
 const HELP_COLUMN: usize = 54;
@@ -33,6 +33,9 @@ pub fn draw(screen: &mut Screen, viewer: &Viewer) {
     let look = viewer.look();
     let (theme, columns, height) =
         (look.theme, look.columns.saturating_sub(4).min(MAX_WIDTH), look.rows.saturating_sub(4));
+    if let Some(review) = viewer.review.as_ref().filter(|_| viewer.keymap().on_summary) {
+        return summary::draw(screen, viewer, review, columns);
+    }
     let position = viewer.page.as_ref().map_or(0, |page| page.position);
     let (title, items, text) = content(viewer, position, columns);
     let is_list = !items.is_empty();
@@ -81,11 +84,19 @@ fn content(viewer: &Viewer, position: usize, columns: usize) -> (Prose, Vec<Item
         (Some(PageKind::Help), _) => (title("Keys"), Vec::new(), help(viewer.keymap(), columns, theme)),
         (Some(PageKind::Sessions), _) => (title("Sessions"), list(sessions(viewer, theme)), say("No sessions.")),
         (Some(PageKind::Steps), Some(review)) => (title("Steps"), list(steps(review)), Vec::new()),
-        (Some(PageKind::Summary), Some(review)) => {
-            (title("Summary"), Vec::new(), [summary(viewer, review, columns), checks::summary(viewer, review)].concat())
-        }
         (Some(PageKind::Checks), Some(review)) => {
-            (title("Receipts, runs and flags"), checks::checks(review, position, columns), say("Nothing to show."))
+            let mut heading = title("Receipts, runs and flags");
+            let state = match (review.has_audit, review.audit.failures.first()) {
+                (false, _) => Some("Still checking.".to_owned()),
+                (true, Some(failure)) => Some(format!("A check failed: {failure}")),
+                (true, None) => None,
+            };
+            heading.extend(state.iter().map(|state| (theme.yellow, false, format!("  {state}"))));
+            (
+                heading,
+                checks::checks(review, position, columns),
+                say(if state.is_none() { "Nothing to show." } else { "" }),
+            )
         }
         (Some(PageKind::Report), _) => (title("Report"), Vec::new(), say(&viewer.assist.report)),
         (Some(PageKind::Places), _) => {
@@ -107,7 +118,8 @@ fn idle(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
     let command = |command: &str, what: &str| {
         vec![(theme.green, false, format!("  {command:26}")), (theme.dim, false, what.to_owned())]
     };
-    let mut rows = vec![
+    let mut rows = farewell(viewer, theme);
+    rows.extend([
         match (viewer.is_disconnected(), viewer.outbox.len()) {
             (false, _) => say("Waiting for something to review. It will appear here."),
             (true, 0) => say("The daemon has stopped. Any of these commands starts it again."),
@@ -115,14 +127,14 @@ fn idle(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
         },
         Vec::new(),
         say("In a repository, run:"),
-        command("docent", "all uncommitted work"),
-        command("docent diff main...", "a branch's commits"),
+        command("docent", "this branch, committed or not"),
+        command("docent diff HEAD", "only what is not committed"),
         command("docent show", "the last commit"),
         command("docent walk steps.json", "a guided tour"),
         Vec::new(),
         say("An agent can start a walk by posting its steps to /terminal/walk."),
         command("docent skill", "prints what it needs to know"),
-    ];
+    ]);
     let waiting = viewer.sessions.iter().filter(|session| !session.finished && session.windows == 0).count();
     if waiting > 0 {
         let key = viewer.keymap().key(Action::Sessions);
@@ -138,14 +150,44 @@ fn idle(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
     rows
 }
 
+/// What the last finish in this window sent, and whether an agent has taken it.
+fn farewell(viewer: &Viewer, theme: &Theme) -> Vec<Prose> {
+    let Some(farewell) = &viewer.farewell else { return Vec::new() };
+    let title = (theme.dim, false, format!("  {}", farewell.title));
+    let Some(delivery) = &farewell.delivery else {
+        return vec![vec![(theme.yellow, true, "Not delivered yet.".into()), title], Vec::new()];
+    };
+    let comments = plural(delivery.comments, "comment");
+    let (colour, sent) = match delivery.verdict {
+        Some(Verdict::Approved) if delivery.comments == 0 => (theme.green, "Sent: approved.".into()),
+        Some(Verdict::Approved) => (theme.green, format!("Sent: approved, with {comments}.")),
+        Some(Verdict::Changes) => (theme.text, format!("Sent: changes asked for, in {comments}.")),
+        Some(Verdict::None) => (theme.text, "Sent: finished without approval, and with no comments.".into()),
+        None => (theme.text, format!("Left for later, with {comments} so far.")),
+    };
+    let taken = match (farewell.collected, delivery.verdict) {
+        (true, Some(_)) => (theme.dim, false, "An agent has taken it.".into()),
+        (true, None) => (theme.dim, false, "The agent has been told.".into()),
+        (false, _) => (theme.yellow, false, "No agent has taken it yet. `docent session wait` prints it.".into()),
+    };
+    let problem = delivery
+        .problem
+        .iter()
+        .map(|problem| vec![(theme.red, false, format!("The round was not recorded in full: {problem}"))]);
+    [vec![(colour, true, sent), title], vec![taken]].into_iter().chain(problem).chain([Vec::new()]).collect()
+}
+
 fn help(keymap: Keymap, columns: usize, theme: &Theme) -> Vec<Prose> {
     let group = |(name, bindings): &(&str, &'static [docent_protocol::keys::Binding])| {
-        let rows = bindings.iter().filter(|binding| binding.scope.covers(keymap.walk)).map(|binding| {
-            vec![
-                (theme.accent, true, format!("  {:16}", keymap.keys(binding).collect::<Vec<_>>().join(" "))),
-                (theme.dim, false, binding.help.to_owned()),
-            ]
-        });
+        let rows = bindings
+            .iter()
+            .filter(|binding| binding.scope.covers(keymap.walk) || binding.scope == Scope::Summary)
+            .map(|binding| {
+                vec![
+                    (theme.accent, true, format!("  {:16}", keymap.keys(binding).collect::<Vec<_>>().join(" "))),
+                    (theme.dim, false, binding.help.to_owned()),
+                ]
+            });
         [vec![(theme.text, true, name.to_string())]].into_iter().chain(rows).chain([Vec::new()]).collect::<Vec<Prose>>()
     };
     let (left, right) = GROUPS.split_at(if columns >= 2 * HELP_COLUMN { 2 } else { GROUPS.len() });
@@ -208,52 +250,4 @@ fn steps(review: &Review) -> Vec<Prose> {
         ]
     };
     (0..).zip(&review.view.steps).map(row).collect()
-}
-
-fn summary(viewer: &Viewer, review: &Review, columns: usize) -> Vec<Prose> {
-    let theme = review.look.theme;
-    let mut comments: Vec<&Comment> =
-        if review.is_walk() { review.threads.all().iter().collect() } else { deliverable(review.threads.all()) };
-    let own = comments.iter().filter(|comment| comment.is_the_persons()).count();
-    let keys = viewer.keymap();
-    let next = format!(
-        "  Press {} or {} to finish, {} to go back.",
-        keys.key(Action::Open),
-        keys.key(Action::Quit),
-        keys.key(Action::Previous)
-    );
-    let mut rows =
-        vec![vec![(theme.text, false, format!("{} for the agent.", plural(own, "comment"))), (theme.dim, false, next)]];
-    for draft in viewer.drafts() {
-        rows.extend([
-            Vec::new(),
-            vec![(theme.yellow, true, "Draft, not sent".into()), (theme.dim, false, format!("  {}", draft.label))],
-        ]);
-        rows.extend(
-            wrap(&draft.body.text, columns.saturating_sub(5))
-                .into_iter()
-                .map(|line| vec![(theme.yellow, false, "┃    ".into()), (theme.text, false, line)]),
-        );
-    }
-    let group = |comment: &Comment| match review.view.steps.get(comment.step.unwrap_or(0) as usize) {
-        Some(step) => {
-            (comment.step.unwrap_or(0) as usize, format!("{}. {}", comment.step.unwrap_or(0) + 1, step.title))
-        }
-        None => (
-            comment.file().and_then(|file| review.position_of(file)).map_or(0, |index| index + 1),
-            comment.place.as_ref().map_or("Whole review".into(), |place| place.path.clone()),
-        ),
-    };
-    comments.sort_by_cached_key(|comment| {
-        (group(comment), comment.span().map(|span| span.lines.first).filter(|_| !review.is_walk()))
-    });
-    for comments in comments.chunk_by(|a, b| group(a) == group(b)) {
-        rows.extend([Vec::new(), vec![(theme.text, true, group(comments[0]).1)]]);
-        for comment in comments {
-            let mut own_rows = comment_rows(comment, review, review.is_walk(), columns);
-            own_rows[0].extend(comment.is_new.then(|| (theme.green, false, " · new".into())));
-            rows.extend(own_rows);
-        }
-    }
-    rows
 }

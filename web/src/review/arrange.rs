@@ -5,7 +5,7 @@ use crate::code::Shape;
 use crate::layout::{Kind, Layout, Plan, Prose};
 use crate::paint::{Colour, wrap};
 use crate::words::{self, Emphasis, RUN_LINES};
-use docent_protocol::{Comment, FileDiff, FileId, Remark, Side, Sides, Source, Span, across};
+use docent_protocol::{Comment, FileDiff, FileId, Remark, Side, Sides, Source, Span, Withdrawn, across};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -123,6 +123,16 @@ impl Review {
                 Remark::Info(_) => {}
             }
         }
+        let approved = self.approvals.of(diff.file).filter(|approved| compares && !approved.whole);
+        if let Some(remark) = approved.and_then(|approved| approved.remark.as_ref()) {
+            layout.push(self.prose(theme.yellow, &format!("⚠ {remark}")));
+        }
+        layout.first_code_row = layout.rows;
+        let (withdrawn, restored) = approved.map_or((&[][..], &[][..]), |own| (&own.withdrawn[..], &own.restored[..]));
+        let (at_top, further_down): (Vec<_>, Vec<_>) = withdrawn.iter().partition(|withdrawn| withdrawn.before <= 1);
+        for withdrawn in at_top {
+            layout.push(self.withdrawn(withdrawn, section, diff));
+        }
         let step = if let Section::Step { index, .. } = section { self.view.steps.get(index as usize) } else { None };
         let main = if diff.texts.new.is_some() { Side::New } else { Side::Old };
         let own_span = |comment: &Comment| comment.span_in_view().filter(|_| comment.file() == Some(diff.file));
@@ -130,10 +140,15 @@ impl Review {
         shown.extend(step.map(|step| step.span.lines.range()));
         if compares && !diff.partial {
             shown.extend(comments.iter().filter_map(|comment| own_span(comment)).map(|span| around(diff, span)));
+            let places =
+                withdrawn.iter().map(|withdrawn| withdrawn.before..withdrawn.before).chain(restored.iter().cloned());
+            shown.extend(
+                places.map(|lines| lines.start.saturating_sub(CONTEXT).max(1)..lines.end.saturating_add(CONTEXT)),
+            );
         }
         let (changes, hunks) = if compares { (&diff.changes[..], &diff.hunks[..]) } else { (&[][..], &[][..]) };
         let totals = Sides::each(|side| diff.texts[side].filter(|_| compares || side == main).map(|text| text.lines));
-        let above_code = layout.rows.saturating_sub(1);
+        let above_code = layout.first_code_row.saturating_sub(1);
         layout.push_code(Plan { changes, hunks, totals, shown, split: self.is_split(section), partial: diff.partial });
         if !compares && layout.rows == 0 {
             layout.push(self.prose(
@@ -152,12 +167,64 @@ impl Review {
         let is_right =
             |comment: &Comment| self.is_split(section) && own_span(comment).is_some_and(|span| span.side == Side::New);
         let indent = |comment: &Comment| indent + if is_right(comment) { self.body_width() / 2 } else { 0 };
-        let extras = comments
-            .iter()
-            .map(|comment| (row(comment), self.comment(comment, indent(comment), comment.file() != Some(diff.file))))
-            .collect();
+        let row_above = |withdrawn: &Withdrawn| {
+            layout.row_of(Side::New, withdrawn.before).map_or(last_row, |row| row.saturating_sub(1))
+        };
+        let mut extras: Vec<_> =
+            further_down.into_iter().map(|run| (row_above(run), self.withdrawn(run, section, diff))).collect();
+        extras.extend(
+            comments.iter().map(|comment| {
+                (row(comment), self.comment(comment, indent(comment), comment.file() != Some(diff.file)))
+            }),
+        );
+        let first_code_row = layout.first_code_row;
         layout.insert(extras);
+        layout.first_code_row = first_code_row;
         layout.find_hunks(changes, hunks);
+        // What is unapproved outside any hunk is a place to stop at too.
+        let is_outside_hunks = |line: &u32| {
+            hunks
+                .get(hunks.partition_point(|hunk| hunk.lines.new.end < *line))
+                .is_none_or(|hunk| hunk.lines.new.start > *line)
+        };
+        let withdrawn_rows = withdrawn
+            .iter()
+            .filter(|run| is_outside_hunks(&run.before))
+            .filter_map(|run| layout.withdrawn_row(run.id, 0));
+        let restored_rows = restored
+            .iter()
+            .map(|lines| lines.start)
+            .filter(is_outside_hunks)
+            .filter_map(|line| layout.row_of(Side::New, line));
+        let stops: Vec<_> = withdrawn_rows.chain(restored_rows).collect();
+        layout.hunk_rows.extend(stops);
+        layout.hunk_rows.sort_unstable();
+    }
+
+    /// The lines are wrapped, so that none of them is ever cut off.
+    fn withdrawn(&self, withdrawn: &Withdrawn, section: Section, diff: &FileDiff) -> Kind {
+        let (theme, gutter) = (self.look.theme, self.gutter(section, diff));
+        let row = |sign: &str, colour, text: String| {
+            vec![
+                (theme.text, false, " ".repeat(gutter.saturating_sub(3))),
+                (theme.red, false, format!("{sign} ")),
+                (colour, false, text),
+            ]
+        };
+        let label = match withdrawn.is_conflict {
+            true => "Resolved in a rebase. Before it, you had approved:",
+            false => "You approved this, and it is gone:",
+        };
+        let mut rows = vec![row(" ", theme.yellow, label.into())];
+        for line in &withdrawn.lines {
+            let parts = wrap(if line.is_empty() { " " } else { line }, self.body_width().saturating_sub(gutter + 1));
+            rows.extend((0..).zip(parts).map(|(nth, part)| row(if nth == 0 { "-" } else { " " }, theme.text, part)));
+        }
+        let more = (withdrawn.count as usize).saturating_sub(withdrawn.lines.len());
+        if more > 0 {
+            rows.push(row(" ", theme.dim, format!("and {more} more")));
+        }
+        Kind::Withdrawn { id: withdrawn.id, before: withdrawn.before, rows: rows.into(), is_complete: more == 0 }
     }
 
     fn arrange_preface(&self) -> Layout {

@@ -44,11 +44,11 @@ impl Review {
         Some(receipt.state).filter(|state| *state != ReceiptState::Open && !receipt.accepted)
     }
 
-    /// Comments that were called resolved with no edit, and that the person has not looked at.
+    /// Comments that the agent has closed with nothing to show for it, and that the person has not looked at.
     pub fn false_claims(&self) -> impl Iterator<Item = &Receipt> {
         let receipts = self.audit.round.iter().flat_map(|round| &round.receipts);
         receipts.filter(|receipt| {
-            receipt.state == ReceiptState::Untouched
+            receipt.state.is_doubtful()
                 && !receipt.accepted
                 && self.threads.get(&receipt.comment).is_none_or(|comment| comment.resolved)
         })
@@ -60,11 +60,14 @@ impl Review {
         let count = |state| round.receipts.iter().filter(|receipt| receipt.state == state).count();
         let counts = [
             (count(ReceiptState::Changed), "resolved with an edit"),
+            (count(ReceiptState::Answered), "answered"),
+            (count(ReceiptState::Nearby), "resolved with only an edit nearby"),
             (count(ReceiptState::Untouched), "resolved with no edit"),
+            (count(ReceiptState::Removed), "removed by the agent"),
             (count(ReceiptState::Open), "still open"),
             (
-                round.unrequested.len(),
-                if round.unrequested.len() == 1 {
+                round.unrequested_count,
+                if round.unrequested_count == 1 {
                     "edit that you did not ask for"
                 } else {
                     "edits that you did not ask for"

@@ -5,8 +5,10 @@
 
 mod aim;
 mod approvals;
+mod approving;
 mod arrange;
 mod checks;
+mod exposure;
 mod moves;
 mod receive;
 mod search;
@@ -17,7 +19,9 @@ mod tree;
 mod wishes;
 
 pub use aim::Aim;
+pub use approving::{NotApproved, Undrawn};
 pub use checks::{Check, Spot, spot_of};
+pub use exposure::{Exposure, Sight};
 pub use search::Search;
 pub use stream::{Position, Top};
 pub use threads::{Threads, comment_rows};
@@ -76,6 +80,9 @@ pub struct Review {
     pub marks: Vec<Mark>,
     pub approvals: approvals::Approvals,
     pub audit: Audit,
+    /// Until it is set, an empty audit means only that none has come.
+    pub has_audit: bool,
+    pub exposure: Exposure,
     pub tree: Tree,
     pub filter: String,
     pub search: Option<Search>,
@@ -117,6 +124,8 @@ impl Review {
             marks: Vec::new(),
             approvals: Default::default(),
             audit: Audit::default(),
+            has_audit: false,
+            exposure: Exposure::default(),
             tree: Tree::default(),
             filter: String::new(),
             search: None,

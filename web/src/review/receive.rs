@@ -31,12 +31,13 @@ impl Review {
                     self.hides_agent_notes &= !self.threads.store(complete, changed, &removed);
                     must_merge = true;
                 }
-                ToViewer::Approvals(approved) => {
-                    self.approvals.store(approved);
+                ToViewer::Approvals { complete, changed, removed } => {
+                    self.approvals.store(complete, changed, &removed);
                     must_merge = true;
                 }
                 ToViewer::Audit(audit) => {
                     self.audit = *audit;
+                    self.has_audit = true;
                     self.invalidate(None);
                 }
                 ToViewer::Done { .. } => must_merge = true,
@@ -73,7 +74,7 @@ impl Review {
     }
 
     fn merge<'a>(&mut self, outbox: impl Iterator<Item = &'a Operation> + Clone) {
-        self.threads.merge(&self.view.id, outbox.clone());
+        self.threads.merge(&self.view, outbox.clone());
         self.merge_approvals(outbox);
         self.invalidate(None);
     }

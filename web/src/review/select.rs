@@ -34,7 +34,11 @@ impl Review {
                 .filter(|comment| comment.file() == self.current_file().map(|file| file.id))?
                 .span()
                 .map(|span| (span.side, span.lines.first)),
-            _ => above().or_else(below),
+            Kind::Withdrawn { before, .. } => {
+                let new = self.diff(self.sections[self.cursor.section])?.texts.new.filter(|text| text.lines > 0);
+                new.map(|text| (Side::New, (*before).clamp(1, text.lines))).or_else(below).or_else(above)
+            }
+            Kind::Code(_) | Kind::Folded(_) | Kind::Prose(_) => above().or_else(below),
         }
     }
 
@@ -69,7 +73,14 @@ impl Review {
         let section = self.sections[self.cursor.section];
         let layout = self.layout(section);
         let from = layout.row_of(start_side, start)?;
-        let code: Vec<_> = layout.code(from.min(self.cursor.row)..from.max(self.cursor.row) + 1).collect();
+        let mut rows = from.min(self.cursor.row)..from.max(self.cursor.row) + 1;
+        // A patch does not have the lines between its hunks, so a selection ends at the first gap.
+        if self.diff(section).is_some_and(|diff| diff.partial) {
+            let is_gap = |row: &u32| layout.row(*row).is_some_and(|row| matches!(row.segment.kind, Kind::Fold(_)));
+            rows = (rows.start..from).rfind(is_gap).unwrap_or(rows.start)
+                ..(from..rows.end).find(is_gap).unwrap_or(rows.end);
+        }
+        let code: Vec<_> = layout.code(rows).collect();
         let changes_on = |side: Side| code.iter().any(|(lines, change)| change.is_some() && !lines[side].is_empty());
         let preferred = if self.is_split(section) {
             start_side
@@ -97,7 +108,7 @@ impl Review {
     pub fn quote(&self, span: Span) -> (String, bool) {
         let diff = self.diff(self.sections[self.cursor.section]);
         let lines: Vec<_> =
-            span.lines.range().map_while(|line| Some(self.code(diff?, span.side, line)?.text.as_str())).collect();
+            span.lines.range().map_while(|line| Some(self.code(diff?, span.side, line)?.source())).collect();
         (lines.join("\n"), lines.len() == span.lines.range().len())
     }
 
@@ -111,7 +122,7 @@ impl Review {
                 // It is only a fallback, and the browser's storage is small.
                 quote.truncate(quote.floor_char_boundary(16 << 10));
                 let line = |line: u32| {
-                    Some(self.code(self.diffs.get(&file)?, span.side, line)?.text.clone())
+                    Some(self.code(self.diffs.get(&file)?, span.side, line)?.source().to_owned())
                         .filter(|text| text.len() < 1000)
                 };
                 let mut above: Vec<_> = (1..span.lines.first).rev().take(NEIGHBOURS).map_while(line).collect();

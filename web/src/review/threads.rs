@@ -2,7 +2,9 @@
 
 use crate::layout::Prose;
 use crate::paint::wrap;
-use docent_protocol::{Comment, Deed, FileId, Operation, Place, ReceiptState, Side, Source, Target, Verdict, visible};
+use docent_protocol::{
+    Comment, Deed, FileId, Judgement, Operation, Place, ReceiptState, SessionView, Side, Source, Target, visible,
+};
 use std::collections::{HashMap, HashSet};
 
 /// How much of an outdated comment's code is shown.
@@ -31,7 +33,7 @@ impl Threads {
 
     /// A model's findings that have been neither kept nor dismissed.
     pub fn undecided(&self) -> impl Iterator<Item = &Comment> {
-        self.all.iter().filter(|comment| comment.verdict == Some(Verdict::Pending))
+        self.all.iter().filter(|comment| comment.verdict == Some(Judgement::Pending))
     }
 
     pub fn get(&self, id: &str) -> Option<&Comment> {
@@ -68,15 +70,31 @@ impl Threads {
         is_news
     }
 
-    pub(super) fn merge<'a>(&mut self, session: &str, outbox: impl Iterator<Item = &'a Operation>) {
+    pub(super) fn merge<'a>(&mut self, view: &SessionView, outbox: impl Iterator<Item = &'a Operation>) {
         let mut comments = self.stored.clone();
         self.unsent.clear();
-        for operation in outbox.filter(|operation| operation.session == session) {
+        for operation in
+            outbox.filter(|operation| operation.session == view.id || view.inherits.contains(&operation.session))
+        {
             let position = |id: &str| comments.iter().position(|comment| comment.id == id);
             match &operation.deed {
                 Deed::Add { .. } if position(&operation.id).is_some() => {}
                 Deed::Add { target, step, body } => {
-                    let step = step.as_ref().filter(|step| step.walk == session).map(|step| step.step);
+                    let in_file = || match target {
+                        Target::File { file, .. } | Target::Lines { file, .. } => {
+                            view.steps.iter().position(|step| step.file == *file).map(|index| index as u32)
+                        }
+                        Target::Review | Target::Reply { .. } => None,
+                    };
+                    let step = step.as_ref().filter(|step| step.walk == view.id).map(|step| step.step).or_else(in_file);
+                    // A reply by the person reopens its thread.
+                    if let Target::Reply { to } = target
+                        && let Some(first) =
+                            position(to).and_then(|index| position(comments[index].parent.as_ref().unwrap_or(to)))
+                    {
+                        comments[first].resolved = false;
+                    }
+                    let position = |id: &str| comments.iter().position(|comment| comment.id == id);
                     let draft = Comment {
                         id: operation.id.clone(),
                         body: body.clone(),
@@ -122,7 +140,7 @@ impl Threads {
                 Deed::Delete { comment } => {
                     comments.retain(|other| other.id != *comment && other.parent.as_ref() != Some(comment))
                 }
-                Deed::Judge { comment, verdict: Verdict::Dismissed } => comments.retain(|other| other.id != *comment),
+                Deed::Judge { comment, verdict: Judgement::Dismissed } => comments.retain(|other| other.id != *comment),
                 Deed::Judge { comment, verdict } => {
                     position(comment).into_iter().for_each(|index| comments[index].verdict = Some(*verdict))
                 }
@@ -171,7 +189,7 @@ pub fn comment_rows(comment: &Comment, review: &super::Review, names_file: bool,
         });
         facts.extend(comment.labels().map(String::from));
     }
-    facts.extend((comment.verdict == Some(Verdict::Pending)).then(|| "keep or dismiss".into()));
+    facts.extend((comment.verdict == Some(Judgement::Pending)).then(|| "keep or dismiss".into()));
     facts.extend(threads.unsent.contains(&comment.id).then(|| "not sent yet".into()));
     let (is_reply, bar) = (comment.parent.is_some(), || (edge, false, "┃ ".to_owned()));
     let is_odd = !comment.resolved && (comment.is_outdated() || threads.unsent.contains(&comment.id));
@@ -188,7 +206,10 @@ pub fn comment_rows(comment: &Comment, review: &super::Review, names_file: bool,
     rows[0].extend(receipt.map(|state| match state {
         ReceiptState::Untouched if comment.place.is_none() => (theme.red, true, " · but no edit was named".into()),
         ReceiptState::Untouched => (theme.red, true, " · but this code is the same".into()),
-        _ => (theme.green, false, " · edited".into()),
+        ReceiptState::Nearby => (theme.yellow, true, " · but these lines are the same; an edit is close by".into()),
+        ReceiptState::Answered => (theme.dim, false, " · answered".into()),
+        ReceiptState::Changed => (theme.green, false, " · edited".into()),
+        ReceiptState::Open | ReceiptState::Removed => (theme.dim, false, String::new()),
     }));
     let mut add = |colour, text: &str| {
         rows.extend(

@@ -60,6 +60,12 @@ impl Shell {
             let is_pressed = is_pressed.clone();
             self.on(&window(), name, move |shell, event| shell.dragged(event.unchecked_ref(), &is_pressed));
         }
+        // An edit that no watcher saw must show when the person comes back.
+        self.on(&window(), "focus", |shell, event| {
+            if event.target().is_some_and(|target| target == EventTarget::from(window())) {
+                shell.update(Viewer::look_again);
+            }
+        });
         if let Some(query) = dark_scheme().filter(|_| self.options.owned) {
             self.on(&query, "change", |shell, _| shell.update(|viewer| viewer.prefer_dark(shell.prefers_dark())));
         }
@@ -112,7 +118,8 @@ impl Shell {
                 let (event, (x, y)): (&MouseEvent, _) = (event.unchecked_ref(), self.cell(event.unchecked_ref()));
                 if event.button() == 0 && !event.alt_key() {
                     is_pressed.set(true);
-                    self.update(|viewer| viewer.mouse(Mouse::Press { x, y }));
+                    let press = if event.detail() > 1 { Mouse::PressAgain { x, y } } else { Mouse::Press { x, y } };
+                    self.update(|viewer| viewer.mouse(press));
                 }
                 // xterm.js goes on to select words and parts of a row, unless the click opened the field.
                 if self.field.borrow().is_none() && self.is_active.get() {
@@ -137,7 +144,7 @@ impl Shell {
         if self.options.owned {
             self.term.hurry();
         }
-        if self.update(|viewer| viewer.key(&key)) {
+        if self.update(|viewer| if event.repeat() { viewer.held_key(&key) } else { viewer.key(&key) }) {
             event.prevent_default();
         }
     }

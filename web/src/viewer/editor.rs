@@ -2,8 +2,9 @@
 
 use super::{Effect, Viewer};
 use docent_protocol::keys::Action;
-use docent_protocol::{Ask, Body, Deed, Side, Source, StepRef, Target, ToHost};
+use docent_protocol::{Ask, Body, Deed, SessionView, Side, Source, StepRef, Target, ToHost};
 use serde::{Deserialize, Serialize};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 const KEY: &str = "draft/";
 
@@ -39,12 +40,17 @@ pub enum Editing {
 pub struct Draft {
     id: String,
     session: String,
+    #[serde(default)]
+    review: Option<String>,
     purpose: Purpose,
     pub label: String,
     pub body: Body,
     original: Option<String>,
     /// The page went away while it was being typed.
     was_open: bool,
+    /// Unset if it came from storage, where another tab may have it too.
+    #[serde(skip)]
+    is_own: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -62,7 +68,7 @@ pub fn restore(stored: &[(String, String)]) -> Vec<Draft> {
 }
 
 impl Purpose {
-    /// The same code is the same place, even if an edit has moved it.
+    /// The same code is the same place, even if an edit has moved it or another walk shows it.
     fn is_same(&self, other: &Purpose) -> bool {
         match (self, other) {
             (
@@ -73,7 +79,10 @@ impl Purpose {
                     step: other_step,
                 },
             ) => {
-                (file, step) == (other_file, other_step)
+                let is_other_walk =
+                    step.as_ref().zip(other_step.as_ref()).is_some_and(|(own, other)| own.walk != other.walk);
+                file == other_file
+                    && (step == other_step || is_other_walk)
                     && if text == other_text { span == other_span } else { quote == other_quote }
             }
             _ => self == other,
@@ -84,6 +93,16 @@ impl Purpose {
 impl Viewer {
     /// Call it whenever the field's content changes.
     pub fn typed(&mut self, body: Body) {
+        // Two tabs that edit one stored draft each go on with a draft of their own.
+        if let Some(Editing::Comment { draft, .. }) = self.editing.as_mut()
+            && !draft.is_own
+            && draft.body != body
+        {
+            let shared = Draft::clone(draft);
+            draft.id = self.outbox.new_id();
+            draft.is_own = true;
+            self.keep(shared, false);
+        }
         match (&mut self.editing, &mut self.review) {
             (Some(Editing::Comment { draft, unchanged }), _) => {
                 draft.body = body;
@@ -107,15 +126,16 @@ impl Viewer {
                 }
                 review.iter_mut().for_each(|review| review.end_selection());
                 if !body.is_empty() {
+                    let id = draft.operation_id();
                     let deed = match draft.purpose.clone() {
                         Purpose::Add { target, step } => Deed::Add { target, step, body },
                         Purpose::Edit { comment } => Deed::Edit { comment, body },
                     };
-                    if self.review.as_ref().is_none_or(|review| review.view.id != draft.session) {
+                    if self.review.as_ref().is_none_or(|review| !draft.belongs_to(&review.view)) {
                         self.notice = Some("Kept with the review that you wrote it in: see `docent comments`".into());
                     }
-                    self.perform(Some(draft.id.clone()), draft.session.clone(), deed);
-                    self.review.iter_mut().for_each(|review| review.bring_into_view(&draft.id));
+                    self.perform(Some((id.clone(), draft.review.clone())), draft.session.clone(), deed);
+                    self.review.iter_mut().for_each(|review| review.bring_into_view(&id));
                 }
                 self.keep(draft, false);
             }
@@ -148,12 +168,7 @@ impl Viewer {
 
     /// The drafts of the session in view.
     pub(crate) fn drafts(&self) -> impl Iterator<Item = &Draft> {
-        let is_own = |draft: &Draft, id: &String| {
-            draft.session == *id || matches!(&draft.purpose, Purpose::Add { step: Some(step), .. } if step.walk == *id)
-        };
-        self.drafts
-            .iter()
-            .filter(move |draft| self.review.as_ref().is_some_and(|review| is_own(draft, &review.view.id)))
+        self.drafts.iter().filter(|draft| self.review.as_ref().is_some_and(|review| draft.belongs_to(&review.view)))
     }
 
     pub(super) fn prompt(&mut self, editing: Editing) {
@@ -224,17 +239,18 @@ impl Viewer {
         let beside = on_step
             .is_none()
             .then(|| (review.tree_width(), review.head_height().saturating_add_signed(review.cursor_y())));
-        let (session, kept) = (
-            review.view.id.clone(),
-            self.drafts()
-                .find(|draft| draft.purpose.is_same(&purpose))
-                .map(|kept| (kept.id.clone(), kept.body.clone())),
-        );
-        let (id, mut start) = kept.unwrap_or_else(|| (self.outbox.new_id(), body.clone()));
+        let (session, in_review) = (review.view.id.clone(), review.view.review.clone());
+        let kept = self.drafts().find(|draft| draft.purpose.is_same(&purpose));
+        let kept = kept.map(|kept| (kept.id.clone(), kept.body.clone(), kept.is_own));
+        let (id, mut start, is_own) = kept.unwrap_or_else(|| (self.outbox.new_id(), body.clone(), true));
         if action == Action::Suggest {
             start.suggestion = start.suggestion.or(original.clone());
         }
-        self.open(Draft { id, session, purpose, label, body: start, original, was_open: true }, body, beside);
+        self.open(
+            Draft { id, session, review: in_review, purpose, label, body: start, original, was_open: true, is_own },
+            body,
+            beside,
+        );
     }
 
     /// Opens the first draft, from the summary.
@@ -281,6 +297,18 @@ impl Viewer {
 }
 
 impl Draft {
+    fn belongs_to(&self, view: &SessionView) -> bool {
+        let is_its = |id: &String| *id == view.id || view.inherits.contains(id);
+        is_its(&self.session) || matches!(&self.purpose, Purpose::Add { step: Some(step), .. } if is_its(&step.walk))
+    }
+
+    /// The same text from two tabs is one comment, and two texts are two.
+    fn operation_id(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        (&self.id, serde_json::to_string(&self.content()).ok()).hash(&mut hasher);
+        format!("{:012x}", hasher.finish() >> 16)
+    }
+
     /// What would be sent: trimmed, and without a suggestion that changes nothing.
     fn content(&self) -> Body {
         let suggestion = self.body.suggestion.clone().filter(|suggestion| Some(suggestion) != self.original.as_ref());

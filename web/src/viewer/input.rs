@@ -1,25 +1,65 @@
 //! Keys and the mouse.
 
 use super::editor::Editing;
-use super::{Effect, Page, PageKind, Viewer};
+use super::{Confirmation, Effect, Page, PageKind, Viewer};
 use crate::draw::{Click, item_count};
 use crate::review::{Aim, Section};
 use docent_protocol::keys::Action;
-use docent_protocol::{Deed, Finish, Source, ToHost, Verdict, deliverable, markdown};
+use docent_protocol::{Deed, Judgement, Source, ToHost, markdown};
 
 /// Positions are cells, and distances are rows and columns.
 #[derive(Clone, Copy, Debug)]
 pub enum Mouse {
-    Press { x: usize, y: usize },
-    Drag { x: usize, y: usize },
+    Press {
+        x: usize,
+        y: usize,
+    },
+    /// The second press of a double click, or a later one.
+    PressAgain {
+        x: usize,
+        y: usize,
+    },
+    Drag {
+        x: usize,
+        y: usize,
+    },
     Release,
-    Wheel { x: usize, down: isize, right: isize },
+    Wheel {
+        x: usize,
+        down: isize,
+        right: isize,
+    },
 }
 
 impl Viewer {
     /// Takes a key by its name in the table of keys. Returns whether it meant anything.
     pub fn key(&mut self, key: &str) -> bool {
-        self.keymap().action(key).map(|action| self.act(action)).is_some()
+        let keymap = self.keymap();
+        match (keymap.action(key), key.parse::<usize>()) {
+            (Some(action), _) => self.act(action),
+            (None, Ok(number @ 1..)) if keymap.on_summary => self.follow_link(number - 1),
+            (None, _) => return false,
+        }
+        true
+    }
+
+    /// Takes a key that is repeating because it is held down.
+    pub fn held_key(&mut self, key: &str) -> bool {
+        self.keymap().action(key).is_some_and(|action| self.needs_own_press(action)) || self.key(key)
+    }
+
+    /// Whether an action gives the person's word on something, so that a held key or a double click must not repeat it.
+    fn needs_own_press(&self, action: Action) -> bool {
+        match action {
+            Action::Approve
+            | Action::ApproveFile
+            | Action::Delete
+            | Action::Quit
+            | Action::Cancel
+            | Action::Postpone => true,
+            Action::Open => self.keymap().on_summary,
+            _ => false,
+        }
     }
 
     pub fn is_selecting(&self) -> bool {
@@ -32,6 +72,11 @@ impl Viewer {
             (Mouse::Press { x, y }, ..) => {
                 self.screen.click_at(x, y).cloned().into_iter().for_each(|click| self.click(click))
             }
+            (Mouse::PressAgain { x, y }, ..) => match self.screen.click_at(x, y).cloned() {
+                Some(Click::Action(action)) if self.needs_own_press(action) || self.keymap().on_summary => {}
+                Some(click) => self.click(click),
+                None => {}
+            },
             (Mouse::Wheel { down, .. }, true, _) => self.move_on_page(down),
             (Mouse::Wheel { x, down, .. }, _, Some(review)) if x < review.tree_width() => review.tree.scroll(down),
             (Mouse::Wheel { down, right, .. }, _, Some(review)) => {
@@ -57,6 +102,7 @@ impl Viewer {
     fn click(&mut self, click: Click) {
         match (click, &mut self.review, &mut self.page) {
             (Click::Action(action), ..) => self.act(action),
+            (Click::Link(index), ..) => self.follow_link(index),
             (Click::Item(index), _, Some(page)) => {
                 // Where a row has more to show, the first click shows it.
                 let was_chosen = std::mem::replace(&mut page.position, index) == index;
@@ -76,7 +122,11 @@ impl Viewer {
 
     fn act(&mut self, action: Action) {
         self.notice = None;
-        let doomed = self.doomed.take();
+        self.leaves_if_clear = false;
+        let confirmation = self.confirmation.take();
+        if self.keymap().on_summary && self.act_on_summary(action, confirmation.clone()) {
+            return;
+        }
         match (action, self.page.as_ref().map(|page| page.kind), &mut self.review) {
             (Action::CopyComments, _, Some(review)) => {
                 let comments = review.threads.all().iter().collect::<Vec<_>>();
@@ -105,7 +155,7 @@ impl Viewer {
                 ..,
             ) => self.compose(action),
             (Action::Resolve, ..) => self.resolve(),
-            (Action::Delete, ..) => self.delete(doomed),
+            (Action::Delete, ..) => self.delete(confirmation),
             (Action::Copy, ..) => self.copy(),
             (Action::PreReview | Action::CommitMessage | Action::LookUp, ..) => self.ask(action),
             (
@@ -117,7 +167,7 @@ impl Viewer {
                 | Action::Omitted
                 | Action::NextFlag,
                 ..,
-            ) => self.act_on_round(action),
+            ) => self.act_on_round(action, confirmation),
             (Action::WholeChange, _, Some(review)) if review.is_walk() => self.visit(None),
             (Action::WholeChange, _, Some(review)) if review.view.came_from.is_none() => {}
             (Action::Quit | Action::WholeChange, ..) => self.quit(),
@@ -141,10 +191,7 @@ impl Viewer {
         let (page, position) =
             (self.look().rows.saturating_sub(5) as isize, self.page.as_ref().map_or(0, |page| page.position));
         match (action, kind) {
-            (Action::Open | Action::Quit, PageKind::Summary) => self.finish(),
-            (Action::Previous, PageKind::Summary)
-            | (Action::Cancel | Action::Quit | Action::Help | Action::List | Action::Sessions, _) => self.page = None,
-            (Action::Comment, PageKind::Summary) => self.resume_draft(),
+            (Action::Cancel | Action::Quit | Action::Help | Action::List | Action::Sessions, _) => self.page = None,
             (Action::Omitted | Action::Receipts | Action::Round | Action::NextComment, PageKind::Summary) => {
                 self.page = None;
                 self.act(action);
@@ -160,11 +207,7 @@ impl Viewer {
                     (PageKind::Steps, Some(review)) => {
                         review.go(Section::Step { index: position as u32, diff: review.diff_view }, Aim::Start)
                     }
-                    (PageKind::Sessions, _) => self.effects.extend(
-                        self.sessions
-                            .get(position)
-                            .map(|session| Effect::Send(ToHost::Switch { session: session.id.clone() })),
-                    ),
+                    (PageKind::Sessions, _) => self.switch_to(position),
                     (PageKind::Places, Some(review)) => {
                         let place = self.assist.places.iter().flatten().nth(position);
                         let file = place
@@ -202,33 +245,12 @@ impl Viewer {
         self.page.iter_mut().for_each(|page| page.position = page.position.saturating_add_signed(rows).min(last));
     }
 
-    fn quit(&mut self) {
-        self.quit_at = super::outbox::now();
-        let Some(review) = &self.review else { return };
-        let has_comments = if review.is_walk() {
-            review.threads.all().iter().any(|comment| comment.is_the_persons())
-        } else {
-            !deliverable(review.threads.all()).is_empty()
-                || review.false_claims().next().is_some()
-                || review.threads.undecided().next().is_some()
-        };
-        match &review.view.came_from {
-            Some(step) => self.effects.push(Effect::Send(ToHost::Switch { session: step.walk.clone() })),
-            None if has_comments || !review.threads.are_known || self.drafts().next().is_some() => {
-                self.open_page(PageKind::Summary, 0)
-            }
-            None => self.finish(),
-        }
-    }
-
-    fn finish(&mut self) {
-        let Some((session, opening)) = self.review.as_ref().map(|review| (review.view.id.clone(), review.view.opening))
-        else {
-            return;
-        };
-        self.leave(true);
-        let at = super::outbox::now();
-        self.perform(None, session, Deed::Finish(Finish { at, on_summary: at.saturating_sub(self.quit_at), opening }));
+    fn switch_to(&mut self, position: usize) {
+        let Some(session) = self.sessions.get(position).map(|session| session.id.clone()) else { return };
+        let view = self.review.as_ref().map(|review| &review.view);
+        let own = view.map(|view| view.came_from.as_ref().map_or(&view.id, |step| &step.walk));
+        self.left_sessions.extend(own.filter(|own| **own != session).cloned());
+        self.effects.push(Effect::Send(ToHost::Switch { session }));
     }
 
     fn resolve(&mut self) {
@@ -237,7 +259,7 @@ impl Viewer {
             return self.notice = Some("Move to a comment to resolve it".into());
         };
         let deed = match comment.verdict {
-            Some(Verdict::Pending) => Deed::Judge { comment: comment.id.clone(), verdict: Verdict::Dismissed },
+            Some(Judgement::Pending) => Deed::Judge { comment: comment.id.clone(), verdict: Judgement::Dismissed },
             _ => Deed::Resolve {
                 comment: comment.parent.clone().unwrap_or(comment.id.clone()),
                 resolved: !comment.resolved,
@@ -246,20 +268,20 @@ impl Viewer {
         self.perform(None, review.view.id.clone(), deed);
     }
 
-    fn delete(&mut self, doomed: Option<String>) {
+    fn delete(&mut self, confirmation: Option<Confirmation>) {
         let Some(review) = &self.review else { return };
         match review
             .comment_in_reach(|comment| comment.source == Source::User)
             .filter(|comment| comment.source == Source::User)
         {
             None => self.notice = Some("Move to a comment of yours to delete it".into()),
-            Some(comment) if doomed.as_ref() == Some(&comment.id) => {
+            Some(comment) if confirmation == Some(Confirmation::Delete(comment.id.clone())) => {
                 self.perform(None, review.view.id.clone(), Deed::Delete { comment: comment.id.clone() })
             }
             Some(comment) => {
                 let start: String = comment.body.text.chars().take_while(|c| *c != '\n').take(24).collect();
                 self.notice = Some(format!("Press {} again to delete “{start}”", self.keymap().key(Action::Delete)));
-                self.doomed = Some(comment.id.clone());
+                self.confirmation = Some(Confirmation::Delete(comment.id.clone()));
             }
         }
     }

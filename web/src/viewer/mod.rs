@@ -3,17 +3,20 @@
 
 mod assist;
 mod editor;
+mod finish;
 mod input;
 mod outbox;
+mod outstanding;
 mod rounds;
 
 pub use editor::{Field, FieldKind};
 pub use input::Mouse;
+pub use outstanding::{Outstanding, Weight};
 
 use crate::draw::Screen;
 use crate::keymap::Keymap;
 use crate::paint::{DARK, Frame, LIGHT, Theme};
-use crate::review::{Look, Review};
+use crate::review::{Exposure, Look, Review};
 use docent_protocol::keys::Action;
 use docent_protocol::*;
 use editor::{Draft, Editing};
@@ -80,6 +83,17 @@ pub struct Page {
     pub position: usize,
 }
 
+/// The start of the keys under which the files and steps that were on screen are stored.
+const SHOWN_KEY: &str = "shown/";
+
+/// What a second press of the same key would do.
+#[derive(Clone, PartialEq)]
+enum Confirmation {
+    Delete(String),
+    ApproveFile(ContentId),
+    ApproveAll(ContentId),
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Link {
     Connecting,
@@ -95,6 +109,7 @@ pub struct Viewer {
     pub(crate) daemon: Option<Build>,
     pub(crate) outbox: Outbox,
     pub(crate) assist: assist::Assist,
+    pub(crate) farewell: Option<finish::Farewell>,
     /// Out of date while there is a review, which has its own.
     look: Look,
     settings: Settings,
@@ -107,11 +122,17 @@ pub struct Viewer {
     page_hash: Option<String>,
     drafts: Vec<Draft>,
     editing: Option<Editing>,
-    /// The comment that a second press would delete.
-    doomed: Option<String>,
+    confirmation: Option<Confirmation>,
     is_dragging: bool,
-    /// When the person last left the code for the summary.
-    quit_at: u64,
+    /// The number of the last request to look at the files again, and of the one made when the person asked to leave.
+    last_look: u64,
+    look_at_quit: u64,
+    /// The summary has nothing to say so far, and goes by itself if the checks find nothing either.
+    leaves_if_clear: bool,
+    /// The sessions that the person has switched away from.
+    left_sessions: Vec<String>,
+    /// Out of date while there is a review, which has it.
+    exposure: Exposure,
     /// Whether the last step was in diff view, for coming back from the whole change.
     diff_view: bool,
     screen: Screen,
@@ -160,15 +181,24 @@ impl Viewer {
             page_hash: None,
             drafts: editor::restore(stored),
             editing: None,
-            doomed: None,
+            farewell: None,
+            confirmation: None,
             is_dragging: false,
-            quit_at: 0,
+            last_look: 0,
+            look_at_quit: 0,
+            leaves_if_clear: false,
+            left_sessions: Vec::new(),
+            exposure: Exposure::default(),
             diff_view: false,
             screen: Screen::default(),
             sent_wishes: None,
             sent_focus: None,
             effects: Vec::new(),
         };
+        let shown = |(key, json): &(String, String)| {
+            Some((key.strip_prefix(SHOWN_KEY)?.into(), serde_json::from_str(json).ok()?))
+        };
+        viewer.exposure.sessions = stored.iter().filter_map(shown).collect();
         viewer.resize(columns, rows);
         viewer
     }
@@ -189,6 +219,9 @@ impl Viewer {
 
     pub fn frame(&mut self) -> Frame {
         self.screen = Screen::draw(self);
+        if let Some(review) = self.review.as_mut().filter(|_| self.page.is_none()) {
+            review.note_drawn();
+        }
         std::mem::take(&mut self.screen.frame)
     }
 
@@ -218,11 +251,16 @@ impl Viewer {
             session,
             came_from: view.and_then(|view| view.came_from.clone()),
             reconnecting: self.daemon.is_some(),
+            left: self.left_sessions.clone(),
         };
         (self.link, self.sent_wishes, self.sent_focus) = (Link::Up, None, None);
         self.effects.push(Effect::Send(hello));
         self.outbox.send_again();
         self.flush();
+        // The new connection knows of no look, and the summary may be waiting for one.
+        if self.look_at_quit > 0 {
+            self.look_again();
+        }
     }
 
     pub fn disconnected(&mut self) {
@@ -254,13 +292,14 @@ impl Viewer {
                     }
                 }
                 ToViewer::Settings(settings) => self.configure(settings),
-                ToViewer::Sessions(sessions) => self.sessions = sessions,
+                ToViewer::Sessions(sessions) => self.list_sessions(sessions),
                 ToViewer::Notice(notice) => self.notice = Some(notice),
                 ToViewer::Waiting { title } => {
                     self.notice = Some(format!("{} switches to {title}", self.keymap().key(Action::Sessions)))
                 }
                 ToViewer::Unfinished { session } if self.review.is_none() => {
                     self.is_called_back = true;
+                    self.farewell = None;
                     self.effects.push(Effect::Send(ToHost::Switch { session }));
                 }
                 ToViewer::Answer(answer) => self.answered(answer),
@@ -291,11 +330,18 @@ impl Viewer {
             self.notice = review.notice.take().or(self.notice.take());
         }
         self.reopen_draft();
+        self.leave_if_clear();
     }
 
     /// Tells the host where the person is and what to send next. Call it after drawing, so that a
     /// key's own frame never waits for it.
     pub fn settle(&mut self) {
+        if let Some(exposure) = self.review.as_mut().map(|review| &mut review.exposure)
+            && let Some(session) = exposure.unstored.take()
+        {
+            let json = exposure.sessions.get(&session).and_then(|shown| serde_json::to_string(shown).ok());
+            self.effects.push(Effect::Store(format!("{SHOWN_KEY}{session}"), json));
+        }
         let Some(review) = self.review.as_mut().filter(|_| self.link == Link::Up) else { return };
         let wishes = review.wishes();
         if self.sent_wishes.as_ref() != Some(&wishes) {
@@ -317,11 +363,31 @@ impl Viewer {
     }
 
     pub(crate) fn keymap(&self) -> Keymap<'_> {
-        Keymap { custom: &self.settings.keys, walk: self.review.as_ref().is_some_and(Review::is_walk) }
+        let on_summary = self.page.as_ref().is_some_and(|page| page.kind == PageKind::Summary);
+        Keymap { custom: &self.settings.keys, walk: self.review.as_ref().is_some_and(Review::is_walk), on_summary }
     }
 
     pub(crate) fn is_disconnected(&self) -> bool {
         self.link == Link::Down
+    }
+
+    fn list_sessions(&mut self, sessions: Vec<SessionEntry>) {
+        self.sessions = sessions;
+        self.note_delivery();
+        let is_open = |id: &String| self.sessions.iter().any(|session| session.id == *id && !session.finished);
+        let in_view = self.review.as_ref().map(|review| &review.view.id);
+        let known = self.review.as_ref().map_or(&self.exposure, |review| &review.exposure).sessions.keys();
+        let over: Vec<_> = known.filter(|id| !is_open(id) && Some(*id) != in_view).cloned().collect();
+        self.left_sessions.retain(is_open);
+        for session in over {
+            self.forget_shown(&session);
+        }
+    }
+
+    /// The next round starts with nothing shown.
+    fn forget_shown(&mut self, session: &str) {
+        self.review.as_mut().map_or(&mut self.exposure, |review| &mut review.exposure).sessions.remove(session);
+        self.effects.push(Effect::Store(format!("{SHOWN_KEY}{session}"), None));
     }
 
     fn set_look(&mut self, look: Look) {
@@ -364,7 +430,11 @@ impl Viewer {
         }
         self.put_away();
         self.outbox.watch(&view.id);
-        self.review = Some(Review::new(view, self.look.clone(), self.diff_view));
+        self.left_sessions.retain(|id| *id != view.id);
+        self.farewell = None;
+        let mut review = Review::new(view, self.look.clone(), self.diff_view);
+        review.exposure = std::mem::take(&mut self.exposure);
+        self.review = Some(review);
         let notice =
             std::mem::take(&mut self.is_called_back).then(|| "Edited after you finished, so it is open again".into());
         (self.wanted, self.has_heard, self.notice) = (None, true, notice);
@@ -392,6 +462,8 @@ impl Viewer {
             self.diff_view = review.diff_view;
         }
         self.look = review.look;
+        self.exposure = review.exposure;
+        self.look_at_quit = 0;
         Some(review.view)
     }
 }

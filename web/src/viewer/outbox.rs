@@ -81,19 +81,13 @@ impl Outbox {
     }
 }
 
-/// Milliseconds since 1970.
-pub fn now() -> u64 {
-    #[cfg(target_arch = "wasm32")]
-    return js_sys::Date::now() as u64;
-    #[cfg(not(target_arch = "wasm32"))]
-    std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_millis() as u64)
-}
-
 impl Viewer {
-    /// `id` is given for a draft, so that sending one twice adds one comment.
-    pub(super) fn perform(&mut self, id: Option<String>, session: String, deed: Deed) {
+    /// `origin` is given for a draft: the operation's id, so that sending it twice adds one comment,
+    /// and the review in which it was begun.
+    pub(super) fn perform(&mut self, origin: Option<(String, Option<String>)>, session: String, deed: Deed) {
         self.outbox.clock += 1;
-        let operation = Operation { id: id.unwrap_or_else(|| self.outbox.new_id()), session, deed };
+        let (id, review) = origin.unwrap_or_else(|| (self.outbox.new_id(), None));
+        let operation = Operation { id, session, review, deed };
         let entry = Entry { order: self.outbox.clock, operation, state: State::Waiting };
         self.effects.push(Effect::Store(format!("{KEY}{}", entry.operation.id), serde_json::to_string(&entry).ok()));
         self.outbox.entries.push(entry);
@@ -101,20 +95,24 @@ impl Viewer {
         self.flush();
     }
 
-    /// One at a time for each session, so that a finish never overtakes a comment that failed.
+    /// One at a time for each session, so that a finish never overtakes a comment that failed. A
+    /// finish also waits for what is on its way to other sessions, such as the walk that its own replaced.
     pub(super) fn flush(&mut self) {
-        let mut busy = HashSet::new();
+        let (mut busy, mut is_any_under_way) = (HashSet::new(), false);
         for entry in self.outbox.entries.iter_mut().filter(|_| self.link == Link::Up) {
-            if busy.insert(entry.operation.session.clone()) && entry.state == State::Waiting {
+            let must_wait = is_any_under_way && matches!(entry.operation.deed, Deed::Finish(_));
+            let is_first_of_session = busy.insert(entry.operation.session.clone());
+            if is_first_of_session && entry.state == State::Waiting && !must_wait {
                 entry.state = State::Sent;
                 self.effects.push(Effect::Send(ToHost::Do(entry.operation.clone().into())));
             }
+            is_any_under_way |= entry.state == State::Sent;
         }
     }
 
     pub(super) fn done(&mut self, id: &str) {
         let Some(index) = self.outbox.entries.iter().position(|entry| entry.operation.id == id) else { return };
-        let Operation { id, session, deed } = self.outbox.entries.remove(index).operation;
+        let Operation { id, session, deed, .. } = self.outbox.entries.remove(index).operation;
         self.effects.push(Effect::Store(format!("{KEY}{id}"), None));
         if let Deed::Add { body, step, .. } = deed
             && self.outbox.watched.contains(&session)
@@ -134,5 +132,6 @@ impl Viewer {
         if self.outbox.watched.contains(&entry.operation.session) {
             self.notice = Some(format!("Not saved yet, but kept here: {message}"));
         }
+        self.flush();
     }
 }

@@ -1,20 +1,25 @@
 //! The keys for approvals, rounds, receipts and flags.
 
-use super::{Effect, Page, PageKind, Viewer};
-use crate::review::{Aim, Check, Section, Spot, spot_of};
+use super::{Confirmation, Effect, Page, PageKind, Viewer};
+use crate::draw::plural;
+use crate::review::{Aim, Check, NotApproved, Section, Spot, Undrawn, spot_of};
 use docent_protocol::keys::Action;
-use docent_protocol::{Deed, StepRef, ToHost, Verdict};
+use docent_protocol::{Deed, Judgement, StepRef, ToHost};
 
 impl Viewer {
-    pub(super) fn act_on_round(&mut self, action: Action) {
+    pub(super) fn act_on_round(&mut self, action: Action, confirmation: Option<Confirmation>) {
         let Some(review) = &mut self.review else { return };
         let omitted: Vec<_> =
             review.audit.coverage.iter().flat_map(|coverage| &coverage.omitted).map(spot_of).collect();
         match action {
-            Action::Approve | Action::ApproveFile => return self.approve(action == Action::ApproveFile),
+            Action::Approve | Action::ApproveFile => return self.approve(action == Action::ApproveFile, confirmation),
             Action::NextUnapproved => review.next_unapproved(),
             Action::Round => self.effects.push(Effect::Send(ToHost::Flip)),
             Action::Receipts => self.page = Some(Page { kind: PageKind::Checks, position: 0 }),
+            Action::Omitted | Action::NextFlag if !review.has_audit => review.say("Still checking"),
+            Action::Omitted | Action::NextFlag if !review.audit.failures.is_empty() => {
+                return self.notice = Some(format!("A check failed: {}", review.audit.failures.join("; ")));
+            }
             Action::Omitted if omitted.is_empty() => review.say(if review.audit.coverage.is_some() {
                 "The steps cover the whole change"
             } else {
@@ -75,23 +80,73 @@ impl Viewer {
         self.notice = review.notice.take();
     }
 
-    fn approve(&mut self, whole_file: bool) {
+    /// Whether to go ahead with an approval. One that covers what was never drawn says so, and takes a second press.
+    pub(super) fn is_confirmed(
+        &mut self,
+        action: Action,
+        undrawn: Undrawn,
+        wanted: Confirmation,
+        given: Option<Confirmation>,
+    ) -> bool {
+        if undrawn == Undrawn::default() || given.as_ref() == Some(&wanted) {
+            return true;
+        }
+        let counts = [(undrawn.lines as usize, "line"), (undrawn.files, "file change")];
+        let what: Vec<_> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| plural(*count, noun)).collect();
+        self.notice = Some(format!(
+            "{} never on screen. Press {} again to approve anyway",
+            what.join(" and "),
+            self.keymap().key(action)
+        ));
+        self.confirmation = Some(wanted);
+        false
+    }
+
+    fn approve(&mut self, whole_file: bool, confirmation: Option<Confirmation>) {
         let Some(review) = &mut self.review else { return };
         let session = review.view.id.clone();
         if let Some(finding) = review.comment_at_cursor().filter(|comment| comment.verdict.is_some() && !whole_file) {
-            let verdict = if finding.verdict == Some(Verdict::Kept) { Verdict::Pending } else { Verdict::Kept };
+            let verdict = if finding.verdict == Some(Judgement::Kept) { Judgement::Pending } else { Judgement::Kept };
             let deed = Deed::Judge { comment: finding.id.clone(), verdict };
             return self.perform(None, session, deed);
         }
-        let approval = review.approval(whole_file);
-        let moves_on = approval.as_ref().map_or(review.is_walk(), |approval| approval.approved);
-        match approval {
-            Ok(approval) => {
-                review.keeping_place(|review| review.forget_folding(approval.file));
+        let approval = if whole_file {
+            review.approve_file()
+        } else {
+            review.approve_here().map(|here| (here, Undrawn::default()))
+        };
+        let is_walk = review.is_walk();
+        let moves_on = match approval {
+            Ok((approval, undrawn)) => {
+                if !self.is_confirmed(
+                    Action::ApproveFile,
+                    undrawn,
+                    Confirmation::ApproveFile(approval.content),
+                    confirmation,
+                ) {
+                    return;
+                }
+                let (file, approved) = (approval.file, approval.approved);
                 self.perform(None, session, Deed::Approve(approval));
+                if let Some(review) = &mut self.review {
+                    review.keeping_place(|review| review.forget_folding(file));
+                }
+                approved
             }
-            Err(why) => self.notice = Some(why.into()),
-        }
+            Err(NotApproved::Showing(why)) => {
+                self.notice = Some(format!("{why}. Read it, then press {} again", self.keymap().key(Action::Approve)));
+                false
+            }
+            Err(NotApproved::Because(why)) => {
+                self.notice = Some(why.into());
+                false
+            }
+            Err(NotApproved::NothingHere) => {
+                self.notice = Some("No changed lines here".into());
+                is_walk
+            }
+        };
         if let Some(review) = self.review.as_mut().filter(|_| moves_on) {
             if review.is_walk() {
                 review.next_step(true)

@@ -14,6 +14,7 @@ pub fn frame(files: &[(&str, &str)], steps: Vec<Step>) -> String {
         previous_path: None,
         status: Status::Modified,
         counts: Some(Sides { old: 1, new: 1 }),
+        content: Some(ContentId(id)),
     };
     let mut messages = vec![
         ToViewer::Show(view),
@@ -38,6 +39,7 @@ pub fn frame(files: &[(&str, &str)], steps: Vec<Step>) -> String {
         let diff = FileDiff {
             file: FileId(id),
             texts: Sides::each(|side| Some(texts[side])),
+            content: Some(ContentId(id)),
             hunks,
             changes,
             ..FileDiff::default()
@@ -51,6 +53,7 @@ pub fn frame(files: &[(&str, &str)], steps: Vec<Step>) -> String {
                     colouring: Colouring::Final,
                     lines,
                     crlf: Vec::new(),
+                    originals: Vec::new(),
                 }));
             }
         }

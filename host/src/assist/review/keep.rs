@@ -3,7 +3,7 @@
 use super::Finding;
 use crate::error::{Error, Result};
 use crate::review::{Draft, Hub, Session};
-use docent_protocol::{Body, Comment, Side, Source, Span, Verdict};
+use docent_protocol::{Body, Comment, Judgement, Side, Source, Span};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -37,7 +37,7 @@ pub fn keep(session: &Arc<Session>, model: &str, started_at: &str, finding: &Fin
         Body { text: finding.comment.clone(), severity: Some(finding.severity.name().into()), ..Body::default() };
     let (changeset, mut draft) =
         (session.changeset_or_last(), Draft::new(session, Source::Ai, Some(model.into()), body)?);
-    draft.record.verdict = Some(Verdict::Pending);
+    draft.record.verdict = Some(Judgement::Pending);
     if let Some(path) = &finding.file {
         draft = draft.on_file(session, changeset.named(path).next().map(|file| &**file), path);
     }

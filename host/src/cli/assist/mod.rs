@@ -18,7 +18,7 @@ use std::process::ExitCode;
 pub enum AssistCommand {
     /// Have a model review a change first. You keep or dismiss each finding
     ///
-    /// With no arguments: all uncommitted work. Otherwise what `docent diff` takes, or a command
+    /// With no arguments: the whole review. Otherwise what `docent diff` takes, or a command
     /// such as `show HEAD`, `pr 12` or `patch FILE`. The model is named in config.toml.
     Review(review::Options),
     /// Have a model write a commit message for what is staged

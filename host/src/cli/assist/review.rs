@@ -7,7 +7,7 @@ use crate::assist::index::Index;
 use crate::assist::review::{Finding, Parcel, Review};
 use crate::assist::{Model, project};
 use crate::change::Changeset;
-use crate::cli::args::DiffArgs;
+use crate::cli::args::ChangeArgs;
 use crate::cli::resolve::Resolver;
 use crate::cli::{open, print, report, say};
 use crate::client::{Client, PATIENCE};
@@ -22,7 +22,7 @@ use std::process::ExitCode;
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
-    what: DiffArgs,
+    what: ChangeArgs,
     /// Launch no browser
     #[arg(long)]
     pub no_open: bool,
@@ -90,12 +90,22 @@ fn send(home: &Home, session: &str, model: &Model, started_at: &str, finding: &F
 }
 
 /// What `docent diff` takes, or a whole opening command.
-fn resolve(home: &Home, what: DiffArgs, cwd: &Path) -> Result<Open> {
-    if !what.targets.first().is_some_and(|first| ["diff", "show", "stash", "pr", "patch"].contains(&first.as_str())) {
-        return Resolver::new(home, cwd, true).change(what);
+fn resolve(home: &Home, change: ChangeArgs, cwd: &Path) -> Result<Open> {
+    if !change
+        .what
+        .targets
+        .first()
+        .is_some_and(|first| ["diff", "show", "stash", "pr", "patch"].contains(&first.as_str()))
+    {
+        return Resolver::new(home, cwd, true).change(change);
     }
-    let flags =
-        [(what.staged, "--staged"), (what.exclude_untracked, "--exclude-untracked"), (!what.paths.is_empty(), "--")];
+    let what = change.what;
+    let flags = [
+        (what.staged, "--staged"),
+        (what.exclude_untracked, "--exclude-untracked"),
+        (what.since_review, "--since-review"),
+        (!what.paths.is_empty(), "--"),
+    ];
     let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
     let words: Vec<_> = what.targets.into_iter().chain(flags).chain(what.paths).collect();
     Ok(open::resolve_words(home, &words, cwd, true)?.0)

@@ -1,10 +1,11 @@
-//! How much of the uncommitted change a walk shows, and what it leaves out.
+//! How much of the change a walk shows, and what it leaves out.
 
 use super::super::Session;
-use super::approval::runs;
 use crate::change::{Changeset, File};
 use crate::error::Result;
-use docent_protocol::{Approved, Change, Coverage, Flag, Lines, Region, Side, Span, Status, within_step};
+use docent_protocol::{
+    Change, Coverage, Flag, Lines, Region, Side, Span, Status, count_lines, join_ranges, range_without, within_step,
+};
 use std::sync::Arc;
 
 impl Session {
@@ -12,25 +13,22 @@ impl Session {
     pub fn coverage(self: &Arc<Self>) -> Result<Option<Coverage>> {
         let Some(other) = self.other_view().filter(|_| self.is_walk()) else { return Ok(None) };
         let (walk, whole) = (self.changeset()?, other.changeset()?);
-        let mut coverage = Coverage {
-            approved: other.approved(whole.complete())?.iter().map(Approved::count).sum(),
-            ..Coverage::default()
-        };
-        for file in whole.shown() {
+        let mut coverage = Coverage::default();
+        for file in whole.complete().shown() {
+            let (first_omitted, missed_before) = (coverage.omitted.len(), coverage.changed - coverage.covered);
             let (steps, changes) = (steps_in(&walk, file), file.good_patch().map_or(&[][..], |patch| &patch.changes));
             let main = if file.status() == Status::Deleted { Side::Old } else { Side::New };
+            let shown_lines = join_ranges(steps.iter().map(|step| step.lines.range()));
             let mut omit = |span| coverage.omitted.push(Region { file: file.id, path: file.path.clone(), span });
             if changes.is_empty() && steps.is_empty() {
                 omit(None);
             }
             for change in changes {
                 let is_touched = steps.iter().any(|step| within_step(change, *step).is_some());
-                let missed =
-                    runs(change[main].clone().filter(|line| !steps.iter().any(|step| step.lines.contains(*line))));
+                let missed = range_without(change[main].clone(), &shown_lines);
                 let size = (change.old.len() + change.new.len()) as u32;
                 coverage.changed += size;
-                coverage.covered +=
-                    if is_touched { size - missed.iter().map(|lines| lines.len() as u32).sum::<u32>() } else { 0 };
+                coverage.covered += if is_touched { size - count_lines(&missed) } else { 0 };
                 missed.into_iter().for_each(|lines| {
                     omit(Some(Span { side: main, lines: Lines { first: lines.start, last: lines.end - 1 } }))
                 });
@@ -38,7 +36,11 @@ impl Session {
                     omit(Some(span_of(file, change)));
                 }
             }
+            if let Some(first) = coverage.omitted.get(first_omitted) {
+                coverage.omitted_files.push((first.clone(), coverage.changed - coverage.covered - missed_before));
+            }
         }
+        coverage.omitted_files.sort_by_key(|(_, lines)| std::cmp::Reverse(*lines));
         Ok(Some(coverage))
     }
 }
@@ -66,6 +68,7 @@ pub(super) fn shows(walk: &Changeset, whole: &Changeset, flag: &Flag) -> bool {
 }
 
 fn steps_in(walk: &Changeset, file: &File) -> Vec<Span> {
-    let own = walk.named(&file.path).find(|own| own.root() == file.root()).map(|own| own.id);
+    // A withdrawn file's lines are not those of any step.
+    let own = walk.named(&file.path).find(|own| own.root() == file.root() && !file.is_withdrawn()).map(|own| own.id);
     own.map_or(Vec::new(), |own| walk.steps.iter().filter(|step| step.file == own).map(|step| step.span).collect())
 }

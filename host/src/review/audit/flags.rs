@@ -1,7 +1,7 @@
 //! Applies the rules to a change, and drops what was only moved, reformatted or rewritten.
 
-use super::rules::{RULES, Rule, VENDORED};
-use crate::change::{Changeset, File};
+use super::rules::{GENERATED_MARKER, RULES, Rule, VENDORED};
+use crate::change::{Changeset, File, is_generated_marker};
 use docent_protocol::{Flag, Side, Status};
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -131,6 +131,9 @@ fn sight(file: &File) -> Vec<Sighting> {
             {
                 continue;
             }
+            if RULES[*rule].line == GENERATED_MARKER && !is_generated_marker((number, text)) {
+                continue;
+            }
             let name = region.pos(1).map(|(start, end)| text[start..end].to_owned());
             // An attribute, or a comment on a line of its own, is known by the line that it is about.
             let subject = lines[index + 1..]
@@ -159,7 +162,12 @@ fn sight(file: &File) -> Vec<Sighting> {
     }
     // Only now, since it needs the file's text.
     if !sightings.is_empty() && file.is_generated(file.good_text(Side::New).as_deref()) {
-        sightings.clear();
+        // Calling a file generated must not also hide what else was done to it.
+        match file.good_text(Side::Old) {
+            Some(old) if file.is_generated(Some(&old)) => sightings.clear(),
+            Some(_) => {}
+            None => sightings.retain(|sighting| RULES[sighting.rule].line == GENERATED_MARKER),
+        }
     }
     sightings
 }

@@ -1,35 +1,42 @@
 //! Checks on an agent's work that need no model, only the store and the content.
 
-pub mod approval;
+mod auditor;
 mod coverage;
+mod edits;
 pub mod flags;
 mod receipts;
 mod rules;
 
-use super::Session;
-use super::place::review_key;
-use super::session::Viewing;
-use crate::change::{Changeset, Snapshot};
-use crate::error::Result;
-use crate::git::Repo;
-use docent_protocol::{Approved, Audit, Flag, Run, WholeChange};
-use parking_lot::Mutex;
-use std::sync::Arc;
-use std::time::Duration;
+pub use auditor::Auditor;
 
-/// The first screen, and the rest of a burst of edits, come first.
-const HEAD_START: Duration = Duration::from_millis(250);
+use super::Session;
+use crate::change::Changeset;
+use crate::error::Result;
+use crate::ledger::check::{Reason, Report};
+use docent_protocol::{Approved, Audit, Flag, Run, WholeChange};
+use std::collections::HashSet;
+use std::sync::Arc;
+
 /// A window is sent no more than this many of each thing. The commands print all.
 const MAX_SENT: usize = 1000;
 
 impl Session {
-    /// The change to check: for a walk, all uncommitted work in its working tree.
-    pub fn whole_change(self: &Arc<Self>) -> Result<Arc<Changeset>> {
-        self.other_view().filter(|_| self.is_walk()).as_ref().unwrap_or(self).changeset()
+    /// Of the files that have been compared, and have something on record.
+    pub fn approved(&self, changeset: &Changeset) -> Result<Vec<Arc<Approved>>> {
+        self.approvals.lock().approved(&self.ledger(), changeset, &self.id)
+    }
+
+    /// What is unapproved in its change. For a walk, that is the whole change that it is about.
+    pub fn approval_report(self: &Arc<Self>) -> Result<Report> {
+        let session = self.checked_session();
+        let changeset = session.changeset()?;
+        let mut report = Report::of(&changeset, &session.approved(changeset.complete())?);
+        session.ledger().add_index(&mut report, &session.subject().input, &changeset)?;
+        Ok(report)
     }
 
     pub fn flags(self: &Arc<Self>) -> Result<Vec<Flag>> {
-        let whole = self.whole_change()?;
+        let whole = self.checked_session().changeset()?;
         let mut flags = flags::find(whole.complete());
         if self.is_walk() {
             let walk = self.changeset()?;
@@ -40,93 +47,99 @@ impl Session {
     }
 
     /// Latest first.
-    pub fn runs(&self) -> Result<Vec<Run>> {
-        let Some(repo) = self.subject().input.repo().cloned() else { return Ok(Vec::new()) };
-        let runs = self.services.store.runs(&review_key(&repo.root))?.into_iter().map(|run| {
-            let is_current = self.since(&repo, &run.snapshot).is_ok_and(|since| since.confirmed().next().is_none());
-            Run {
-                command: run.command,
-                exit_code: run.exit_code,
-                finished_at: run.finished_at,
-                output: run.output,
-                stale: !is_current,
-            }
-        });
-        Ok(runs.collect())
+    pub fn runs(self: &Arc<Self>) -> Result<Vec<Run>> {
+        let Some(scope) = self.changeset()?.scope().cloned() else { return Ok(Vec::new()) };
+        let (ledger, mut runs) = (self.ledger(), Vec::new());
+        for run in self.services.store.runs(scope.review())? {
+            let stale = !run.snapshot.is_current(&ledger.lister, &scope.repo)?;
+            let crate::store::RunRecord { command, folder, exit_code, finished_at, output, .. } = run;
+            runs.push(Run { command, folder, exit_code, finished_at, output, stale });
+        }
+        Ok(runs)
     }
 
-    fn since(&self, repo: &Repo, snapshot: &Snapshot) -> Result<Changeset> {
-        super::lister(&self.services.home, &self.services.store).since(repo, snapshot)
+    /// How its own change stands. Call it on [`Session::whole_session`].
+    pub(super) fn tally(self: &Arc<Self>) -> Result<WholeChange> {
+        let (changeset, report) = (self.changeset()?, self.approval_report()?);
+        let (staged, in_view): (Vec<_>, Vec<_>) =
+            report.files.iter().partition(|file| file.reason == Some(Reason::OnlyInIndex));
+        let in_change = Report::of(&changeset, &self.approved(changeset.complete())?);
+        Ok(WholeChange {
+            id: changeset.content_id(),
+            files: changeset.shown().filter(|file| !file.is_step() || file.good_patch().is_some()).count(),
+            unapproved_lines: in_change.unapproved_lines(),
+            unapproved_files: in_view.len(),
+            unapproved_without_lines: in_view.iter().filter(|file| file.stretches.is_empty()).count(),
+            staged_only: staged.iter().map(|file| file.path.clone()).collect(),
+            flags: flags::find(&changeset).len(),
+        })
     }
 
-    fn tally(self: &Arc<Self>) -> Result<WholeChange> {
+    fn checked_session(self: &Arc<Self>) -> Arc<Session> {
+        if self.is_walk() { self.whole_session() } else { self.clone() }
+    }
+
+    /// The branches that were left with comments open.
+    fn other_branches(self: &Arc<Self>) -> Result<Vec<(String, usize)>> {
+        let (own, mut counts) = (self.roots_by_review(), Vec::new());
         let changeset = self.changeset()?;
-        let changed: u32 = changeset.complete().shown().map(|file| file.changed_lines()).sum();
-        let approved: u32 = self.approved(&changeset)?.iter().map(Approved::count).sum();
-        Ok(WholeChange { unapproved_lines: changed.saturating_sub(approved), flags: flags::find(&changeset).len() })
+        for (branch, keys) in changeset.scope().iter().flat_map(|scope| &scope.other_branches) {
+            let mut count = 0;
+            for key in keys.iter().filter(|key| !own.contains_key(*key)) {
+                let records = self.services.store.comments(key)?;
+                let closed: HashSet<_> =
+                    records.iter().filter(|own| own.resolved || own.removed).map(|own| &own.id).collect();
+                // The person knows of the others. These were written in this very session.
+                let written_here = records.iter().filter(|record| record.session == self.id);
+                count += written_here
+                    .filter(|own| own.source.is_the_persons(own.verdict) && !closed.contains(own.thread()))
+                    .count();
+            }
+            counts.extend((count > 0).then(|| (branch.clone(), count)));
+        }
+        Ok(counts)
     }
 
-    /// A part that fails is left out. The view itself says when the repository is in trouble.
-    fn audit(self: &Arc<Self>, whole: Option<Arc<Session>>) -> Audit {
+    /// `whole` has the change that a verdict is about.
+    fn audit(self: &Arc<Self>, whole: &Arc<Session>, look: u64) -> Audit {
+        let mut failures = Failures::default();
         let mut audit = Audit {
-            round: self.receipts().ok().flatten(),
-            runs: self.runs().unwrap_or_default(),
-            coverage: self.coverage().ok().flatten(),
-            flags: self.flags().unwrap_or_default(),
-            whole: whole.and_then(|whole| whole.tally().ok()),
+            look,
+            whole: failures.note("approvals", whole.tally().map(Some)),
+            flags: failures.note("flags", self.flags()),
+            coverage: failures.note("coverage", self.coverage()),
+            round: failures.note("receipts", self.receipts()),
+            runs: failures.note("runs", self.runs()),
+            other_branches: failures.note("comments", self.other_branches()),
+            failures: failures.into_lines(),
         };
         audit.flags.truncate(MAX_SENT);
-        audit.coverage.iter_mut().for_each(|coverage| coverage.omitted.truncate(MAX_SENT));
-        audit.round.iter_mut().for_each(|round| round.unrequested.truncate(MAX_SENT));
+        if let Some(coverage) = &mut audit.coverage {
+            coverage.omitted.truncate(MAX_SENT);
+        }
+        if let Some(round) = &mut audit.round {
+            round.unrequested.truncate(MAX_SENT);
+        }
         audit
     }
 }
 
-/// Keeps one window's audit up to date, on a thread, so that nothing on screen waits for it.
+/// For each reason, the checks that failed for it. A check that failed must never read as one that found nothing.
 #[derive(Default)]
-pub struct Auditor {
-    /// The store's revision and the count of edits that the last job started from.
-    started_from: Option<(u64, u64)>,
-    job: Arc<Mutex<Job>>,
-    sent: Audit,
-}
+struct Failures(Vec<(String, Vec<&'static str>)>);
 
-#[derive(Default)]
-struct Job {
-    is_running: bool,
-    result: Option<Audit>,
-    /// Has edits outside a walk's own files followed.
-    watching: Option<Viewing>,
-}
+impl Failures {
+    fn note<T: Default>(&mut self, check: &'static str, result: Result<T>) -> T {
+        result.unwrap_or_else(|error| {
+            match self.0.iter_mut().find(|(reason, _)| *reason == error.message) {
+                Some((_, checks)) => checks.push(check),
+                None => self.0.push((error.message, vec![check])),
+            }
+            T::default()
+        })
+    }
 
-impl Auditor {
-    /// The audit, if there is a new one. `session` is `owner`, or its other view.
-    pub fn poll(&mut self, session: &Arc<Session>, owner: &Arc<Session>) -> Option<Audit> {
-        let mut job = self.job.lock();
-        let now = (
-            session.services.store.revision(),
-            session.listings() + job.watching.as_ref().map_or(0, |whole| whole.0.listings()),
-        );
-        if !job.is_running && self.started_from.replace(now) != Some(now) {
-            job.is_running = true;
-            let whole = || if owner.shows_round() { owner.other_view() } else { Some(owner.clone()) };
-            let whole = session.shows_round().then(whole).flatten();
-            let (session, shared) = (session.clone(), Arc::downgrade(&self.job));
-            std::thread::spawn(move || {
-                std::thread::sleep(HEAD_START);
-                let Some(shared) = shared.upgrade() else { return };
-                let audit = session.audit(whole);
-                let mut job = shared.lock();
-                let watching = job
-                    .watching
-                    .take()
-                    .or_else(|| session.other_view().filter(|_| session.is_walk()).as_ref().map(Viewing::new));
-                *job = Job { is_running: false, result: Some(audit), watching };
-                session.services.bell.ring();
-            });
-        }
-        let audit = job.result.take().filter(|audit| *audit != self.sent)?;
-        self.sent.clone_from(&audit);
-        Some(audit)
+    fn into_lines(self) -> Vec<String> {
+        self.0.into_iter().map(|(reason, checks)| format!("{}: {reason}", checks.join(", "))).collect()
     }
 }

@@ -21,6 +21,9 @@ pub struct Rule {
 /// Other people's code, whose tests and lints are not the agent's doing.
 pub const VENDORED: &str = r"(?:^|/)(?:_?vendor(?:ed)?|third[_-]party|node_modules)/";
 
+/// Only a first sieve: `change::is_generated_marker` has the last word.
+pub const GENERATED_MARKER: &str = "generated";
+
 const RUST: &str = r"\.rs$";
 const PYTHON: &str = r"\.pyi?$";
 const SCRIPT: &str = r"\.(?:[cm]?[jt]sx?|vue|svelte)$";
@@ -107,6 +110,10 @@ pub const RULES: &[Rule] = &[
     stub_left(PYTHON, r#"(?i)^raise NotImplementedError(?:\(\s*\)|\(\s*["'](?:todo|not (?:yet )?implemented|implement).*)?\s*(?:#.*)?$"#),
     stub_left(CODE, r#"(?i)^(?!//|#|\*).*\b(?:throw new \w+|panic)\(\s*["'`](?:todo|not (?:yet )?implemented|unimplemented|implement me)"#),
     stub_left(CODE, r"(?:^|\s)(?://|#|/\*)\s*(?:TODO|FIXME)\b[:\s-]*(?i:implement|stub|placeholder|fill (?:this )?in|finish|actual|real)"),
+
+    rule("diff-hidden", "The file now says that it is generated, which folds it", Side::New, "", GENERATED_MARKER),
+    rule("diff-hidden", "The changes of these files are now folded or not shown", Side::New, r"(?:^|/)\.gitattributes$",
+        r"^(?!#).*\s(?:-diff|binary|linguist-generated(?:=true)?)(?:\s|$)"),
 
     // Translations need direction marks, and a joiner belongs between other scripts' letters.
     rule("hidden-character", "An invisible or direction-changing character was added", Side::New, r"^(?!.*\.po$)",

@@ -1,0 +1,158 @@
+//! Which of a working tree's reviews belongs to a branch.
+
+use super::reflog::{Switch, switches_in_place};
+use crate::error::Result;
+use crate::git::{Branch, Git};
+use crate::store::{ReviewRecord, TreeRecord};
+
+/// The names that a default branch is looked for under, where no remote names one.
+const DEFAULT_NAMES: &[&str] = &["main", "master", "trunk", "develop"];
+
+/// Where HEAD is, and the branches around it.
+pub struct Checkout {
+    /// During a rebase, the branch that is being rebased. Unset if HEAD is detached.
+    pub branch: Option<String>,
+    /// Unset if there is no commit yet.
+    pub head: Option<String>,
+    pub branches: Vec<Branch>,
+}
+
+impl Checkout {
+    pub fn read(git: &Git) -> Result<Self> {
+        git.warm_up_objects();
+        let branches = git.repo.branches(DEFAULT_NAMES)?;
+        if let Some(current) = branches.iter().find(|branch| branch.is_checked_out) {
+            let (branch, head) = (local_name(current).map(String::from), Some(current.commit.clone()));
+            return Ok(Checkout { branch, head, branches });
+        }
+        let head = git.find("HEAD")?;
+        let branch = if head.is_some() { git.repo.rebasing_branch() } else { git.repo.branch()? };
+        Ok(Checkout { branch, head, branches })
+    }
+
+    pub fn local(&self, name: &str) -> Option<&Branch> {
+        self.branches.iter().find(|branch| local_name(branch) == Some(name))
+    }
+
+    /// The name of the default branch, and the commits of its local and remote copies.
+    pub fn default_branch(&self) -> Option<(&str, Vec<String>)> {
+        let heads =
+            self.branches.iter().filter(|branch| branch.name.starts_with("refs/remotes/") && !branch.target.is_empty());
+        let remote_head = heads.min_by_key(|branch| branch.name != "refs/remotes/origin/HEAD");
+        let copies = |name: &str| -> Vec<String> {
+            let named =
+                self.branches.iter().filter(|branch| local_name(branch).or(remote_name(&branch.name)) == Some(name));
+            named.chain(remote_head).map(|branch| branch.commit.clone()).collect()
+        };
+        let name = match remote_head {
+            Some(head) => remote_name(&head.target)?,
+            // A repository with both `main` and `master` has two lines of history, and neither is the other's topic.
+            None => match self.branch.as_deref() {
+                Some(name @ ("main" | "master")) => name,
+                _ => DEFAULT_NAMES.iter().find(|name| !copies(name).is_empty())?,
+            },
+        };
+        Some((name, copies(name)))
+    }
+}
+
+/// Brings the tree's list of branches up to date.
+pub fn note_branches(tree: &mut TreeRecord, checkout: &Checkout) {
+    let unborn = checkout.branch.as_deref().filter(|_| checkout.head.is_none());
+    let names: std::collections::BTreeSet<_> = checkout.branches.iter().filter_map(local_name).chain(unborn).collect();
+    tree.branches.retain(|name, _| names.contains(name.as_str()));
+    if names.len() > tree.branches.len() {
+        tree.generation += 1;
+        for name in names {
+            tree.branches.entry(name.into()).or_insert(tree.generation);
+        }
+    }
+}
+
+/// The position in `tree.reviews` of the review that is checked out. A branch that was made from the
+/// work under review takes that review along.
+pub fn current_review(tree: &mut TreeRecord, checkout: &Checkout, git: &Git) -> Result<usize> {
+    let own = position(tree, checkout.branch.as_deref());
+    let Some(branch) = checkout.branch.as_deref() else { return Ok(review_of(tree, None)) };
+    let found_in = tree.branches.get(branch).copied().unwrap_or(0);
+    // A name that was deleted and used again is a new branch.
+    if let Some(own) = own.filter(|own| found_in <= tree.reviews[*own].arrived_in) {
+        return Ok(own);
+    }
+    let origin = if tree.reviews.is_empty() { None } else { find_origin(tree, checkout, git, branch, found_in)? };
+    let mut index = origin.unwrap_or_else(|| review_of(tree, Some(branch)));
+    if let Some(earlier) = own.filter(|own| *own != index) {
+        let keys = tree.reviews.remove(earlier).comment_keys();
+        index -= usize::from(earlier < index);
+        tree.reviews[index].absorbed.extend(keys);
+    }
+    let review = &mut tree.reviews[index];
+    review.arrived_in = tree.generation;
+    if origin.is_some() {
+        review.former_branches.extend(review.branch.replace(branch.into()));
+        review.former_branches.retain(|former| former != branch);
+    }
+    Ok(index)
+}
+
+/// The position of a branch's review, which begins now if there is none.
+pub fn review_of(tree: &mut TreeRecord, branch: Option<&str>) -> usize {
+    position(tree, branch).unwrap_or_else(|| {
+        // The first has the tree's own id, which is where format 1 kept the tree's comments.
+        let id = if tree.reviews.is_empty() { tree.id.clone() } else { crate::random_id(8) };
+        let (began_in, arrived_in) = (tree.generation, tree.generation);
+        tree.reviews.push(ReviewRecord {
+            id,
+            branch: branch.map(String::from),
+            began_in,
+            arrived_in,
+            ..Default::default()
+        });
+        tree.reviews.len() - 1
+    })
+}
+
+fn position(tree: &TreeRecord, branch: Option<&str>) -> Option<usize> {
+    tree.reviews.iter().position(|review| review.branch.as_deref() == branch)
+}
+
+/// The review that `branch` carries on. `found_in` is the generation in which the branch first appeared.
+fn find_origin(
+    tree: &TreeRecord,
+    checkout: &Checkout,
+    git: &Git,
+    branch: &str,
+    found_in: u64,
+) -> Result<Option<usize>> {
+    let came_from_here = |review: &ReviewRecord| review.former_branches.iter().any(|former| former == branch);
+    let may_follow = |index: &usize| found_in > tree.reviews[*index].began_in || came_from_here(&tree.reviews[*index]);
+    let reflog = if checkout.head.is_some() { git.repo.head_reflog()? } else { Vec::new() };
+    // Several branches can have been made one from another since the last look.
+    let mut name = branch;
+    for Switch { from, to, .. } in switches_in_place(&reflog) {
+        if to != name || from == Some(branch) {
+            continue;
+        }
+        match (position(tree, from), from) {
+            (Some(origin), _) if may_follow(&origin) => return Ok(Some(origin)),
+            (None, Some(from)) => name = from,
+            _ => {}
+        }
+    }
+    // The reflog says nothing of a branch that had no commit, or of one that has been merged back and deleted.
+    let is_orphaned = |review: &ReviewRecord| {
+        let was_unborn = review.base.as_ref().is_some_and(|base| base.head.is_none());
+        let is_gone = review.branch.as_ref().is_some_and(|name| !tree.branches.contains_key(name));
+        is_gone && (came_from_here(review) || (was_unborn && tree.current.as_ref() == Some(&review.id)))
+    };
+    Ok(tree.reviews.iter().rposition(is_orphaned))
+}
+
+fn local_name(branch: &Branch) -> Option<&str> {
+    branch.name.strip_prefix("refs/heads/")
+}
+
+/// `main`, of `refs/remotes/origin/main`.
+fn remote_name(full_name: &str) -> Option<&str> {
+    Some(full_name.strip_prefix("refs/remotes/")?.split_once('/')?.1)
+}

@@ -1,0 +1,127 @@
+//! A three-way merge of lines.
+
+use super::{diff_lines, push_line, slice, split_lines};
+use docent_protocol::Change;
+use std::ops::Range;
+
+/// Starts each line that stands for a conflict. No file's own line equals such a line, so whatever
+/// the conflict was resolved to is unread, even if that is one of its two sides.
+pub const CONFLICT_MARK: &str = "[as you read it before the rebase] ";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum OnConflict {
+    /// Gives our lines behind [`CONFLICT_MARK`], and then theirs. As in git, edits that touch conflict.
+    Mark,
+    /// Gives their lines, unless those are only a part of our edit. Only edits that overlap conflict.
+    TakeTheirs,
+}
+
+pub struct Merged {
+    pub bytes: Vec<u8>,
+    pub has_conflicts: bool,
+}
+
+/// One of the two edited texts, and how far through its changes the merge has got.
+struct Edited<'a> {
+    lines: &'a [&'a [u8]],
+    changes: &'a [Change],
+    taken: usize,
+}
+
+/// Applies to `theirs` what `ours` did to `base`.
+pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -> Merged {
+    if ours == theirs || base == theirs {
+        return Merged { bytes: ours.to_vec(), has_conflicts: false };
+    }
+    let (base, our_lines, their_lines) = (split_lines(base), split_lines(ours), split_lines(theirs));
+    let (our_changes, their_changes) = (diff_lines(&base, &our_lines), diff_lines(&base, &their_lines));
+    let mut sides = [
+        Edited { lines: &our_lines, changes: &our_changes, taken: 0 },
+        Edited { lines: &their_lines, changes: &their_changes, taken: 0 },
+    ];
+    let mut merged = Merged { bytes: Vec::with_capacity(theirs.len()), has_conflicts: false };
+    let mut next_line = 1;
+    loop {
+        let before = [sides[0].taken, sides[1].taken];
+        let Some(region) = take_region(&mut sides, on_conflict) else { break };
+        merged.push(slice(&base, &(next_line..region.start)));
+        next_line = region.end;
+        let ours = sides[0].replacement(before[0], &region);
+        let theirs = sides[1].replacement(before[1], &region);
+        match (ours, theirs) {
+            (Some(ours), Some(theirs)) if ours != theirs => {
+                merged.push_conflict(slice(&base, &region), ours, theirs, on_conflict)
+            }
+            _ => merged.push(ours.or(theirs).unwrap_or_default()),
+        }
+    }
+    merged.push(&base[next_line as usize - 1..]);
+    merged
+}
+
+/// Whether `middle` lies on a shortest way from `start` to `end`, so that it has only edits that `end` has too.
+pub fn is_between(start: &[&[u8]], middle: &[&[u8]], end: &[&[u8]]) -> bool {
+    let distance =
+        |old, new| -> usize { diff_lines(old, new).iter().map(|change| change.old.len() + change.new.len()).sum() };
+    distance(start, middle) + distance(middle, end) == distance(start, end)
+}
+
+/// Takes the next change and all that collide with it. Returns the lines of the base that they cover.
+fn take_region(sides: &mut [Edited; 2], on_conflict: OnConflict) -> Option<Range<u32>> {
+    let upcoming = |sides: &[Edited; 2]| {
+        let ranges = (0..2).filter_map(|side| Some((side, sides[side].changes.get(sides[side].taken)?.old.clone())));
+        ranges.min_by_key(|(_, range)| (range.start, range.end))
+    };
+    let (side, mut region) = upcoming(sides)?;
+    sides[side].taken += 1;
+    while let Some((side, range)) = upcoming(sides) {
+        let collides = match on_conflict {
+            OnConflict::Mark => range.start <= region.end,
+            // An insertion that touches another edit may be a part of that very edit.
+            OnConflict::TakeTheirs if range.is_empty() || region.is_empty() => range.start <= region.end,
+            OnConflict::TakeTheirs => range.start < region.end,
+        };
+        if !collides {
+            break;
+        }
+        region.end = region.end.max(range.end);
+        sides[side].taken += 1;
+    }
+    Some(region)
+}
+
+impl<'a> Edited<'a> {
+    /// What the changes taken since `first` make of a region of the base. `None` if none was taken.
+    fn replacement(&self, first: usize, region: &Range<u32>) -> Option<&'a [&'a [u8]]> {
+        let changes = &self.changes[first..self.taken];
+        let (first, last) = (changes.first()?, changes.last()?);
+        let start = first.new.start - (first.old.start - region.start);
+        let end = last.new.end + (region.end - last.old.end);
+        Some(slice(self.lines, &(start..end)))
+    }
+}
+
+impl Merged {
+    fn push(&mut self, lines: &[&[u8]]) {
+        for line in lines {
+            push_line(&mut self.bytes, line);
+        }
+    }
+
+    fn push_conflict(&mut self, base: &[&[u8]], ours: &[&[u8]], theirs: &[&[u8]], on_conflict: OnConflict) {
+        match on_conflict {
+            OnConflict::TakeTheirs if is_between(base, theirs, ours) => return self.push(ours),
+            OnConflict::TakeTheirs => {}
+            OnConflict::Mark => {
+                let removed: &[&[u8]] = &[b"(no lines)\n"];
+                for line in if ours.is_empty() { removed } else { ours } {
+                    let text = line.strip_prefix(CONFLICT_MARK.as_bytes()).unwrap_or(line);
+                    let text = text.strip_suffix(b"\n").unwrap_or(text);
+                    push_line(&mut self.bytes, &[CONFLICT_MARK.as_bytes(), text, b"\n"].concat());
+                }
+            }
+        }
+        self.has_conflicts = true;
+        self.push(theirs);
+    }
+}
