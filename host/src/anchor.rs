@@ -132,10 +132,13 @@ impl<'a> Site<'a> {
         headings
     }
 
-    /// The nearest lines above it and below it that are not blank, nearest first.
+    /// The nearest lines above it and below it that are neither blank nor conflict markers, nearest first.
     fn neighbours(self) -> [Vec<&'a str>; 2] {
+        let is_marker =
+            |line: &str| ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|start| line.starts_with(start));
+        let counts = |line: &str| !line.trim().is_empty() && !is_marker(line);
         let nearest = |numbers: &mut dyn Iterator<Item = u32>| {
-            numbers.map(|line| self.text.line(line)).filter(|line| !line.trim().is_empty()).take(NEIGHBOURS).collect()
+            numbers.map(|line| self.text.line(line)).filter(|line| counts(line)).take(NEIGHBOURS).collect()
         };
         [nearest(&mut (1..self.lines.first).rev()), nearest(&mut (self.lines.last + 1..=self.text.count()))]
     }

@@ -139,7 +139,7 @@ test('a daemon of another build is named by the command and by the window', asyn
     daemonVersion = version;
     const { code, stdout } = await world.run(['session', 'list', '--json'], { env });
     const { kind, daemon, cli, attachedSessions, recommendedAction } = JSON.parse(stdout).error;
-    assert.deepEqual([code, kind, daemon.daemonVersion, cli.daemonVersion, attachedSessions.count, recommendedAction], [1, 'daemon-build-mismatch', version, 1, 1, action]);
+    assert.deepEqual([code, kind, daemon.daemonVersion, cli.daemonVersion, attachedSessions.count, recommendedAction], [1, 'daemon-build-mismatch', version, 2, 1, action]);
     assert.equal((await world.json(['daemon', 'status'], { env })).direction, direction);
   }
   writeFileSync(path, real);
@@ -147,7 +147,7 @@ test('a daemon of another build is named by the command and by the window', asyn
   let rewrite = (frame) => frame.replace(/"daemonVersion":\d+/, '"daemonVersion":99');
   await window.page.routeWebSocket(/\/ws$/, (socket) => socket.connectToServer().onMessage((frame) => socket.send(rewrite(frame))));
   await window.page.reload();
-  await window.sees(/window [\d.]+ \(1\), daemon [\d.]+ \(99\)/);
+  await window.sees(/window [\d.]+ \(2\), daemon [\d.]+ \(99\)/);
   rewrite = (frame) => frame.replace(/"page":"\w+"/, '"page":"newer"');
   const reloaded = window.page.waitForEvent('load');
   await world.json(['daemon', 'restart', '--yes']);

@@ -59,7 +59,7 @@ test('an agent that stages and commits in a loop never meets a lock of ours', as
     await pause(10);
   }
   assert.deepEqual((await Promise.all(reads)).filter(({ code }) => code !== 0), []);
-  await window.sees('No changes');
+  await window.sees('60 commits', '+ round 59');
 });
 
 test('a branch switch and a rebase in mid-review lose nothing', async (t) => {
@@ -67,8 +67,10 @@ test('a branch switch and a rebase in mid-review lose nothing', async (t) => {
   await window.press('j');
   await window.enter('c', 'Mine');
   repo.git('switch', '-qc', 'topic');
-  repo.commit().git('switch', '-q', 'main');
-  await window.sees('No changes', 'Mine');
+  repo.commit();
+  await window.sees('topic against main, 1 commit', 'Mine');
+  repo.git('switch', '-q', 'main');
+  assert.doesNotMatch(await window.sees('No changes'), /Mine/);
   repo.replace('a.txt', 'a 5;', 'upstream;').commit().git('switch', '-q', 'topic');
   assert.throws(() => repo.git('rebase', 'main'));
   await window.sees('Unresolved merge conflict', /\+ five;\n.*you · line 8\n.*Mine/);

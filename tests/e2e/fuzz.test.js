@@ -41,7 +41,7 @@ async function fuzz(t, samples, send, check) {
 
 /** How many a window sends depends on timing, but which kinds does not. */
 function oneOfEach(messages) {
-  const kind = (message) => write(message.Do?.deed ?? message).match(/(?<=")[A-Z][a-z]+(?=")/g).slice(0, message.Do?.deed.Add ? 2 : 1).join();
+  const kind = (message) => write(message.Do?.deed ?? message).match(/(?<=")[A-Z][A-Za-z]+(?=")/g).slice(0, message.Do?.deed.Add ? 2 : 1).join();
   return [...new Map(messages.toReversed().map((message) => [kind(message), message]))].sort().map(([, message]) => message);
 }
 

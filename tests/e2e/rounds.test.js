@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { chmodSync, rmSync, utimesSync } from 'node:fs';
 import { test } from 'node:test';
-import { setTimeout as pause } from 'node:timers/promises';
 import { until } from '../support/browser.js';
 import { World, numbered } from '../support/world.js';
 
@@ -36,7 +35,7 @@ test('the whole story: a walk, comments, a fix, a false claim and a third edit',
   await window.press('o');
   await window.sees('a.txt:39-41', 'covers 66%', '2 left');
   await window.press('q');
-  await window.sees(/left out 2 of 6 changed lines.*\n +b\.txt:5/);
+  await window.sees(/left out 2 of 6 changed lines +b\.txt \(2\)/);
   await window.press('Enter');
   const [fixed, claimed] = (await world.walk({ action: 'wait' })).comments.map(({ id }) => id);
   assert.equal(await left(world), 'b.txt old:5-5 new:5-5');
@@ -54,7 +53,9 @@ test('the whole story: a walk, comments, a fix, a false claim and a third edit',
 
   await world.session('reload', '--', 'diff', 'HEAD');
   const round = await window.sees('since the last round', '1 resolved with an edit · 1 resolved with no edit · 1 edit that you did not ask for', '- ten;', '+ TEN;', 'but this code is the same');
-  assert.doesNotMatch(round, /b\.txt|\+ forty/);
+  // The walk left b.txt out, so it is still to be read.
+  assert.match(round, /b\.txt/);
+  assert.doesNotMatch(round, /\+ forty/);
   await window.press('T');
   await window.sees(/changed[^]*Shout it[^]*Fixed as asked[^]*\+TEN;[^]*untouched[^]*not asked for +c\.txt:7/);
   await window.press('a');
@@ -103,7 +104,7 @@ test('approval follows the code through edits, staging, commits and a rebase', a
   assert.equal(await left(world, 'main'), 'a.txt new:13-13 new:59-61, i.bin');
   repo.git('checkout', '.');
   repo.replace('a.txt', 'one\ntwo\nthree\n', '').replace('a.txt', 'a 30;\n', 'a 30;\none\ntwo\nthree\n');
-  assert.equal(await left(world, 'main'), 'a.txt new:32-34');
+  assert.equal(await left(world, 'main'), 'a.txt new:32-34 new:12-12');
 });
 
 test('since the last round is by content, whatever was committed, moved or reverted', async (t) => {
@@ -128,7 +129,7 @@ test('since the last round is by content, whatever was committed, moved or rever
   await window.sees('since the last round', '+ committed');
   await window.enter('c', 'On a committed fix');
   await world.session('navigate', '--file', 'fresh.txt', '--hunk', 1);
-  await window.sees('uncommitted changes');
+  await window.sees('repo main against');
   await window.press('L');
   await window.sees('since the last round');
   const { sessionId } = await world.open(['diff', '--since-review']);
@@ -185,6 +186,8 @@ test('flags are raised on what agents hide, and not on what only moved', async (
   await window.sees(/Flags.*\n.*not in the walk/);
   await window.press('Enter');
   await world.open();
+  await window.sees('since the last round');
+  await window.press('L');
   await window.sees(`⚑ ${flags.length}`);
   await window.press('!', '!');
   await window.cursorOn('⚑');
@@ -242,9 +245,9 @@ test('a false claim stays until it is looked at, through other reviews and a ren
   repo.git('mv', 'a.txt', 'z.txt');
   assert.equal(await receipts(), 'untouched z.txt');
   await world.open();
-  await window.sees('1 untouched', 'a.txt → z.txt');
+  await window.sees('1 closed with no edit', 'a.txt → z.txt');
   await window.press('q');
-  await window.sees(/Called resolved, with no edit.*\n.*Fix it/);
+  await window.sees(/1 comment resolved with no edit +z\.txt:5/);
 });
 
 test('a fix that is resolved a round late still has its edit', async (t) => {
@@ -275,11 +278,7 @@ test('a new mode on a file that was already changed is an edit that nobody asked
 
 test('a round does not count as seen what was not shown, or came during the summary', async (t) => {
   assert.equal(await (await finishedRound(t, ['--', 'a.txt'])).receipts(), 'open b.txt');
-  const late = async (repo) => {
-    // Longer than the slack that is allowed between two clocks.
-    await pause(2200);
-    repo.write({ 'late.txt': 'unseen\n' });
-  };
+  const late = (repo) => repo.write({ 'late.txt': 'unseen\n' });
   assert.equal(await (await finishedRound(t, [], late)).receipts(), 'open late.txt');
 });
 
@@ -303,7 +302,7 @@ test('a mode, a name and a dirty submodule each need approval, and converted lin
   inner.write({ 'i.txt': 'dirty\n' });
   repo.replace('a.txt', 'a 5;', 'five;').write({ 'dos.txt': 'one\r\ntwo\r\n' });
   const window = await world.review();
-  for (const row of ['a 5;', '- Subproject commit', '+ one']) {
+  for (const row of ['a 5;', 'Uncommitted in it', '+ one']) {
     await window.cursorOn(row);
     await window.press('A');
   }

@@ -243,7 +243,7 @@ test('eight agents race to open eight worktrees, and each sees only its own comm
 
 test('a path that is both deleted and untracked means the file on disk', async (t) => {
   const world = await World.create(t);
-  world.repo({ 'a.txt': 'a\n' }).git('rm', '-q', '--cached', 'a.txt');
+  world.repo({ 'a.txt': 'a\n' }).write({ 'a.txt': 'b\n' }).git('rm', '-q', '--cached', 'a.txt');
   await world.open();
   assert.equal((await world.session('comment', 'add', '--file', 'a.txt', '--new-line', 1, '--summary', 'Here')).line, 1);
 });

@@ -150,7 +150,7 @@ test('the view follows edits, keeping the place and an open comment box', async 
   repo.git('checkout', 'z.txt');
   await window.sees('3 files');
   repo.commit();
-  await window.sees('No changes', 'Still here');
+  await window.sees('1 commit', 'Still here');
   rmSync(repo.path, { recursive: true });
   await window.sees('out of date');
   await window.press('q', 'Enter');

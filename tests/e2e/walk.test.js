@@ -14,7 +14,7 @@ async function walking(t, steps) {
   await world.open(['walk', '-'], { input: JSON.stringify([{ file: 'b.txt' }]) });
   await world.walk({ action: 'stop' });
   const window = await world.window();
-  const idle = await window.sees('Waiting for something to review');
+  await window.sees('Waiting for something to review');
   const started = await world.walk({
     action: 'start',
     steps: steps?.(repo) ?? [
@@ -24,13 +24,13 @@ async function walking(t, steps) {
   });
   assert.equal(started.ok, true, started.error);
   await window.sees(`1/${started.steps}`);
-  return { world, repo, window, idle, started };
+  return { world, repo, window, started };
 }
 
 const texts = async (world, more) => (await world.walk({ action: 'get-comments', ...more })).comments.map(({ text }) => text);
 
 test('an agent posts a walk by curl, and gets back what the person wrote', async (t) => {
-  const { world, repo, window, idle, started } = await walking(t);
+  const { world, repo, window, started } = await walking(t);
   assert.deepEqual([started.steps, started.clients], [2, 1]);
   const curl = (...args) => JSON.parse(execFileSync('curl', ['-sS', '--noproxy', '*', ...args], { encoding: 'utf8' }));
   assert.deepEqual(curl(`${world.url}/status`), { ws_port: world.port - 1, http_port: world.port, clients: 1 });
@@ -53,7 +53,7 @@ test('an agent posts a walk by curl, and gets back what the person wrote', async
   await window.press('p');
   await window.sees('b.txt:10-30');
   await window.press('Escape', 'Enter');
-  assert.equal(await window.sees('Waiting for something'), idle);
+  await window.sees('Waiting for something', /Sent.*2 comments/, 'An agent has taken it');
 
   const { finished, reason, comments } = await waiting;
   assert.deepEqual([finished, reason, comments.length], [true, 'finished', 2]);
@@ -94,7 +94,7 @@ test('the diff view is kept across steps, and says what there is', async (t) => 
   await window.press('d');
   await window.sees('[DIFF]', /- const last = 1/, /\+ const last = 2/);
   await window.cursorOn('last = 2');
-  for (const shown of [/No changes.*same as in HEAD/, /\+ fresh words/, /- old words/, /not in a git repository/]) {
+  for (const shown of [/No changes.*same as in the base/, /\+ fresh words/, /- old words/, /not in a git repository/]) {
     await window.press('n');
     await window.sees('[DIFF]', shown);
   }
@@ -252,7 +252,7 @@ test('docent walk prints the comments, or those so far if the tab is closed', as
   const finished = await run((window) => window.press('q', 'q').then(() => window.sees('Waiting')).then(() => until(async () => (await world.walk({ action: 'wait' })).finished)).then(() => window.page.close()));
   assert.equal(finished.code, 0);
   assert.match(finished.stderr, /docent session wait \w+\n.*ssh -L/);
-  assert.match(finished.stdout, /^## a\.js:1-2\n[^]*new side[^]*```\nfunction greet[^]*Rename it\n$/);
+  assert.match(finished.stdout, /^The reviewer asks for changes\.\n\n## a\.js:1-2\n[^]*new side[^]*```\nfunction greet[^]*Rename it\n$/);
   const closed = await run((window) => window.page.close());
   assert.equal(closed.code, 3);
   assert.match(closed.stdout + closed.stderr, /Rename it[^]*window was closed/);

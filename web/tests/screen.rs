@@ -192,7 +192,7 @@ fn the_docs_have_the_table_of_keys() {
     for (name, bindings) in GROUPS {
         wanted += &format!("\n## {name}\n\n| Keys | In | What it does | Action |\n|---|---|---|---|\n");
         for binding in *bindings {
-            let scope = [(Scope::Walk, "walk"), (Scope::Change, "change")]
+            let scope = [(Scope::Walk, "walk"), (Scope::Change, "change"), (Scope::Summary, "summary")]
                 .into_iter()
                 .find(|(scope, _)| *scope == binding.scope)
                 .map_or("both", |(_, name)| name);

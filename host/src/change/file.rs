@@ -169,6 +169,11 @@ impl File {
         !self.is_step() && self.status() == Status::Unchanged
     }
 
+    /// Comparing it may yet show that it is unchanged.
+    pub fn may_be_dropped(&self) -> bool {
+        self.needs_git_for_version() || (matches!(self.origin, Origin::Replaced(_)) && !self.is_compared())
+    }
+
     pub fn revision(&self) -> u64 {
         self.revision.load(SeqCst)
     }

@@ -4,6 +4,7 @@
 mod compare;
 mod facts;
 mod history;
+pub mod pathspec;
 mod reader;
 mod remote;
 mod trees;

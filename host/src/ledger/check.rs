@@ -1,12 +1,11 @@
 //! What is unapproved, in a change and in the index.
 
 use super::approval::{ThreeTexts, shown_changes, work_out};
-use super::listing::may_match;
 use super::readings::{Read, Readings, TrackKind};
 use super::{ApprovalCache, Ledger, ListOptions};
 use crate::change::{Changeset, File, Input, Scope};
 use crate::error::{Error, Result};
-use crate::git::{Base, Comparison, Query, Repo, Tip};
+use crate::git::{Base, Comparison, Query, Repo, Tip, pathspec};
 use crate::patch::SUBMODULE;
 use crate::version::{is_between, omitted_hunks, split_lines, still_has};
 use docent_protocol::{Approved, Change, Side, range_without};
@@ -246,9 +245,9 @@ impl Ledger {
             |pathspec: &&String| [":(exclude", ":!", ":^"].iter().any(|start| pathspec.starts_with(start));
         let commit = changeset.old_commit.as_ref().unwrap_or(&changeset.scopes[0].base.commit);
         for pathspec in pathspecs.iter().filter(|pathspec| !is_exclusion(pathspec)) {
-            let is_in_change = changeset.files.iter().any(|file| may_match(std::slice::from_ref(pathspec), &file.path));
-            let is_pattern = may_match(std::slice::from_ref(pathspec), "\0");
-            if (is_pattern || !is_in_change) && !repo.matches_anything(pathspec, commit)? {
+            let mut is_selected = pathspec::matcher(std::slice::from_ref(pathspec));
+            let is_in_change = changeset.files.iter().any(|file| is_selected(&file.path));
+            if !is_in_change && !repo.matches_anything(pathspec, commit)? {
                 let name = pathspec.trim_start_matches(":(literal)");
                 return Err(Error::not_found(format!("the path {name} matches no file")));
             }

@@ -8,7 +8,7 @@ use crate::anchor::is_same_file;
 use crate::change::{self, Blob, Changeset, Derived, File, Input, NewSide, OldSide, Purpose, Replaced, Scope};
 use crate::change::{Touched, Walk, WalkFile};
 use crate::error::{Error, Result};
-use crate::git::{Base, Query, Repo};
+use crate::git::{Base, Query, Repo, pathspec};
 use crate::store::{Baseline, Reading};
 use crate::version::{OnConflict, Version};
 use docent_protocol::{Side, Status};
@@ -164,8 +164,8 @@ impl Ledger {
             }
             done.insert(old_path.as_str());
         }
-        let unlisted =
-            old_sides.keys().map(String::as_str).filter(|path| !done.contains(path) && may_match(pathspecs, path));
+        let mut is_selected = pathspec::matcher(pathspecs);
+        let unlisted = old_sides.keys().map(String::as_str).filter(|path| !done.contains(path) && is_selected(path));
         let unlisted: Vec<_> = unlisted.collect();
         let committed = scope.repo.versions_in(&scope.base.commit, &unlisted)?;
         for path in unlisted {
@@ -242,7 +242,7 @@ impl Ledger {
     fn reverted(&self, readings: &Readings, whole: &Changeset, pathspecs: &[String]) -> Result<Vec<Reverted>> {
         let Some(scope) = readings.scope.filter(|_| !readings.records.is_empty()) else { return Ok(Vec::new()) };
         let mut unsure = Vec::new();
-        for file in whole.files.iter().filter(|file| readings.has_any(file) && file.needs_git_for_version()) {
+        for file in whole.files.iter().filter(|file| readings.has_any(file) && file.may_be_dropped()) {
             if !self.is_known_by_stamp(readings, file)? {
                 unsure.push(file.clone());
             }
@@ -257,7 +257,8 @@ impl Ledger {
             accounted.extend(readings.find(&file.path, file.listed_paths().0).into_iter().flat_map(|found| found.keys));
             accounted.extend(file.previous_path.clone().filter(|_| file.status() == Status::Renamed));
         }
-        let left = readings.records.keys().filter(|key| !accounted.contains(*key) && may_match(pathspecs, key));
+        let mut is_selected = pathspec::matcher(pathspecs);
+        let left = readings.records.keys().filter(|key| !accounted.contains(*key) && is_selected(key));
         let left: BTreeMap<&String, &Reading> = left.filter_map(|key| Some((key, readings.main(key)?))).collect();
         let base_path =
             |key: &'_ String, reading: &'_ Reading| reading.base.as_ref().map_or(key, |base| &base.path).clone();
@@ -343,20 +344,4 @@ fn sort_key(file: &Derived) -> String {
         | Derived::Replaced(Replaced { old: Some(blob), .. }) => blob.version.path.clone(),
         Derived::Replaced(_) => String::new(),
     }
-}
-
-/// Git can only match a pathspec against files that it has. For any other path a pattern counts as
-/// a match, since showing too much is the lesser fault.
-pub fn may_match(pathspecs: &[String], path: &str) -> bool {
-    let matches = |pathspec: &String| match pathspec.strip_prefix(":(literal)") {
-        None if pathspec.starts_with(':') || pathspec.contains(['*', '?', '[']) => true,
-        literal => {
-            let mut folder = std::path::PathBuf::new();
-            for part in literal.unwrap_or(pathspec).split('/').filter(|part| !matches!(*part, "" | ".")) {
-                if part == ".." { _ = folder.pop() } else { folder.push(part) }
-            }
-            std::path::Path::new(path).starts_with(folder)
-        }
-    };
-    pathspecs.is_empty() || pathspecs.iter().any(matches)
 }

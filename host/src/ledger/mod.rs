@@ -18,7 +18,7 @@ mod tree;
 mod upgrade;
 
 pub use approval::ApprovalCache;
-pub use listing::{ListOptions, RENAME_CANDIDATES, may_match};
+pub use listing::{ListOptions, RENAME_CANDIDATES};
 pub use readings::TrackKind;
 pub use recording::Recorder;
 pub use scope::Occasion;

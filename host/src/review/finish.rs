@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub(super) enum Ending {
     /// What the session's progress becomes.
-    Over(Progress),
+    Over(Box<Progress>),
     /// There have been edits that the agent would take the finish to be about.
     Outrun,
 }
@@ -54,7 +54,7 @@ impl Session {
         let progress =
             Progress { phase, finished_at, used_at: now, collected: false, delivery: Some(delivery), ..progress };
         batch.progress = Some((self.id.clone(), progress.clone()));
-        Ok(Ending::Over(progress))
+        Ok(Ending::Over(progress.into()))
     }
 
     /// Ends the session, once its finish is stored. Returns false if an agent has opened it again in the meantime.

@@ -1,7 +1,7 @@
 //! The daemon's core, a feed and the real viewer, joined with no browser and no socket, on real git.
 //!
 //! No file events arrive here, as on a network drive. The core sees an edit when the clock has moved
-//! on, which it does before each call by the agent and each [`Tab::sync`].
+//! on, which it does before the agent's next call and at each [`Tab::sync`].
 
 use super::{Feed, Hub, Surroundings, Window};
 use crate::api::{Api, Outcome, Reply, Request};
@@ -15,6 +15,7 @@ use crate::review::Reason;
 use docent_protocol::{Body, ToHost, ToViewer};
 use docent_web::{Effect, Painter, Viewer};
 use serde_json::{Value, json};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -35,6 +36,8 @@ pub struct World {
     /// The window that opened sessions are meant for has these rows and columns.
     pub size: (u16, u16),
     pub folder: tempfile::TempDir,
+    /// Files may have changed since the clock last moved on.
+    is_edited: Cell<bool>,
 }
 
 /// A window, and the person at it.
@@ -64,7 +67,15 @@ impl World {
         let folder = tempfile::tempdir().unwrap();
         let top = dunce::canonicalize(folder.path()).unwrap();
         let (home, clock) = (Home::at(top.join("home")), Clock::default());
-        let world = World { api: start(&home, &clock), clock, home, cwd: top.join("repo"), size: (50, 110), folder };
+        let world = World {
+            api: start(&home, &clock),
+            clock,
+            home,
+            cwd: top.join("repo"),
+            size: (50, 110),
+            folder,
+            is_edited: Cell::new(true),
+        };
         std::fs::create_dir(&world.cwd).unwrap();
         world.git("init --quiet --template= --initial-branch=main");
         for (path, content) in files {
@@ -81,6 +92,7 @@ impl World {
     }
 
     pub fn try_git(&self, args: &str) -> std::result::Result<String, String> {
+        self.is_edited.set(true);
         run(sealed("git", &self.cwd).args(args.split(' ')))
     }
 
@@ -89,6 +101,7 @@ impl World {
     }
 
     pub fn sh(&self, script: &str) -> String {
+        self.is_edited.set(true);
         run(sealed("sh", &self.cwd).args(["-ec", script])).unwrap_or_else(|error| panic!("{script}: {error}"))
     }
 
@@ -98,6 +111,7 @@ impl World {
     }
 
     pub fn write(&self, path: &str, content: &str) {
+        self.is_edited.set(true);
         let path = self.cwd.join(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
@@ -230,7 +244,7 @@ impl World {
     }
 
     fn answer(&self, request: Request) -> Result<Reply> {
-        if !matches!(request, Request::Wait(_)) {
+        if !matches!(request, Request::Wait(_)) && self.is_edited.take() {
             self.clock.advance(WHILE);
         }
         match self.api.handle(request, &self.cwd)? {

@@ -5,8 +5,9 @@ use super::placer::{Placer, Places, candidates};
 use crate::change::{Changeset, File, Input};
 use crate::error::Result;
 use crate::git::Repo;
+use crate::git::pathspec;
 use crate::home::Home;
-use crate::ledger::{Ledger, ListOptions, may_match};
+use crate::ledger::{Ledger, ListOptions};
 use crate::store::{Anchor, Batch, CommentRecord, Phase, Standing};
 use docent_protocol::{Comment, Judgement, Source};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -114,8 +115,10 @@ impl Session {
         let is_about_this = |first: &CommentRecord| {
             let mut paths =
                 first.anchor.iter().flat_map(|anchor| [Some(&anchor.path), anchor.later_path.as_ref()]).flatten();
-            let is_in_scope =
-                subject.input.commit().is_none() && paths.any(|path| may_match(subject.input.pathspecs(), path));
+            let is_in_scope = subject.input.commit().is_none() && {
+                let mut is_selected = pathspec::matcher(subject.input.pathspecs());
+                paths.any(|path| is_selected(path))
+            };
             is_in_scope || written_here.contains(&first.id)
         };
         // A comment that was not acted on is in no changed file, and is just what a new round must show.

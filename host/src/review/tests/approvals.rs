@@ -260,3 +260,20 @@ fn a_path_that_matches_nothing_is_an_error_and_overlooked_edits_are_named() {
     world.sh("git update-index --assume-unchanged a.txt c.txt; git update-index --skip-worktree b.txt; echo x | tee -a a.txt b.txt");
     assert_eq!(check(".").unwrap().overlooked, ["a.txt", "b.txt"]);
 }
+
+#[test]
+fn an_approved_file_outside_a_pattern_is_not_called_withdrawn() {
+    let world = World::new(&[("a.py", "a\n"), ("b.txt", "b\n")]);
+    world.sh("echo one > a.py; echo two > b.txt");
+    approve_everything(&world);
+    assert_eq!(paths(&world, &world.open("-- *.py")), "a.py");
+}
+
+#[test]
+fn an_approved_and_committed_deletion_that_is_put_back_is_unapproved() {
+    let world = World::new(&[("a.txt", "a\n")]);
+    world.sh("git switch -qc topic; git rm -q a.txt; git commit -qm Remove");
+    approve_everything(&world);
+    world.write("a.txt", "a\n");
+    assert_eq!(world.unapproved(), "a.txt new:1-1 (withdrawn)");
+}

@@ -190,3 +190,16 @@ fn files_are_looked_at_again_though_no_event_arrives() {
     world.write("late.txt", "late\n");
     assert!(tab.quit().contains("1 file never on screen  late.txt"));
 }
+
+#[test]
+fn a_branch_that_was_made_and_left_between_two_looks_still_takes_the_review() {
+    let world = World::new(&[("a.txt", "old\n")]);
+    world.write("a.txt", "new\n");
+    let (session, mut tab) = world.review("");
+    comment(&world, &mut tab, &session, ("a.txt", 1), "Mine");
+    tab.approve_file();
+    world.sh("git switch -qc topic; git commit -qam Work; git switch -q main");
+    tab.sync();
+    world.git("switch --quiet topic");
+    assert_eq!((place(&world, &session, "Mine"), world.unapproved()), ("a.txt:1".into(), String::new()));
+}

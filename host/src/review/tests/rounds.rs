@@ -141,3 +141,16 @@ fn a_renamed_file_is_not_a_rewritten_one() {
     world.review("").1.finish();
     assert_eq!(world.next_round(), [""; 0]);
 }
+
+#[test]
+fn a_file_that_leaves_the_change_after_it_was_read_is_in_the_next_round() {
+    let world = World::new(&[("a.txt", "a\n"), ("b.txt", "b\n")]);
+    world.sh("echo one > a.txt; echo two > b.txt");
+    let (_, mut tab) = world.review("");
+    world.write("b.txt", "b\n");
+    tab.sync().finish();
+    assert_eq!(world.next_round(), ["b.txt", "-two", "+b"]);
+    world.open("");
+    tab.sync().finish();
+    assert_eq!(world.next_round(), [""; 0]);
+}
