@@ -7,7 +7,7 @@ use crate::change::{Blob, File, Purpose, Scope};
 use crate::error::Result;
 use crate::store::{Batch, FileRecord, Reading, Track};
 use crate::version::{OnConflict, REGULAR_FILE, Texts, Version, Weave, split_lines};
-use docent_protocol::{RowSelection, Side, Sides, Span, join_ranges, within_step};
+use docent_protocol::{RowSelection, Side, Sides, Span, Status, join_ranges, within_step};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -103,6 +103,11 @@ impl<'a> Recorder<'a> {
         };
         for earlier in found.iter().flat_map(|found| &found.keys).filter(|earlier| **earlier != key) {
             *kind.of_mut(self.entry(earlier)) = Track::default();
+        }
+        // What was read under the old name is now part of this record, unless a new file has taken that name.
+        let is_rename = file.status() == Status::Renamed && version.as_ref().is_some_and(|version| version.path == key);
+        if let Some(old) = old.as_ref().filter(|_| is_rename) {
+            kind.of_mut(self.entry(&old.path)).main.take_if(|earlier| earlier.base.is_some());
         }
         let is_a_change = |reading: &Reading| reading.base != reading.version;
         // Against the old name's own record, a file that is as in the base needs one to say so.

@@ -103,7 +103,9 @@ impl Session {
     /// file fails the rest are still recorded, and that file shows again in the next round.
     fn record_round(self: &Arc<Self>, finish: &Finish, now: &str, batch: &mut Batch) -> Result<()> {
         let (own, ledger) = (self.snapshot().map_or_else(|| self.changeset(), Ok)?, self.ledger());
-        let held = self.find_held(finish)?;
+        let mut held = self.find_held(finish)?;
+        // A file that has left the change goes first, so that its successor under a new name has the last word.
+        held.sort_by_key(|(file, _)| own.file(file.id).is_some());
         let whole = match finish.decision == Decision::ApproveAll || self.is_walk() {
             true => Some(self.whole_session().changeset()?),
             false => None,

@@ -126,8 +126,9 @@ impl Review {
         };
         if let Some(diff) = diff.filter(|_| line.is_some() || matches!(aim, Aim::Comment(_) | Aim::Comments { .. })) {
             let was_closed = self.is_closed(diff.file);
+            // It must stay open even if the news that it is approved is still on its way.
+            self.folds.entry(diff.file).or_default().closed = Some(false);
             if was_closed {
-                self.folds.entry(diff.file).or_default().closed = Some(false);
                 self.invalidate(Some(diff.file));
             }
             let layout = self.layout(section);
