@@ -75,7 +75,7 @@ fn what_is_left(file: &Unapproved) -> String {
         }
     });
     let stretches = Some(stretches.collect::<Vec<_>>().join(", ")).filter(|words| !words.is_empty());
-    let stretches = stretches.unwrap_or("the whole file".into());
+    let stretches = stretches.unwrap_or("its name, its mode or its binary content".into());
     match (&file.error, file.reason) {
         (Some(error), _) => error.clone(),
         (None, Some(Reason::Withdrawn)) => "an approved change has been withdrawn".into(),

@@ -203,18 +203,31 @@ pub(super) struct Ending {
 }
 
 impl Ending {
-    pub(super) fn of(session: &Session, reason: Reason) -> Self {
+    pub(super) fn of(session: &Arc<Session>, reason: Reason) -> Self {
         let finished = reason == Reason::Finished;
         let delivery = session.progress().delivery.filter(|_| finished);
         // A session that was finished in a format 1 store has no verdict on record.
         let verdict =
             finished.then(|| delivery.as_ref().and_then(|delivery| delivery.verdict).unwrap_or(Verdict::None));
         let problem = delivery.and_then(|delivery| delivery.problem);
-        Ending {
-            finished,
-            reason,
-            verdict,
-            warning: problem.map(|problem| format!("The round was not recorded in full: {problem}")),
-        }
+        let warning = problem.map(|problem| format!("The round was not recorded in full: {problem}"));
+        // An approval is of the bytes that were there, and the agent may be asking after further edits.
+        let (verdict, warning) = match (verdict == Some(Verdict::Approved)).then(|| session.whole_now()) {
+            Some(Ok(whole)) if whole.unapproved_files > 0 => (
+                Some(Verdict::None),
+                Some("The reviewer approved an earlier version. It has been edited since.".into()),
+            ),
+            Some(Ok(whole)) if !whole.staged_only.is_empty() => {
+                let paths = whole.staged_only.join(", ");
+                (
+                    verdict,
+                    Some(format!(
+                        "Only the working tree is approved. Stage it first: the index has other versions of {paths}."
+                    )),
+                )
+            }
+            _ => (verdict, warning),
+        };
+        Ending { finished, reason, verdict, warning }
     }
 }

@@ -2,6 +2,7 @@
 //! behind, with whatever a window needs taken first.
 
 mod describe;
+mod diffing;
 mod disk;
 mod file;
 mod input;

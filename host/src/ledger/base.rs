@@ -94,23 +94,47 @@ impl BaseFinder<'_> {
             return self.found(plain(&merge_base), Some(target), None, false);
         };
         let passed = self.git.repo.commits_between(&start, &merge_base)?;
-        let moves = if passed.is_empty() { Vec::new() } else { self.git.repo.head_reflog()? };
-        let made_here = reflog::commits_made_on(&moves, self.checkout.branch.as_deref());
-        let Some(oldest) = passed.iter().rposition(|(commit, _)| made_here.contains(commit.as_str())) else {
+        let made_here = self.own_commits(&passed, target)?;
+        let Some(oldest) = passed.iter().rposition(|(commit, _)| made_here.contains(commit)) else {
             return self.found(plain(&merge_base), Some(target), None, false);
         };
         if !self.is_held()? {
             return self.found(plain(&merge_base), Some(target), None, true);
         }
         let since = &passed[..=oldest];
-        let is_own_line =
-            since.iter().all(|(commit, parents)| made_here.contains(commit.as_str()) && parents.len() < 2);
-        let baseline = if is_own_line {
+        let is_own_line = since.iter().all(|(commit, parents)| made_here.contains(commit) && parents.len() < 2);
+        let baseline = if passed.iter().all(|(commit, _)| made_here.contains(commit)) {
+            plain(&start)
+        } else if is_own_line {
             plain(&since[oldest].1.first().cloned().map_or_else(|| self.git.repo.empty_tree(), Ok)?)
         } else {
             self.without_own_commits(merge_base, since, &made_here)?
         };
         self.found(baseline, Some(target), Some(start), false)
+    }
+
+    /// Those of some commits that were made on this branch, or merged into it from a branch of this repository.
+    fn own_commits(&self, commits: &[(String, Vec<String>)], target: &Target) -> Result<HashSet<String>> {
+        let moves = if commits.is_empty() { Vec::new() } else { self.git.repo.head_reflog()? };
+        let is_upstream = |name: &str| {
+            let is_remote = || self.git.find(&format!("refs/remotes/{name}")).is_ok_and(|found| found.is_some());
+            name == target.name
+                || name == "FETCH_HEAD"
+                || name.contains('@')
+                || name.starts_with("refs/")
+                || is_remote()
+        };
+        let made = reflog::commits_made_on(&moves, self.checkout.branch.as_deref(), is_upstream);
+        let among = commits.iter().map(|(commit, _)| commit).filter(|commit| made.contains(commit.as_str()));
+        let mut own: HashSet<_> = among.cloned().collect();
+        for pair in moves.windows(2).filter(|pair| reflog::merged_name(&pair[1]).is_some_and(|name| !is_upstream(name)))
+        {
+            if own.contains(&pair[1].commit) {
+                let merged = self.git.repo.commits_between(&pair[0].commit, &pair[1].commit)?;
+                own.extend(merged.into_iter().map(|(commit, _)| commit));
+            }
+        }
+        Ok(own)
     }
 
     /// Upstream's commits lie on top of the review's own, so no commit is the base. It is the merge
@@ -119,11 +143,11 @@ impl BaseFinder<'_> {
         &self,
         merge_base: String,
         commits: &[(String, Vec<String>)],
-        made_here: &HashSet<&str>,
+        made_here: &HashSet<String>,
     ) -> Result<Baseline> {
         let carrier = Carrier::new(self.ledger, Some(self.git));
         let (mut overrides, mut batch) = (BTreeMap::new(), Batch::default());
-        for (commit, parents) in commits.iter().filter(|(commit, _)| made_here.contains(commit.as_str())) {
+        for (commit, parents) in commits.iter().filter(|(commit, _)| made_here.contains(commit)) {
             let [parent] = &parents[..] else { continue };
             let undone = self.git.repo.changed_between(commit, parent, false)?;
             let paths: Vec<_> = undone.iter().map(|entry| entry.path.to_string()).collect();

@@ -1,6 +1,6 @@
 //! Which of a working tree's reviews belongs to a branch.
 
-use super::reflog::{Switch, switches_in_place};
+use super::reflog::{Switch, detached_from, switches_in_place};
 use crate::error::Result;
 use crate::git::{Branch, Git};
 use crate::store::{ReviewRecord, TreeRecord};
@@ -10,7 +10,8 @@ const DEFAULT_NAMES: &[&str] = &["main", "master", "trunk", "develop"];
 
 /// Where HEAD is, and the branches around it.
 pub struct Checkout {
-    /// During a rebase, the branch that is being rebased. Unset if HEAD is detached.
+    /// During a rebase, the branch that is being rebased. A HEAD that was detached where it stood keeps
+    /// its branch too, since it has the same work. Unset for any other detached HEAD.
     pub branch: Option<String>,
     /// Unset if there is no commit yet.
     pub head: Option<String>,
@@ -27,7 +28,12 @@ impl Checkout {
         }
         let head = git.find("HEAD")?;
         let branch = if head.is_some() { git.repo.rebasing_branch() } else { git.repo.branch()? };
-        Ok(Checkout { branch, head, branches })
+        let mut checkout = Checkout { branch, head, branches };
+        if checkout.branch.is_none() && checkout.head.is_some() {
+            let reflog = git.repo.head_reflog()?;
+            checkout.branch = detached_from(&reflog).filter(|name| checkout.local(name).is_some()).map(String::from);
+        }
+        Ok(checkout)
     }
 
     pub fn local(&self, name: &str) -> Option<&Branch> {
@@ -77,7 +83,7 @@ pub fn current_review(tree: &mut TreeRecord, checkout: &Checkout, git: &Git) -> 
     let found_in = tree.branches.get(branch).copied().unwrap_or(0);
     // A name that was deleted and used again is a new branch.
     if let Some(own) = own.filter(|own| found_in <= tree.reviews[*own].arrived_in) {
-        return Ok(own);
+        return take_back(tree, own, checkout, git);
     }
     let origin = if tree.reviews.is_empty() { None } else { find_origin(tree, checkout, git, branch, found_in)? };
     let mut index = origin.unwrap_or_else(|| review_of(tree, Some(branch)));
@@ -93,6 +99,31 @@ pub fn current_review(tree: &mut TreeRecord, checkout: &Checkout, git: &Git) -> 
         review.former_branches.retain(|former| former != branch);
     }
     Ok(index)
+}
+
+/// Joins to a branch's review that of a branch which has been merged into it and deleted. Returns its position.
+fn take_back(tree: &mut TreeRecord, own: usize, checkout: &Checkout, git: &Git) -> Result<usize> {
+    let (Some(branch), Some(head)) = (&checkout.branch, &checkout.head) else { return Ok(own) };
+    let last_head = |review: &ReviewRecord| review.base.as_ref().and_then(|base| base.head.clone());
+    let is_orphaned = |review: &ReviewRecord| {
+        review.branch.as_ref().is_some_and(|name| !tree.branches.contains_key(name))
+            && (review.former_branches.contains(branch) || last_head(review).as_ref() == Some(head))
+    };
+    let Some(orphan) = tree.reviews.iter().position(is_orphaned) else { return Ok(own) };
+    let last = last_head(&tree.reviews[orphan]).map(|last| git.find(&last)).transpose()?.flatten();
+    if last.is_none() || git.repo.merge_base(head, last.as_slice())? != last {
+        tree.reviews[orphan].former_branches.retain(|former| former != branch);
+        return Ok(own);
+    }
+    // The review that the person has opened is the one that has their approvals.
+    let (kept, dropped) = if tree.reviews[own].opened_at.is_some() { (own, orphan) } else { (orphan, own) };
+    let keys = tree.reviews.remove(dropped).comment_keys();
+    let kept = kept - usize::from(dropped < kept);
+    let review = &mut tree.reviews[kept];
+    review.absorbed.extend(keys);
+    review.branch = Some(branch.clone());
+    review.arrived_in = tree.generation;
+    Ok(kept)
 }
 
 /// The position of a branch's review, which begins now if there is none.
@@ -128,14 +159,14 @@ fn find_origin(
     let may_follow = |index: &usize| found_in > tree.reviews[*index].began_in || came_from_here(&tree.reviews[*index]);
     let reflog = if checkout.head.is_some() { git.repo.head_reflog()? } else { Vec::new() };
     // Several branches can have been made one from another since the last look.
-    let mut name = branch;
+    let mut name = Some(branch);
     for Switch { from, to, .. } in switches_in_place(&reflog) {
-        if to != name || from == Some(branch) {
+        if name.is_some_and(|name| to != name) || from == Some(branch) {
             continue;
         }
         match (position(tree, from), from) {
             (Some(origin), _) if may_follow(&origin) => return Ok(Some(origin)),
-            (None, Some(from)) => name = from,
+            (None, from) => name = from,
             _ => {}
         }
     }

@@ -131,7 +131,8 @@ impl<'a> Recorder<'a> {
         let shown = |step: &Span| {
             shown_changes(file).iter().filter_map(|change| within_step(change, *step)).collect::<Vec<_>>()
         };
-        let changes: Vec<_> = steps.iter().flat_map(shown).collect();
+        // Lines that were removed with nothing in their place leave no trace in a step's code.
+        let changes: Vec<_> = steps.iter().flat_map(shown).filter(|change| !change.new.is_empty()).collect();
         let own_lines = |side| steps.iter().filter(move |step| step.side == side).map(|step| step.lines.range());
         let lines =
             Sides::each(|side| join_ranges(changes.iter().map(|change| change[side].clone()).chain(own_lines(side))));

@@ -22,8 +22,24 @@ pub fn last_checkout(reflog: &[ReflogEntry]) -> Option<&str> {
     Some(&reflog.iter().rfind(|entry| parse_switch(&entry.message).is_some())?.commit)
 }
 
-/// The commits that were made here on `branch`, or on a branch that it was made from or fast-forwarded to.
-pub fn commits_made_on<'a>(reflog: &'a [ReflogEntry], branch: Option<&'a str>) -> HashSet<&'a str> {
+/// The branch that a detached HEAD was detached from, if it stayed on the same commit.
+pub fn detached_from(reflog: &[ReflogEntry]) -> Option<&str> {
+    let (pair, switch) = reflog.windows(2).rev().find_map(|pair| Some((pair, parse_switch(&pair[1].message)?)))?;
+    switch.from.filter(|_| pair[0].commit == pair[1].commit)
+}
+
+/// What a move of HEAD merged, by the name that `git merge` was given.
+pub fn merged_name(entry: &ReflogEntry) -> Option<&str> {
+    Some(entry.message.strip_prefix("merge ")?.split_once(": ")?.0)
+}
+
+/// The commits that were made here on `branch` or on a branch that it was made from, and the tips
+/// of what was merged into it, unless that was upstream.
+pub fn commits_made_on<'a>(
+    reflog: &'a [ReflogEntry],
+    branch: Option<&'a str>,
+    is_upstream: impl Fn(&str) -> bool,
+) -> HashSet<&'a str> {
     let first_switch = reflog.iter().find_map(|entry| parse_switch(&entry.message));
     let mut current = first_switch.map_or(branch, |switch| switch.from);
     let mut made: HashMap<Option<&str>, Vec<&str>> = HashMap::from([(current, Vec::new())]);
@@ -35,14 +51,13 @@ pub fn commits_made_on<'a>(reflog: &'a [ReflogEntry], branch: Option<&'a str>) -
         if let Some(switch) = parse_switch(&entry.message) {
             let left = if switch.is_rename { current } else { switch.from };
             let inherited = made.get(&left).filter(|_| entry.commit == previous_commit).cloned();
-            current = Some(switch.to).filter(|name| !is_commit_id(name));
+            current = Some(switch.to).filter(|name| !is_commit_id(name) && *name != "HEAD");
             made.entry(current).or_insert(inherited.unwrap_or_default());
         } else if let Some(name) = detail.strip_prefix("returning to refs/heads/") {
             current = Some(name);
             made.entry(current).or_default().append(&mut picked);
-        } else if let Some(name) = action.strip_prefix("merge ").filter(|_| detail.starts_with("Fast-forward")) {
-            let merged = made.get(&Some(name)).cloned().unwrap_or_default();
-            made.entry(current).or_default().extend(merged);
+        } else if merged_name(entry).is_some_and(|name| !is_upstream(name)) {
+            made.entry(current).or_default().push(&entry.commit);
         } else if REBASE_STEPS.iter().any(|step| action.ends_with(step)) {
             picked.push(entry.commit.as_str());
         } else if COMMITTING.iter().any(|command| action.starts_with(command)) || detail.starts_with("Merge made") {
@@ -84,6 +99,6 @@ fn a_commit_belongs_to_the_branch_that_it_was_made_on() {
         ("f", "commit (amend): more"),
     ]
     .map(|(commit, message)| ReflogEntry { commit: commit.into(), message: message.into() });
-    assert_eq!(commits_made_on(&reflog, Some("topic")), HashSet::from(["a", "b", "d", "f"]));
+    assert_eq!(commits_made_on(&reflog, Some("topic"), |_| true), HashSet::from(["a", "b", "d", "f"]));
     assert_eq!(switches_in_place(&reflog), [Switch { from: Some("main"), to: "topic", is_rename: false }]);
 }

@@ -2,7 +2,7 @@
 //! so a slow window skips states and costs no memory.
 
 use super::audit::Auditor;
-use super::session::Viewing;
+use super::presence::Viewing;
 use super::{Hub, Session, Window};
 use crate::change::{self, Changeset, File};
 use crate::config::Config;

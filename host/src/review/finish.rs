@@ -1,7 +1,7 @@
 //! The end of a round: its verdict, and the record of what the person had before them.
 
 use super::Session;
-use super::session::HeldFile;
+use super::held::HeldFile;
 use crate::change::{Changeset, File, Scope};
 use crate::error::Result;
 use crate::ledger::{Recorder, TrackKind};
@@ -38,9 +38,7 @@ impl Session {
             let verdict = match finish.decision {
                 Decision::ApproveAll if recorded.is_ok() => Ok(Verdict::Approved),
                 _ if count > 0 => Ok(Verdict::Changes),
-                _ => {
-                    whole.look_again().and_then(|_| whole.tally()).map(|whole| Verdict::of(false, whole.is_approved()))
-                }
+                _ => self.whole_now().map(|whole| Verdict::of(false, whole.is_approved())),
             };
             delivery.problem = recorded.err().or(verdict.clone().err()).map(|error| error.to_string());
             delivery.verdict = Some(verdict.unwrap_or(Verdict::None));

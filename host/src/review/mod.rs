@@ -7,10 +7,12 @@ mod feed;
 mod finish;
 #[cfg(all(test, unix))]
 mod harness;
+mod held;
 mod hub;
 mod operations;
 mod place;
 mod placer;
+mod presence;
 mod round;
 mod session;
 #[cfg(test)]
@@ -24,7 +26,8 @@ pub use comments::Draft;
 pub use feed::Feed;
 pub use hub::Hub;
 pub use place::open_comments;
-pub use session::{Reason, Session};
+pub use presence::Reason;
+pub use session::Session;
 pub use walk::{StepSpec, WalkBase, WalkRequest, line_number, parse_steps};
 pub use window::Window;
 

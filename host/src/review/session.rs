@@ -1,30 +1,24 @@
 //! One open changeset or walk: what it shows now, where the person is, and whether they are done.
 
 use super::Services;
+use super::held::{HeldFile, Replaced};
 use super::place::Placed;
+use super::presence::{Presence, Reason};
 use super::watch::Watch;
-use crate::change::{Changeset, File, Input, Scope};
+use crate::change::{Changeset, File, Input};
 use crate::error::Result;
 use crate::ledger::{ApprovalCache, Ledger, ListOptions, Occasion};
 use crate::store::{Phase, Progress, Subject};
 use docent_protocol::{ContentId, FileId, Focus, Mark, SessionView, StepRef};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// Long enough for a page to reload.
-const WINDOW_GRACE: Duration = Duration::from_secs(10);
 /// The files are looked at again this often, whatever the watcher says, since some file systems send no events.
 const LOOK_INTERVAL: Duration = Duration::from_millis(1500);
 /// Where looking is slow, the interval is this many times as long as a look.
 const LOOK_REST_FACTOR: u32 = 50;
-/// This many replaced files are kept, since a window can approve or finish on what it showed a moment ago.
-const KEPT_REPLACED_FILES: usize = 256;
-
-/// A file that a window may have shown, and the review that it was in.
-pub type HeldFile = (Arc<File>, Option<Arc<Scope>>);
 
 pub struct Session {
     pub id: String,
@@ -47,8 +41,7 @@ struct State {
     progress: Progress,
     unsaved: bool,
     changeset: Option<Arc<Changeset>>,
-    /// Files of earlier changesets, oldest first.
-    replaced: VecDeque<HeldFile>,
+    replaced: Replaced,
     ledger: Option<Arc<Ledger>>,
     watch: Option<Arc<Watch>>,
     /// When to look at the files even if the watcher has seen nothing.
@@ -62,23 +55,8 @@ struct State {
     epoch: u64,
     /// Each goes when its file changes.
     marks: Vec<(Arc<File>, Mark)>,
-    windows: usize,
-    /// Live windows that the person has switched away from it.
-    absent_windows: usize,
+    presence: Presence,
     last_use: Instant,
-    last_window: Instant,
-}
-
-/// Why a wait ended.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reason {
-    Finished,
-    Postponed,
-    Stopped,
-    Replaced,
-    NoWindow,
-    Timeout,
 }
 
 /// A subject with its files listed. Making one changes nothing, so it may fail.
@@ -86,25 +64,6 @@ pub struct Prepared {
     pub subject: Subject,
     pub ledger: Arc<Ledger>,
     pub changeset: Arc<Changeset>,
-}
-
-/// Counts a window as showing a session, until it is dropped.
-pub struct Viewing(pub Arc<Session>);
-
-/// Keeps a session waiting for a window that has switched to another, until it is dropped.
-pub struct Absence(pub Arc<Session>);
-
-impl Reason {
-    pub fn explain(self) -> &'static str {
-        match self {
-            Reason::Finished => "the person finished",
-            Reason::Postponed => "the person has left it for later",
-            Reason::Stopped => "the session was stopped",
-            Reason::Replaced => "another walk replaced this one",
-            Reason::NoWindow => "its window was closed",
-            Reason::Timeout => "the time ran out",
-        }
-    }
 }
 
 impl Prepared {
@@ -135,7 +94,7 @@ impl Session {
             progress,
             unsaved: false,
             changeset,
-            replaced: VecDeque::new(),
+            replaced: Replaced::default(),
             ledger: None,
             watch,
             next_look: now,
@@ -145,10 +104,8 @@ impl Session {
             listings: 0,
             epoch: 0,
             marks,
-            windows: 0,
-            absent_windows: 0,
+            presence: Presence::new(now),
             last_use: now,
-            last_window: now,
         };
         Arc::new(Session {
             id,
@@ -172,7 +129,12 @@ impl Session {
         let state = self.state.lock();
         let scope = state.changeset.as_ref().and_then(|changeset| changeset.scope());
         match (&state.subject.input, scope) {
-            (Input::Review { .. }, Some(scope)) => format!("{} {}", state.subject.title, scope.label),
+            (Input::Review { pathspecs, .. }, Some(scope)) => {
+                let paths =
+                    pathspecs.iter().map(|pathspec| pathspec.trim_start_matches(":(literal)")).collect::<Vec<_>>();
+                let only = if paths.is_empty() { String::new() } else { format!(", only {}", paths.join(" ")) };
+                format!("{} {}{only}", state.subject.title, scope.label)
+            }
             _ => state.subject.title.clone(),
         }
     }
@@ -190,7 +152,7 @@ impl Session {
     }
 
     pub fn windows(&self) -> usize {
-        self.state.lock().windows
+        self.state.lock().presence.windows
     }
 
     /// Why what it shows may be out of date.
@@ -275,8 +237,10 @@ impl Session {
     /// Has the watcher's thread look at the files, if a window shows them and it is time to.
     pub(super) fn look_if_due(&self) {
         let state = self.state.lock();
-        if let Some(watch) =
-            state.watch.as_ref().filter(|_| state.windows > 0 && self.services.clock.instant() >= state.next_look)
+        if let Some(watch) = state
+            .watch
+            .as_ref()
+            .filter(|_| state.presence.windows > 0 && self.services.clock.instant() >= state.next_look)
         {
             watch.nudge();
         }
@@ -338,13 +302,10 @@ impl Session {
     /// The files that a window may have shown lately, by the content that it would name.
     pub(super) fn held_files(&self) -> HashMap<(FileId, ContentId), HeldFile> {
         let state = self.state.lock();
-        let (mut files, other) = (Vec::from(state.replaced.clone()), state.other.clone());
-        if let Some(changeset) = &state.changeset {
-            files.extend(changeset.files.iter().map(|file| (file.clone(), changeset.scope_of(file).cloned())));
-        }
+        let (replaced, changeset, other) = (state.replaced.clone(), state.changeset.clone(), state.other.clone());
         drop(state);
         let mut held = other.map(|other| other.held_files()).unwrap_or_default();
-        held.extend(files.into_iter().filter_map(|held| Some(((held.0.id, held.0.content_id()?), held))));
+        held.extend(replaced.with_current(changeset.as_deref()));
         held
     }
 
@@ -438,20 +399,23 @@ impl Session {
         Ok(())
     }
 
-    /// Why there is nothing more to wait for. While the session is open, the error holds how soon to check again.
+    /// See [`Presence::outcome`].
     pub fn outcome(&self) -> std::result::Result<Reason, Option<Duration>> {
         let state = self.state.lock();
-        let has_lost_its_window = state.progress.shown && state.windows + state.absent_windows == 0;
-        let grace_left =
-            has_lost_its_window.then(|| WINDOW_GRACE.saturating_sub(self.services.clock.since(state.last_window)));
-        match state.progress.phase {
-            Phase::Finished => Ok(Reason::Finished),
-            Phase::Stopped | Phase::Closed => Ok(Reason::Stopped),
-            Phase::Replaced => Ok(Reason::Replaced),
-            Phase::Postponed => Ok(Reason::Postponed),
-            Phase::Open if grace_left == Some(Duration::ZERO) => Ok(Reason::NoWindow),
-            Phase::Open => Err(grace_left),
-        }
+        state.presence.outcome(&state.progress, &self.services.clock)
+    }
+
+    pub(super) fn change_presence(&self, change: impl FnOnce(&mut Presence)) {
+        let presence = &mut self.state.lock().presence;
+        change(presence);
+        presence.last_window = self.services.clock.instant();
+        self.services.bell.ring();
+    }
+
+    pub(super) fn mark_shown(&self) {
+        let mut state = self.state.lock();
+        (state.progress.shown, state.progress.used_at, state.unsaved) = (true, self.services.clock.timestamp(), true);
+        state.watch.iter().for_each(|watch| watch.nudge());
     }
 
     /// Frees the files, the gits and the watches of a session that nobody has used for `idle`.
@@ -460,13 +424,13 @@ impl Session {
         let Some(mut live) = self.live.try_lock() else { return false };
         let mut state = self.state.lock();
         if live.is_some()
-            && state.windows == 0
+            && state.presence.windows == 0
             && state.marks.is_empty()
-            && self.services.clock.since(state.last_use.max(state.last_window)) >= idle
+            && self.services.clock.since(state.last_use.max(state.presence.last_window)) >= idle
         {
             (*live, state.changeset, state.watch, state.other) = (None, None, None, None);
             state.ledger = None;
-            state.replaced.clear();
+            state.replaced = Replaced::default();
             drop(state);
             *self.receipt_listing.lock() = None;
             *self.placed.lock() = Placed::default();
@@ -518,51 +482,12 @@ impl Session {
     }
 
     fn keep_replaced(&self, previous: Option<&Changeset>, next: &Changeset) {
-        let Some(previous) = previous else { return };
-        let gone = previous.files.iter().filter(|file| !next.holds(file) && file.content_id().is_some());
-        let gone: Vec<_> = gone.map(|file| (file.clone(), previous.scope_of(file).cloned())).collect();
-        let replaced = &mut self.state.lock().replaced;
-        replaced.extend(gone);
-        replaced.drain(..replaced.len().saturating_sub(KEPT_REPLACED_FILES));
+        if let Some(gone) = previous.map(|previous| Replaced::between(previous, next)) {
+            self.state.lock().replaced.add(gone);
+        }
     }
 }
 
 fn comment_keys(changeset: &Changeset) -> std::collections::BTreeMap<std::path::PathBuf, Vec<String>> {
     changeset.scopes.iter().map(|scope| (scope.repo.root.clone(), scope.comment_keys.clone())).collect()
-}
-
-impl Absence {
-    pub fn new(session: &Arc<Session>) -> Self {
-        session.state.lock().absent_windows += 1;
-        Absence(session.clone())
-    }
-}
-
-impl Drop for Absence {
-    fn drop(&mut self) {
-        let mut state = self.0.state.lock();
-        state.absent_windows -= 1;
-        state.last_window = self.0.services.clock.instant();
-        self.0.services.bell.ring();
-    }
-}
-
-impl Viewing {
-    pub fn new(session: &Arc<Session>) -> Self {
-        let mut state = session.state.lock();
-        state.windows += 1;
-        (state.progress.shown, state.progress.used_at, state.unsaved) =
-            (true, session.services.clock.timestamp(), true);
-        state.watch.iter().for_each(|watch| watch.nudge());
-        Viewing(session.clone())
-    }
-}
-
-impl Drop for Viewing {
-    fn drop(&mut self) {
-        let mut state = self.0.state.lock();
-        state.windows -= 1;
-        state.last_window = self.0.services.clock.instant();
-        self.0.services.bell.ring();
-    }
 }

@@ -1,6 +1,6 @@
 //! One connected viewer, and what it asks for.
 
-use super::session::{Absence, Viewing};
+use super::presence::{Absence, Viewing};
 use super::{Hub, Session};
 use crate::error::{Error, Result};
 use crate::store::{Phase, Subject};

@@ -7,6 +7,8 @@ use docent_protocol::{
 use docent_protocol::{count_lines, join_ranges, range_without, ranges_contain, ranges_without, within_step};
 use std::collections::HashMap;
 
+pub const ALL_APPROVED: &str = "Everything here is approved";
+
 #[derive(Default)]
 pub struct Approvals {
     stored: HashMap<FileId, Approved>,
@@ -184,7 +186,7 @@ impl Review {
         let next = self.beyond(true).find(has_some).or_else(round);
         match next {
             Some(section) => self.go(section, if self.is_walk() { Aim::Start } else { Aim::Unapproved }),
-            None => self.say("Everything here is approved"),
+            None => self.say(ALL_APPROVED),
         }
     }
 

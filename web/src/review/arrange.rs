@@ -246,7 +246,11 @@ impl Review {
             (Some(problem), ..) => layout.push(self.prose(theme.yellow, &format!(" \n⚠ {problem}"))),
             (None, 1, true) if self.total_files == 0 => layout.push(self.prose(
                 theme.dim,
-                if self.view.since_round { " \nNothing has changed since your last round." } else { " \nNo changes." },
+                if self.view.since_round {
+                    " \nThe change has nothing new since your last round."
+                } else {
+                    " \nNo changes."
+                },
             )),
             (None, 1, false) => layout.push(self.prose(theme.dim, " \nNo file matches the filter. Esc clears it.")),
             _ => {}

@@ -21,6 +21,8 @@ pub struct Exposure {
 #[derive(Default)]
 pub struct DrawnRows {
     pub lines: Sides<Vec<Range<u32>>>,
+    /// The changed lines that have had a row on screen, even if it was cut off at the right.
+    passed: HashSet<(Side, u32)>,
     /// For each withdrawn run, how many of its rows from the top.
     withdrawn: HashMap<u64, u32>,
     pub whole_withdrawn: HashSet<u64>,
@@ -33,6 +35,8 @@ pub struct DrawnRows {
 pub struct Shown {
     /// By the id of the file: its content when it was last drawn, and whether that was in the view of a round.
     files: HashMap<u64, (Option<ContentId>, bool)>,
+    /// The contents of which every changed line has been on screen.
+    complete: HashSet<ContentId>,
     steps: HashSet<u64>,
 }
 
@@ -48,6 +52,8 @@ pub enum Sight {
     Never,
     /// It has been edited since it was on screen.
     Outdated,
+    /// Some of its changed lines have been on screen, and some have not.
+    Partial,
     Current,
 }
 
@@ -81,8 +87,10 @@ impl Review {
         match self.shown().and_then(|shown| shown.files.get(&file.id.0)) {
             None => Sight::Never,
             // The two views of a round have different old sides, so their contents cannot be compared.
-            Some((content, in_round)) if *content == file.content || *in_round != self.view.since_round => {
-                Sight::Current
+            Some((_, in_round)) if *in_round != self.view.since_round => Sight::Current,
+            Some((content, _)) if *content == file.content => {
+                let is_complete = |content| self.shown().is_some_and(|shown| shown.complete.contains(&content));
+                if self.is_closed(file.id) || content.is_none_or(is_complete) { Sight::Current } else { Sight::Partial }
             }
             Some(_) => Sight::Outdated,
         }
@@ -130,6 +138,18 @@ impl Review {
         }
         let Some(content) = diff.content.filter(|_| !self.is_closed(diff.file)) else { return };
         let drawn = exposure.rows.entry(content).or_default();
+        let had = drawn.passed.len();
+        if matches!(row.segment.kind, Kind::Code(Some(_))) {
+            drawn.passed.extend(Side::BOTH.into_iter().filter_map(|side| Some((side, row.lines[side]?))));
+        }
+        let changed_lines = || diff.changes.iter().map(|change| change.old.len() + change.new.len()).sum();
+        if (drawn.passed.len() > had || diff.changes.is_empty())
+            && drawn.passed.len() >= diff.changes.len()
+            && drawn.passed.len() >= changed_lines()
+            && shown.complete.insert(content)
+        {
+            exposure.unstored = Some(self.view.id.clone());
+        }
         let has_remarks = diff.remarks.iter().any(|remark| matches!(remark, Remark::Info(_)))
             || self.approvals.of(diff.file).is_some_and(|approved| approved.remark.is_some());
         let is_last_remark = self.compares(section) && top.at.row + 1 == layout.first_code_row;

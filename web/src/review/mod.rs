@@ -19,6 +19,7 @@ mod tree;
 mod wishes;
 
 pub use aim::Aim;
+pub use approvals::ALL_APPROVED;
 pub use approving::{NotApproved, Undrawn};
 pub use checks::{Check, Spot, spot_of};
 pub use exposure::{Exposure, Sight};

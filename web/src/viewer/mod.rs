@@ -3,6 +3,7 @@
 
 mod assist;
 mod editor;
+mod effect;
 mod finish;
 mod input;
 mod outbox;
@@ -10,59 +11,18 @@ mod outstanding;
 mod rounds;
 
 pub use editor::{Field, FieldKind};
+pub use effect::{Effect, Event};
 pub use input::Mouse;
 pub use outstanding::{Outstanding, Weight};
 
 use crate::draw::Screen;
 use crate::keymap::Keymap;
 use crate::paint::{DARK, Frame, LIGHT, Theme};
-use crate::review::{Exposure, Look, Review};
+use crate::review::{ALL_APPROVED, Exposure, Look, Review};
 use docent_protocol::keys::Action;
 use docent_protocol::*;
 use editor::{Draft, Editing};
 use outbox::Outbox;
-use serde::Serialize;
-
-pub enum Effect {
-    Send(ToHost),
-    /// Opens the text field, or with `None` closes it.
-    Field(Option<Field>),
-    /// Says why the open field's text was not taken.
-    Refuse(String),
-    Copy(String),
-    /// Keeps a value where it outlasts the page, or with `None` drops it.
-    Store(String, Option<String>),
-    Emit(Event),
-}
-
-/// What the page, or an embedding app, is told.
-#[derive(Debug, PartialEq, Serialize)]
-#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Event {
-    Start {
-        session_id: String,
-        title: String,
-    },
-    /// A comment is safely stored.
-    Comment {
-        session_id: String,
-        id: String,
-        text: String,
-    },
-    /// The window has let go of a session. `finished` is false if the person did not end it.
-    Finish {
-        session_id: String,
-        finished: bool,
-    },
-    Look {
-        dark: bool,
-        background: String,
-        font: Option<String>,
-        font_size: Option<f64>,
-    },
-    /// The daemon has come back with another viewer in it.
-    Stale,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PageKind {
@@ -326,8 +286,14 @@ impl Viewer {
             }
         }
         if let Some(review) = self.review.as_mut().filter(|_| !for_review.is_empty()) {
+            let unapproved = |review: &Review| review.audit.whole.as_ref().map(|whole| whole.unapproved_lines);
+            let before = unapproved(review);
             review.receive(for_review, self.outbox.operations());
-            self.notice = review.notice.take().or(self.notice.take());
+            let has_lapsed = |notice: &String| {
+                notice == ALL_APPROVED && before.is_some_and(|before| unapproved(review) > Some(before))
+            };
+            let standing = self.notice.take().filter(|notice| !has_lapsed(notice));
+            self.notice = review.notice.take().or(standing);
         }
         self.reopen_draft();
         self.leave_if_clear();

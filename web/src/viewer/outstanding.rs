@@ -53,6 +53,7 @@ impl Viewer {
         all.extend(unseen_steps(review));
         all.extend(unseen_files(review, Sight::Never));
         all.extend(unseen_files(review, Sight::Outdated));
+        all.extend(unseen_files(review, Sight::Partial));
         all.extend(left_out(review));
         all.extend(staged_only(review));
         all.extend(other_branches(review));
@@ -188,7 +189,11 @@ fn unseen_files(review: &Review, sight: Sight) -> Option<Outstanding> {
     };
     let files: Vec<_> = review.files.iter().filter(is_unread).collect();
     let link = Link::Section(Section::File(files.first()?.id));
-    let how = if sight == Sight::Never { "never on screen" } else { "edited since you looked" };
+    let how = match sight {
+        Sight::Never => "never on screen",
+        Sight::Partial => "only partly on screen",
+        Sight::Outdated | Sight::Current => "edited since you looked",
+    };
     warning(
         format!("{} {how}", plural(files.len(), "file")),
         files.iter().take(NAMED + 1).map(|file| file.path.clone()).collect(),

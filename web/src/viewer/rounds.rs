@@ -95,9 +95,9 @@ impl Viewer {
         let what: Vec<_> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| plural(*count, noun)).collect();
         self.notice = Some(format!(
-            "{} never on screen. Press {} again to approve anyway",
-            what.join(" and "),
-            self.keymap().key(action)
+            "Press {} again to approve {} never on screen",
+            self.keymap().key(action),
+            what.join(" and ")
         ));
         self.confirmation = Some(wanted);
         false

@@ -1,7 +1,7 @@
 //! Keeps one window's audit up to date, on a thread, so that nothing on screen waits for it.
 
 use super::super::Session;
-use super::super::session::Viewing;
+use super::super::presence::Viewing;
 use docent_protocol::Audit;
 use parking_lot::{Condvar, Mutex};
 use std::sync::Arc;

@@ -58,6 +58,13 @@ impl Session {
         Ok(runs)
     }
 
+    /// How the change that its verdict is about stands at this moment.
+    pub fn whole_now(self: &Arc<Self>) -> Result<WholeChange> {
+        let whole = self.whole_session();
+        whole.look_again()?;
+        whole.tally()
+    }
+
     /// How its own change stands. Call it on [`Session::whole_session`].
     pub(super) fn tally(self: &Arc<Self>) -> Result<WholeChange> {
         let (changeset, report) = (self.changeset()?, self.approval_report()?);

@@ -124,12 +124,20 @@ fn asked(records: &[Arc<CommentRecord>], round_finished_at: Option<&str>) -> Vec
     records.iter().filter(has_receipt).cloned().collect()
 }
 
+/// "Can you remove this?" asks for an edit, and a reply does not answer it.
+fn reads_as_question(text: &str) -> bool {
+    const REQUESTS: &[&str] =
+        &["can ", "could ", "would you ", "will you ", "shall ", "please ", "maybe ", "why not ", "how about "];
+    let text = text.to_lowercase();
+    let is_request = |sentence: &str| REQUESTS.iter().any(|start| sentence.trim_start().starts_with(start));
+    text.ends_with(['?', '？']) && !text.split(['.', ',', '?', '\n']).any(is_request)
+}
+
 fn receipt(first: &CommentRecord, location: String, records: &[Arc<CommentRecord>], evidence: Evidence) -> Receipt {
     let thread = || records.iter().filter(|record| *record.thread() == first.id);
     let last_asked = thread().rfind(|record| record.source.is_the_persons(record.verdict));
     let is_answered = last_asked.is_some_and(|asked| {
-        let is_question =
-            asked.body.kind.map_or(asked.body.text.ends_with(['?', '？']), |kind| kind == Kind::Question);
+        let is_question = asked.body.kind.map_or(reads_as_question(&asked.body.text), |kind| kind == Kind::Question);
         is_question && thread().next_back().is_some_and(|last| last.source == Source::Agent)
     });
     let (state, patches) = match () {

@@ -100,7 +100,7 @@ fn ignored_whitespace_is_shown_before_it_is_approved() {
     world.size = (12, 110);
     world.write("a.py", &before.replace("x = 1", "x = 2").replace("    rollback", "rollback"));
     let (_, mut tab) = world.review("");
-    tab.press("i A").sees(&["2 lines never on screen. Press A again"]);
+    tab.press("i A").sees(&["Press A again to approve 2 lines never on screen"]);
     tab.press("a");
     assert_eq!(world.unapproved(), "a.py old:64-64 new:64-64");
     tab.press("a").sees(&["Whitespace was ignored", "+ rollback"]);
@@ -121,7 +121,7 @@ fn a_step_approves_its_own_lines_and_shows_what_it_removes_first() {
     tab.sees(&["also removes lines", "- a 5;"]);
     tab.press("a");
     assert_eq!(world.unapproved(), "a.txt old:190-190 new:190-259");
-    tab.press("A").sees(&["never on screen. Press A again"]);
+    tab.press("A").sees(&["Press A again to approve"]);
     tab.viewer.held_key("A");
     assert_eq!(tab.pump().text().matches("Press A again").count(), 1);
     assert_ne!(world.unapproved(), "");

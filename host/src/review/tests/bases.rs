@@ -203,3 +203,55 @@ fn a_branch_that_was_made_and_left_between_two_looks_still_takes_the_review() {
     world.git("switch --quiet topic");
     assert_eq!((place(&world, &session, "Mine"), world.unapproved()), ("a.txt:1".into(), String::new()));
 }
+
+/// On `main`, which has an upstream, with an edit that the person has approved and commented on.
+fn commented_on_main() -> (World, String, Tab) {
+    let world = World::new(&[("a.txt", "old\n"), ("b.txt", "old\n")]);
+    world.sh("git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main");
+    world.write("a.txt", "new\n");
+    let (session, mut tab) = world.review("");
+    comment(&world, &mut tab, &session, ("a.txt", 1), "Mine");
+    tab.approve_file();
+    (world, session, tab)
+}
+
+#[test]
+fn work_that_is_merged_from_another_working_tree_and_pushed_stays_in_the_change() {
+    for option in ["--ff", "--no-ff"] {
+        let (world, _, _tab) = commented_on_main();
+        world.sh("git worktree add -q ../side; cd ../side; echo 1 > b.txt; git commit -qam 1; echo 2 > c.txt; git add .; git commit -qm 2");
+        world.sh(&format!("git merge -q {option} side; git push -q"));
+        assert_eq!(world.unapproved(), "b.txt old:1-1 new:1-1, c.txt new:1-1", "{option}");
+    }
+}
+
+#[test]
+fn a_branch_that_is_merged_back_and_deleted_returns_the_review() {
+    let (world, session, mut tab) = commented_on_main();
+    for step in [
+        "git switch -qc side",
+        "git commit -qam Work",
+        "git switch -q main",
+        "git merge -q side",
+        "git branch -qd side",
+    ] {
+        world.sh(step);
+        tab.sync();
+    }
+    assert_eq!((place(&world, &session, "Mine"), world.unapproved()), ("a.txt:1".into(), String::new()));
+}
+
+#[test]
+fn detaching_in_place_keeps_the_review() {
+    let (world, session, mut tab) = commented_on_main();
+    world.sh("echo unread > b.txt; git commit -qam Work");
+    for step in ["git switch -q --detach", "git switch -qc later"] {
+        world.sh(step);
+        tab.sync();
+        assert_eq!(
+            [place(&world, &session, "Mine"), world.unapproved()],
+            ["a.txt:1", "b.txt old:1-1 new:1-1"],
+            "{step}"
+        );
+    }
+}

@@ -129,7 +129,7 @@ fn approving_everything_asks_again_and_never_covers_a_later_edit() {
     world.write("a.txt", &numbered("a", 100));
     let (session, mut tab) = world.review("");
     tab.enter("c", "Hm").quit();
-    tab.press("a").sees(&["lines never on screen. Press a again"]);
+    tab.press("a").sees(&["Press a again to approve"]);
     world.write("late.txt", "evil\n");
     tab.press("a").sees(&["Edited after you finished"]);
     assert_eq!(ending(&world, &session), "false timeout null");
@@ -182,4 +182,39 @@ fn what_was_on_screen_outlasts_a_reload_of_the_page() {
     let walk = world.walk(json!([{ "file": "a.txt" }, { "file": "a.txt" }]));
     let storage = world.tab(&walk, &Default::default()).press("n").storage.clone();
     assert!(world.tab(&walk, &storage).quit().contains("Sent:"));
+}
+
+#[test]
+fn a_file_that_was_only_partly_on_screen_is_outstanding() {
+    let world = World::new(&[]);
+    world.write("a.txt", &numbered("a", 70));
+    let (session, mut tab) = world.review("");
+    assert!(tab.quit().contains("1 file only partly on screen"));
+    tab.press("p G");
+    assert!(world.tab(&session, &tab.storage).quit().contains("Sent: "));
+}
+
+#[test]
+fn an_approval_does_not_speak_for_a_later_edit_or_for_the_index() {
+    let world = one_change();
+    world.sh("echo staged > a.txt; git add a.txt; echo new > a.txt");
+    let (session, mut tab) = world.review("");
+    tab.enter("c", "Hm").approve_all();
+    assert!(world.outcome(&session)["warning"].as_str().unwrap().contains("the index has other versions of a.txt"));
+    world.sh("git add a.txt");
+    assert_eq!(
+        (ending(&world, &session), &world.outcome(&session)["warning"]),
+        ("true finished approved".into(), &Value::Null)
+    );
+    world.write("a.txt", "later\n");
+    assert_eq!(ending(&world, &session), "true finished none");
+}
+
+#[test]
+fn the_bar_stops_saying_that_everything_is_approved() {
+    let world = one_change();
+    let (_, mut tab) = world.review("");
+    tab.press("a").sync().sees(&["Everything here is approved"]);
+    world.write("a.txt", "");
+    assert!(!tab.sync().text().contains("Everything here"));
 }

@@ -134,3 +134,20 @@ fn putting_a_removed_line_back_answers_a_comment_on_it() {
     case.world.replace("a.txt", "five;", "a 5;\nfive;");
     assert_eq!(case.receipts(), ["changed", ""]);
 }
+
+#[test]
+fn a_polite_request_is_not_answered_by_a_reply() {
+    let world = World::new(&[]);
+    world.write("a.txt", "new\n");
+    let (session, mut tab) = world.review("");
+    let ids =
+        ["Can you remove this?", "What is this?"].map(|text| comment(&world, &mut tab, &session, ("a.txt", 1), text));
+    tab.finish();
+    for id in ids {
+        world.call("comment-resolve", json!({ "sessionId": session, "commentId": id, "summary": "Done" }));
+    }
+    assert_eq!(
+        column(&world.call("receipts", json!({ "sessionId": session }))["receipts"], "state"),
+        "untouched, answered"
+    );
+}

@@ -154,3 +154,12 @@ fn a_file_that_leaves_the_change_after_it_was_read_is_in_the_next_round() {
     tab.sync().finish();
     assert_eq!(world.next_round(), [""; 0]);
 }
+
+#[test]
+fn a_removal_that_a_step_never_drew_is_in_the_next_round() {
+    let world = World::new(&[("a.txt", &numbered("a", 20))]);
+    world.replace("a.txt", "a 5;\n", "");
+    world.replace("a.txt", "a 8;", "eight;");
+    world.tab(&world.walk(json!([{ "file": "a.txt", "start": 2, "end": 9 }])), &Default::default()).finish();
+    assert_eq!(world.next_round(), ["a.txt", "-a 5;"]);
+}
