@@ -228,6 +228,8 @@ for (const [version, xterm] of Object.entries(XTERMS)) {
       await review();
       await world.killDaemon();
       await app.press('q');
+      await app.sees('Not checked');
+      await app.press('Enter');
       await app.sees('$ mine');
     });
   });

@@ -72,6 +72,7 @@ for (const [version, xterm] of Object.entries(XTERMS)) {
         });
         await until(async () => (await app.rows()).at(-1).includes('1/1'), () => 'the bar on the last row');
         await app.press('q');
+        await until(() => app.page.evaluate(() => !window.docent.active));
         const [borrowed, untouched] = await app.page.evaluate(async () => {
           await Promise.all(window.written);
           await Promise.all(window.both.map((terminal) => window.write(terminal, window.story.later ?? '')));

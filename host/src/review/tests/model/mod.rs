@@ -251,6 +251,12 @@ fn what_docent_says_is_true_after_any_sequence() {
         }
         has_failed
     };
-    let failed: Vec<_> = (first.parse().unwrap()..end.parse().unwrap()).filter(fails).collect();
+    let seeds = parking_lot::Mutex::new(first.parse().unwrap()..end.parse().unwrap());
+    let work = || std::iter::from_fn(|| seeds.lock().next()).filter(fails).collect::<Vec<_>>();
+    let failed: Vec<_> = std::thread::scope(|scope| {
+        let cores = std::thread::available_parallelism().unwrap().get();
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
+    });
     assert_eq!(failed, [0; 0]);
 }
