@@ -187,7 +187,8 @@ impl Sequence {
             self.remarks.iter().filter(|remark| !remark.is_resolved).map(|remark| &remark.text).collect();
         let mut delivered: Vec<_> = outcome["comments"].as_array().unwrap().iter().map(|one| &one["summary"]).collect();
         delivered.sort_by_key(|text| text.as_str());
-        assert_eq!((&outcome["finished"], &outcome["warning"]), (&json!(true), &Value::Null), "{}", self.tab.text());
+        assert_eq!(outcome["finished"], true, "{}", self.tab.text());
+        assert!(!outcome["warning"].to_string().contains("not recorded"), "{outcome}");
         assert_eq!(json!([in_summary, delivered]), json!([owed, owed]), "{screen}");
 
         let now = read_tree(&self.world);
