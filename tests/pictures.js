@@ -67,6 +67,8 @@ try {
   await window.page.emulateMedia({ colorScheme: 'light' });
   await window.page.setViewportSize({ width: 1500, height: 640 });
   await window.sees('move the check');
+  await window.press('L');
+  await window.lacks('shop since the last round');
   await window.press('s');
   await shoot('change');
 
