@@ -99,6 +99,8 @@ async fn a_shells_screen_comes_back_and_it_hears_no_key() {
     screen_with(&terminal, "标题").await;
     press("j");
     press("q");
+    screen_with(&terminal, "1 step never on screen").await;
+    press("Enter");
     assert_eq!(screen_with(&terminal, "$ ls").await, before);
     press("x");
     assert_eq!(sent(&terminal), "x");
