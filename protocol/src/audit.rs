@@ -34,6 +34,8 @@ pub struct WholeChange {
     pub unapproved_without_lines: usize,
     /// Paths for which the index has an unapproved version that the working tree does not show.
     pub staged_only: Vec<String>,
+    /// Edited files that git is told to overlook, and that are therefore not in it.
+    pub overlooked: Vec<String>,
     pub flags: usize,
 }
 

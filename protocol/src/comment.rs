@@ -107,6 +107,7 @@ pub struct Comment {
     pub verdict: Option<Judgement>,
     /// Written or changed in this round.
     pub is_new: bool,
+    /// In a walk, a comment that belongs to no step is shown on the first.
     pub step: Option<u32>,
     /// Unset for a comment on the whole review.
     pub place: Option<Place>,

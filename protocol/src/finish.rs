@@ -47,14 +47,6 @@ impl Verdict {
             (false, false) => Verdict::None,
         }
     }
-
-    pub fn sentence(self) -> &'static str {
-        match self {
-            Verdict::Approved => "The reviewer approved the change.",
-            Verdict::Changes => "The reviewer asks for changes.",
-            Verdict::None => "The reviewer finished without approving the change.",
-        }
-    }
 }
 
 /// What the end of a round handed to the agent.

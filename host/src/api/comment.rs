@@ -101,7 +101,7 @@ pub(super) fn list(scene: &Scene, request: &CommentList) -> Result<Reply> {
             && comment.verdict.is_none_or(|verdict| verdict == Judgement::Kept)
             && is_by_author
             && is_on_file
-            && (request.everywhere || shapes::is_in_view(comment))
+            && (request.everywhere || shapes::is_in_view(&scene.changeset, comment))
     };
     let wanted = shapes::in_order(&scene.changeset, comments.iter().filter(is_wanted));
     let shape = if matches!(request.kind, None | Some(CommentType::Live)) { shapes::comment } else { shapes::note };
@@ -131,7 +131,9 @@ pub(super) fn clear(scene: &Scene, request: &CommentClear) -> Result<Reply> {
     let comments = scene.comments()?;
     let is_named = |comment: &&Comment| {
         let is_of_source = comment.source == Source::Agent || (request.include_user && comment.source == Source::User);
-        is_of_source && shapes::is_in_view(comment) && only.is_none_or(|file| comment.file() == Some(file.id))
+        is_of_source
+            && shapes::is_in_view(&scene.changeset, comment)
+            && only.is_none_or(|file| comment.file() == Some(file.id))
     };
     let named: HashSet<_> = comments.iter().filter(is_named).map(|comment| &comment.id).collect();
     let removed = scene.session.remove(|record| named.contains(&record.id))?;
@@ -152,7 +154,7 @@ pub(super) fn clear(scene: &Scene, request: &CommentClear) -> Result<Reply> {
 /// Agents' comments in view, and the person's.
 fn remaining(scene: &Scene) -> Result<[usize; 2]> {
     let comments = scene.comments()?;
-    Ok([Source::Agent, Source::User].map(|source| shapes::count(&comments, Some(source))))
+    Ok([Source::Agent, Source::User].map(|source| shapes::count(&scene.changeset, &comments, Some(source))))
 }
 
 pub(super) fn edit(scene: &Scene, id: &str, summary: String) -> Result<Reply> {

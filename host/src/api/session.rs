@@ -5,7 +5,7 @@ use super::shapes::{self, FileShape, WithFiles, compact, merge};
 use super::{Api, Reply, Review, words};
 use crate::change::File;
 use crate::error::Result;
-use crate::review::{Reason, Session};
+use crate::review::{Conclusion, Reason, Session};
 use crate::store::Phase;
 use docent_protocol::{Source, Span, Verdict, markdown, owed, visible, visible_lines};
 use serde::Serialize;
@@ -46,7 +46,10 @@ impl Api {
     fn describe<'a>(&self, scene: &'a Scene) -> Result<WithFiles<FileShape<'a>>> {
         let files: Vec<_> = scene.changeset.complete().shown().map(|file| shapes::file(file)).collect();
         let (progress, selected, comments) = (scene.session.progress(), scene.selected(), scene.comments()?);
-        let in_view = shapes::in_order(&scene.changeset, comments.iter().filter(|comment| shapes::is_in_view(comment)));
+        let in_view = shapes::in_order(
+            &scene.changeset,
+            comments.iter().filter(|comment| shapes::is_in_view(&scene.changeset, comment)),
+        );
         let live: Vec<_> = in_view
             .iter()
             .filter(|comment| comment.source == Source::Agent)
@@ -70,7 +73,7 @@ impl Api {
             "windows": scene.session.windows(),
             "finished": !progress.phase.is_unfinished(),
         });
-        let verdict = progress.delivery.and_then(|delivery| delivery.verdict);
+        let verdict = (progress.phase == Phase::Finished).then(|| scene.session.conclusion().verdict);
         let optional = compact(json!({ "verdict": verdict, "error": scene.session.problem() }));
         let rest = merge(shapes::head(scene), merge(rest, optional));
         Ok(WithFiles { rest, files })
@@ -119,7 +122,7 @@ pub(super) fn context(scene: &Scene) -> Result<Reply> {
         "selectedFile": selected.map(|(file, _)| shapes::file(file)),
         "selectedHunk": selected.map(|(file, hunk)| shapes::hunk(file, hunk, false, false)),
         "showAgentNotes": !focus.hides_agent_notes,
-        "liveCommentCount": shapes::count(&scene.comments()?, Some(Source::Agent)),
+        "liveCommentCount": shapes::count(&scene.changeset, &scene.comments()?, Some(Source::Agent)),
     });
     Ok(json!({ "context": merge(merge(shapes::head(scene), state), ours) }).into())
 }
@@ -129,15 +132,15 @@ pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
     let files: Vec<_> = only.map_or_else(|| scene.changeset.complete().shown().collect(), |file| vec![file]);
     let (selected, comments) = (scene.selected(), scene.comments()?);
     let is_wanted = |comment: &&docent_protocol::Comment| {
-        shapes::is_in_view(comment) && only.is_none_or(|file| comment.file() == Some(file.id))
+        shapes::is_in_view(&scene.changeset, comment) && only.is_none_or(|file| comment.file() == Some(file.id))
     };
     let notes = request.include_notes.then(|| shapes::in_order(&scene.changeset, comments.iter().filter(is_wanted)));
     let state = json!({
         "selectedFile": selected.map(|(file, _)| with_hunks(file)),
         "selectedHunk": selected.map(|(file, hunk)| shapes::hunk(file, hunk, true, false)),
         "showAgentNotes": !scene.session.focus().1.hides_agent_notes,
-        "liveCommentCount": shapes::count(&comments, Some(Source::Agent)),
-        "reviewNoteCount": shapes::count(&comments, None),
+        "liveCommentCount": shapes::count(&scene.changeset, &comments, Some(Source::Agent)),
+        "reviewNoteCount": shapes::count(&scene.changeset, &comments, None),
     });
     let mut review = merge(shapes::head(scene), state);
     if let Some(notes) = &notes {
@@ -182,8 +185,8 @@ pub(super) fn waited(scene: &Scene, reason: Reason) -> Result<Reply> {
     let shaped: Vec<_> = handed.iter().map(|comment| shapes::comment(&scene.changeset, comment)).collect();
     let listing = markdown::render(&handed);
     let ending = Ending::of(&scene.session, reason);
-    let opening = match ending.verdict {
-        Some(verdict) => verdict.sentence().to_owned(),
+    let opening = match &ending.sentence {
+        Some(sentence) => sentence.to_string(),
         None => format!("Not finished: {}. The comments so far:", reason.explain()),
     };
     let warning = ending.warning.as_ref().map_or(String::new(), |warning| format!("{}\n\n", visible(warning)));
@@ -200,34 +203,20 @@ pub(super) struct Ending {
     verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     warning: Option<String>,
+    #[serde(skip)]
+    sentence: Option<&'static str>,
 }
 
 impl Ending {
     pub(super) fn of(session: &Arc<Session>, reason: Reason) -> Self {
         let finished = reason == Reason::Finished;
-        let delivery = session.progress().delivery.filter(|_| finished);
-        // A session that was finished in a format 1 store has no verdict on record.
-        let verdict =
-            finished.then(|| delivery.as_ref().and_then(|delivery| delivery.verdict).unwrap_or(Verdict::None));
-        let problem = delivery.and_then(|delivery| delivery.problem);
-        let warning = problem.map(|problem| format!("The round was not recorded in full: {problem}"));
-        // An approval is of the bytes that were there, and the agent may be asking after further edits.
-        let (verdict, warning) = match (verdict == Some(Verdict::Approved)).then(|| session.whole_now()) {
-            Some(Ok(whole)) if whole.unapproved_files > 0 => (
-                Some(Verdict::None),
-                Some("The reviewer approved an earlier version. It has been edited since.".into()),
-            ),
-            Some(Ok(whole)) if !whole.staged_only.is_empty() => {
-                let paths = whole.staged_only.join(", ");
-                (
-                    verdict,
-                    Some(format!(
-                        "Only the working tree is approved. Stage it first: the index has other versions of {paths}."
-                    )),
-                )
-            }
-            _ => (verdict, warning),
-        };
-        Ending { finished, reason, verdict, warning }
+        let conclusion = finished.then(|| session.conclusion());
+        Ending {
+            finished,
+            reason,
+            verdict: conclusion.as_ref().map(|conclusion| conclusion.verdict),
+            sentence: conclusion.as_ref().map(Conclusion::sentence),
+            warning: conclusion.and_then(|conclusion| conclusion.warning),
+        }
     }
 }

@@ -164,13 +164,13 @@ pub(super) fn in_order<'a>(changeset: &Changeset, comments: impl IntoIterator<It
     comments
 }
 
-pub(super) fn is_in_view(comment: &Comment) -> bool {
-    comment.place.is_none() || comment.file().is_some() || comment.step.is_some()
+pub(super) fn is_in_view(changeset: &Changeset, comment: &Comment) -> bool {
+    comment.place.is_none() || comment.file().is_some() || !changeset.steps.is_empty()
 }
 
-pub(super) fn count(comments: &[Comment], source: Option<Source>) -> usize {
+pub(super) fn count(changeset: &Changeset, comments: &[Comment], source: Option<Source>) -> usize {
     comments
         .iter()
-        .filter(|comment| is_in_view(comment) && source.is_none_or(|source| comment.source == source))
+        .filter(|comment| is_in_view(changeset, comment) && source.is_none_or(|source| comment.source == source))
         .count()
 }

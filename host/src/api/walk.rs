@@ -89,7 +89,7 @@ fn collect(walk: &Arc<Session>) -> Result<Vec<Value>> {
         };
         Some(compact(json!({
             "stepIndex": index,
-            "stepTitle": step.title,
+            "stepTitle": comment.step.map_or("", |_| &step.title),
             "file": file,
             "lines": span.map_or(String::new(), |span| format!("{}-{}", span.lines.first, span.lines.last)),
             "text": comment.body.text,

@@ -1,4 +1,4 @@
-//! A review's base, and what happens to its records when that moves.
+//! Works out a review's base.
 
 use super::branch::Checkout;
 use super::carry::Carrier;
@@ -6,7 +6,7 @@ use super::readings::TrackKind;
 use super::{Ledger, Occasion, reflog};
 use crate::error::Result;
 use crate::git::Git;
-use crate::store::{BaseRecord, Baseline, Batch, FileRecord, Reading, ReviewRecord, Standing};
+use crate::store::{BaseRecord, Baseline, Batch, Reading, ReviewRecord, Standing};
 use crate::version::OnConflict;
 use docent_protocol::Side;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -39,8 +39,7 @@ pub struct FoundBase {
 impl BaseFinder<'_> {
     pub fn find(&self) -> Result<FoundBase> {
         let Some(head) = &self.checkout.head else {
-            let commit = self.git.repo.empty_tree()?;
-            return self.found(Baseline { commit, ..Baseline::default() }, None, None, false);
+            return self.found(Baseline::at(self.git.repo.empty_tree()?), None, None, false);
         };
         let target = self.target()?;
         if let Some(known) = self.still_true(target.as_ref())? {
@@ -87,26 +86,25 @@ impl BaseFinder<'_> {
 
     /// The merge base, unless it has passed commits that were made here and are still under review.
     fn behind_own_commits(&self, merge_base: String, target: &Target) -> Result<FoundBase> {
-        let plain = |commit: &str| Baseline { commit: commit.into(), overrides: BTreeMap::new() };
         let known = self.review.base.as_ref().filter(|_| self.review.opened_at.is_some());
         let start = known.map(|known| known.held_from.as_ref().unwrap_or(&known.baseline.commit));
         let Some(start) = start.map(|start| self.git.find(start)).transpose()?.flatten() else {
-            return self.found(plain(&merge_base), Some(target), None, false);
+            return self.found(Baseline::at(merge_base), Some(target), None, false);
         };
         let passed = self.git.repo.commits_between(&start, &merge_base)?;
         let made_here = self.own_commits(&passed, target)?;
         let Some(oldest) = passed.iter().rposition(|(commit, _)| made_here.contains(commit)) else {
-            return self.found(plain(&merge_base), Some(target), None, false);
+            return self.found(Baseline::at(merge_base), Some(target), None, false);
         };
         if !self.is_held()? {
-            return self.found(plain(&merge_base), Some(target), None, true);
+            return self.found(Baseline::at(merge_base), Some(target), None, true);
         }
         let since = &passed[..=oldest];
         let is_own_line = since.iter().all(|(commit, parents)| made_here.contains(commit) && parents.len() < 2);
         let baseline = if passed.iter().all(|(commit, _)| made_here.contains(commit)) {
-            plain(&start)
+            Baseline::at(&start)
         } else if is_own_line {
-            plain(&since[oldest].1.first().cloned().map_or_else(|| self.git.repo.empty_tree(), Ok)?)
+            Baseline::at(since[oldest].1.first().cloned().map_or_else(|| self.git.repo.empty_tree(), Ok)?)
         } else {
             self.without_own_commits(merge_base, since, &made_here)?
         };
@@ -116,14 +114,14 @@ impl BaseFinder<'_> {
     /// Those of some commits that were made on this branch, or merged into it from a branch of this repository.
     fn own_commits(&self, commits: &[(String, Vec<String>)], target: &Target) -> Result<HashSet<String>> {
         let moves = if commits.is_empty() { Vec::new() } else { self.git.repo.head_reflog()? };
-        let is_upstream = |name: &str| {
-            let is_remote = || self.git.find(&format!("refs/remotes/{name}")).is_ok_and(|found| found.is_some());
-            name == target.name
-                || name == "FETCH_HEAD"
-                || name.contains('@')
-                || name.starts_with("refs/")
-                || is_remote()
-        };
+        let mut upstream_names = HashSet::new();
+        for name in moves.iter().filter_map(reflog::merged_name).collect::<HashSet<_>>() {
+            let is_no_local_branch = name == "FETCH_HEAD" || name.contains('@') || name.starts_with("refs/");
+            if name == target.name || is_no_local_branch || self.git.find(&format!("refs/remotes/{name}"))?.is_some() {
+                upstream_names.insert(name);
+            }
+        }
+        let is_upstream = |name: &str| upstream_names.contains(name);
         let made = reflog::commits_made_on(&moves, self.checkout.branch.as_deref(), is_upstream);
         let among = commits.iter().map(|(commit, _)| commit).filter(|commit| made.contains(commit.as_str()));
         let mut own: HashSet<_> = among.cloned().collect();
@@ -169,9 +167,7 @@ impl BaseFinder<'_> {
     /// With nothing to compare HEAD with, the base stays where it was when the review was opened. It
     /// catches up only when the next review is opened, and only past work that has been read.
     fn as_when_opened(&self, head: &str) -> Result<FoundBase> {
-        let at = |commit: &str, has_landed| {
-            self.found(Baseline { commit: commit.into(), overrides: BTreeMap::new() }, None, None, has_landed)
-        };
+        let at = |commit: &str, has_landed| self.found(Baseline::at(commit), None, None, has_landed);
         let Some((known, opened_at)) = self.review.base.as_ref().zip(self.review.opened_at.as_ref()) else {
             return at(head, false);
         };
@@ -260,64 +256,6 @@ impl BaseFinder<'_> {
         };
         Ok(FoundBase { record, has_landed })
     }
-}
-
-impl Ledger {
-    /// Brings a review's records along when its base goes from one commit to another. Otherwise a
-    /// version stays with the base that it was read against, so that a rebase that is aborted loses nothing.
-    pub(super) fn follow_base(&self, git: &Git, review: &str, from: &str, to: &FoundBase) -> Result<()> {
-        let (records, commit) = (self.store.files(review)?, &to.record.baseline.commit);
-        if records.is_empty() || git.find(from)?.is_none() {
-            return Ok(());
-        }
-        let (mut batch, carrier) = (Batch::default(), Carrier::new(self, Some(git)));
-        let changed = git.repo.changed_between(from, commit, !to.has_landed)?;
-        if to.has_landed {
-            let landed: HashMap<_, _> =
-                changed.iter().map(|entry| (entry.path.to_string(), entry.version(Side::New))).collect();
-            for (path, record) in records.iter().filter(|(path, _)| landed.contains_key(*path)) {
-                // What has landed is no longer the review's, whether or not it is what was read.
-                let mut remaining = FileRecord::default();
-                for kind in [TrackKind::Approved, TrackKind::Seen] {
-                    let Some(reading) = &kind.of(record).main else { continue };
-                    let base = landed[path].clone();
-                    let blob = carrier.carry(reading, base.as_ref(), OnConflict::TakeTheirs)?.blob;
-                    let version = blob.as_ref().map(|blob| blob.version.clone());
-                    if version != base {
-                        carrier.keep(blob.as_ref(), &mut batch.contents)?;
-                        carrier.keep(base.clone().map(Into::into).as_ref(), &mut batch.contents)?;
-                        let base_commit = commit.clone();
-                        kind.of_mut(&mut remaining).main =
-                            Some(Reading { base, version, base_commit, ..Default::default() });
-                    }
-                }
-                batch.files.push((review.into(), path.clone(), remaining));
-            }
-        } else {
-            for entry in &changed {
-                let Some(old_path) = entry.previous_path.as_ref().map(ToString::to_string) else { continue };
-                let new_path = entry.path.to_string();
-                if let Some(record) = records.get(&old_path).filter(|_| !records.contains_key(&new_path)) {
-                    batch.files.push((review.into(), new_path.clone(), renamed(record, &old_path, &new_path)));
-                    batch.files.push((review.into(), old_path, FileRecord::default()));
-                }
-            }
-        }
-        if batch.is_empty() { Ok(()) } else { self.store.commit(batch) }
-    }
-}
-
-/// A record as it would be if its file had always had the name that upstream has now given it.
-fn renamed(record: &FileRecord, old_path: &str, new_path: &str) -> FileRecord {
-    let mut record = record.clone();
-    for reading in [&mut record.approved.main, &mut record.seen.main].into_iter().flatten() {
-        for version in [&mut reading.base, &mut reading.version].into_iter().flatten() {
-            if version.path == old_path {
-                version.path = new_path.into();
-            }
-        }
-    }
-    record
 }
 
 pub fn abbreviated(commit: &str) -> String {

@@ -88,9 +88,7 @@ pub fn current_review(tree: &mut TreeRecord, checkout: &Checkout, git: &Git) -> 
     let origin = if tree.reviews.is_empty() { None } else { find_origin(tree, checkout, git, branch, found_in)? };
     let mut index = origin.unwrap_or_else(|| review_of(tree, Some(branch)));
     if let Some(earlier) = own.filter(|own| *own != index) {
-        let keys = tree.reviews.remove(earlier).comment_keys();
-        index -= usize::from(earlier < index);
-        tree.reviews[index].absorbed.extend(keys);
+        index = join(tree, index, earlier);
     }
     let review = &mut tree.reviews[index];
     review.arrived_in = tree.generation;
@@ -106,7 +104,7 @@ fn take_back(tree: &mut TreeRecord, own: usize, checkout: &Checkout, git: &Git) 
     let (Some(branch), Some(head)) = (&checkout.branch, &checkout.head) else { return Ok(own) };
     let last_head = |review: &ReviewRecord| review.base.as_ref().and_then(|base| base.head.clone());
     let is_orphaned = |review: &ReviewRecord| {
-        review.branch.as_ref().is_some_and(|name| !tree.branches.contains_key(name))
+        has_lost_its_branch(tree, review)
             && (review.former_branches.contains(branch) || last_head(review).as_ref() == Some(head))
     };
     let Some(orphan) = tree.reviews.iter().position(is_orphaned) else { return Ok(own) };
@@ -115,15 +113,25 @@ fn take_back(tree: &mut TreeRecord, own: usize, checkout: &Checkout, git: &Git) 
         tree.reviews[orphan].former_branches.retain(|former| former != branch);
         return Ok(own);
     }
-    // The review that the person has opened is the one that has their approvals.
+    // The review that the person has opened is the one that has their base and their round.
     let (kept, dropped) = if tree.reviews[own].opened_at.is_some() { (own, orphan) } else { (orphan, own) };
-    let keys = tree.reviews.remove(dropped).comment_keys();
-    let kept = kept - usize::from(dropped < kept);
+    let kept = join(tree, kept, dropped);
     let review = &mut tree.reviews[kept];
-    review.absorbed.extend(keys);
     review.branch = Some(branch.clone());
     review.arrived_in = tree.generation;
     Ok(kept)
+}
+
+/// Ends one review, and gives its comments to another. Returns the position that the other then has.
+fn join(tree: &mut TreeRecord, kept: usize, dropped: usize) -> usize {
+    let keys = tree.reviews.remove(dropped).comment_keys();
+    let kept = kept - usize::from(dropped < kept);
+    tree.reviews[kept].absorbed.extend(keys);
+    kept
+}
+
+fn has_lost_its_branch(tree: &TreeRecord, review: &ReviewRecord) -> bool {
+    review.branch.as_ref().is_some_and(|name| !tree.branches.contains_key(name))
 }
 
 /// The position of a branch's review, which begins now if there is none.
@@ -173,8 +181,8 @@ fn find_origin(
     // The reflog says nothing of a branch that had no commit, or of one that has been merged back and deleted.
     let is_orphaned = |review: &ReviewRecord| {
         let was_unborn = review.base.as_ref().is_some_and(|base| base.head.is_none());
-        let is_gone = review.branch.as_ref().is_some_and(|name| !tree.branches.contains_key(name));
-        is_gone && (came_from_here(review) || (was_unborn && tree.current.as_ref() == Some(&review.id)))
+        has_lost_its_branch(tree, review)
+            && (came_from_here(review) || (was_unborn && tree.current.as_ref() == Some(&review.id)))
     };
     Ok(tree.reviews.iter().rposition(is_orphaned))
 }

@@ -115,15 +115,20 @@ impl Ledger {
         } else {
             Report::of(&changeset, &ApprovalCache::default().approved(self, changeset.complete(), "")?)
         };
-        self.add_index(&mut report, input, &changeset)?;
-        if changeset.scopes[0].shows_working_tree {
-            report.overlooked = repo.overlooked_edits(input.pathspecs())?;
-        }
+        self.add_unlisted(&mut report, input, &changeset)?;
         Ok(report)
     }
 
+    /// Adds what a list of the changed files does not show.
+    pub fn add_unlisted(&self, report: &mut Report, input: &Input, whole: &Changeset) -> Result<()> {
+        if let Some(scope) = whole.scope().filter(|scope| scope.shows_working_tree) {
+            report.overlooked = scope.repo.overlooked_edits(input.pathspecs())?;
+        }
+        self.add_index(report, input, whole)
+    }
+
     /// For the whole of a review, adds the unapproved versions that only the index has.
-    pub fn add_index(&self, report: &mut Report, input: &Input, whole: &Changeset) -> Result<()> {
+    fn add_index(&self, report: &mut Report, input: &Input, whole: &Changeset) -> Result<()> {
         let (Input::Review { pathspecs, .. }, Some(scope)) = (input, whole.scope()) else { return Ok(()) };
         let index = self.list_index(scope, pathspecs)?;
         let readings = Readings::new(self, Some(scope), &scope.version_key, TrackKind::Approved)?;

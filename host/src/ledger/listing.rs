@@ -92,7 +92,7 @@ impl Ledger {
     pub fn list_walk(&self, walk: &Walk, mut scopes: Vec<Scope>, previous: &Changeset, touched: &Touched) -> Changeset {
         let root_of = |file: &WalkFile| file.repo.as_ref().map(|repo| repo.root.clone());
         let base_of = |file: &WalkFile| match &file.base {
-            Some(commit) => Some(Arc::new(Baseline { commit: commit.clone(), ..Baseline::default() })),
+            Some(commit) => Some(Arc::new(Baseline::at(commit))),
             None => scopes
                 .iter()
                 .find(|scope| Some(&scope.repo.root) == root_of(file).as_ref())

@@ -9,6 +9,7 @@ mod branch;
 mod carry;
 pub mod check;
 pub mod checkpoint;
+mod following;
 mod listing;
 mod readings;
 mod recording;

@@ -42,6 +42,8 @@ pub struct Read {
 }
 
 impl TrackKind {
+    pub const BOTH: [TrackKind; 2] = [TrackKind::Approved, TrackKind::Seen];
+
     pub fn of(self, record: &FileRecord) -> &Track {
         match self {
             TrackKind::Approved => &record.approved,

@@ -69,7 +69,7 @@ impl Ledger {
         occasion: Occasion,
     ) -> Result<Scope> {
         let git = self.lister.git(repo);
-        let own_base = Arc::new(Baseline { commit: old_commit.unwrap_or_default().into(), ..Baseline::default() });
+        let own_base = Arc::new(Baseline::at(old_commit.unwrap_or_default()));
         if matches!(&query.tip, Tip::Revision(name) if name.starts_with(PULL_REQUEST_REFS)) {
             let key = repo.root.to_string_lossy().into_owned();
             return Ok(Scope {
@@ -164,11 +164,15 @@ impl Ledger {
             if occasion == Occasion::Opening && review.opened_at.as_ref().is_none_or(|time| *time < recently) {
                 review.opened_at = Some(self.clock.timestamp());
             }
-            let id = review.id.clone();
+            let (id, absorbed) = (review.id.clone(), review.absorbed.clone());
             // Another process or thread may have got there first, and the look is then made again.
             if stored.as_ref() == Some(&tree) || self.store.replace_tree(stored.as_ref(), &tree)? {
                 if let Some(before) = before.filter(|before| before.baseline.commit != found.record.baseline.commit) {
                     self.follow_base(&git, &id, &before.baseline.commit, &found)?;
+                }
+                let was_apart = |key: &&String| stored.iter().flat_map(|tree| &tree.reviews).any(|own| own.id == **key);
+                for joined in absorbed.iter().filter(was_apart) {
+                    self.adopt_records(&git, &id, joined, &found.record)?;
                 }
                 return Ok(Located { tree, current, checkout });
             }

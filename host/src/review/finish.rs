@@ -4,13 +4,13 @@ use super::Session;
 use super::held::HeldFile;
 use crate::change::{Changeset, File, Scope};
 use crate::error::Result;
-use crate::ledger::{Recorder, TrackKind};
+use crate::ledger::{Ledger, Recorder, TrackKind};
 use crate::store::{Batch, CommentRecord, Phase, Progress, Round, Standing};
-use docent_protocol::{Decision, Delivery, Finish, Side, Verdict, owed};
+use docent_protocol::{Approved, Decision, Delivery, Finish, Side, Verdict, owed};
 use std::collections::HashSet;
 use std::sync::Arc;
 
-pub(super) enum Ending {
+pub(super) enum Finishing {
     /// What the session's progress becomes.
     Over(Box<Progress>),
     /// There have been edits that the agent would take the finish to be about.
@@ -19,7 +19,7 @@ pub(super) enum Ending {
 
 impl Session {
     /// Puts all that a finish changes into the batch.
-    pub(super) fn finish(self: &Arc<Self>, finish: &Finish, batch: &mut Batch) -> Result<Ending> {
+    pub(super) fn finish(self: &Arc<Self>, finish: &Finish, batch: &mut Batch) -> Result<Finishing> {
         let (progress, now) = (self.progress(), self.services.clock.timestamp());
         let comments = self.comments(&self.snapshot().unwrap_or_else(|| self.changeset_or_last()))?;
         let owed = owed(&comments);
@@ -29,7 +29,7 @@ impl Session {
             let must_be_current = finish.decision == Decision::ApproveAll || progress.opening != finish.opening;
             let whole = self.whole_session();
             if must_be_current && !whole.look_again().is_ok_and(|now| Some(now.content_id()) == finish.whole) {
-                return Ok(Ending::Outrun);
+                return Ok(Finishing::Outrun);
             }
             let new: HashSet<_> = owed.iter().filter(|comment| comment.is_new).map(|comment| &comment.id).collect();
             self.update_comments(finish, &new, &now, batch)?;
@@ -52,7 +52,7 @@ impl Session {
         let progress =
             Progress { phase, finished_at, used_at: now, collected: false, delivery: Some(delivery), ..progress };
         batch.progress = Some((self.id.clone(), progress.clone()));
-        Ok(Ending::Over(progress.into()))
+        Ok(Finishing::Over(progress.into()))
     }
 
     /// Ends the session, once its finish is stored. Returns false if an agent has opened it again in the meantime.
@@ -100,66 +100,34 @@ impl Session {
     /// Records as seen what the window held. Any other file stays as the last round had it. If one
     /// file fails the rest are still recorded, and that file shows again in the next round.
     fn record_round(self: &Arc<Self>, finish: &Finish, now: &str, batch: &mut Batch) -> Result<()> {
-        let (own, ledger) = (self.snapshot().map_or_else(|| self.changeset(), Ok)?, self.ledger());
+        let own = self.snapshot().map_or_else(|| self.changeset(), Ok)?;
         let mut held = self.find_held(finish)?;
         // A file that has left the change goes first, so that its successor under a new name has the last word.
         held.sort_by_key(|(file, _)| own.file(file.id).is_some());
-        let whole = match finish.decision == Decision::ApproveAll || self.is_walk() {
-            true => Some(self.whole_session().changeset()?),
-            false => None,
-        };
-        let mut first_failure = Ok(());
-        let scopes = own.scopes.iter().map(|scope| Some(&**scope)).chain([None]);
-        for (scope, is_whole_scope) in scopes.zip(std::iter::once(true).chain(std::iter::repeat(false))) {
-            let whole = whole.as_deref().filter(|_| is_whole_scope);
-            let is_in_scope = |own: &Option<Arc<Scope>>| {
-                own.as_ref().map(|own| &own.version_key) == scope.map(|scope| &scope.version_key)
-            };
-            let files: Vec<_> = held.iter().filter(|(_, own)| is_in_scope(own)).map(|(file, _)| file.clone()).collect();
-            let mut record = |scope, files: &[Arc<File>], write: &dyn Fn(&mut Recorder, &File) -> Result<()>| {
-                let mut recorder = Recorder::new(&ledger, scope, &self.id, batch)?;
-                recorder.prepare(files)?;
-                for file in files {
-                    let written = write(&mut recorder, file).map_err(|error| error.about(&file.path));
-                    first_failure = first_failure.clone().and(written);
-                }
-                recorder.finish()
-            };
-            // A change that is in no repository has approvals, but no rounds.
-            if scope.is_some() {
-                let view_scope = held.iter().find(|(_, own)| is_in_scope(own)).and_then(|(_, own)| own.as_deref());
-                record(view_scope.or(scope), &files, &|recorder, file| record_seen(recorder, file, &own))?;
-            }
-            let Some(whole) = whole else { continue };
-            let approves_all = finish.decision == Decision::ApproveAll;
-            let approved: HashSet<_> = self
-                .whole_session()
-                .approved(whole.complete())?
-                .iter()
-                .filter(|own| own.whole)
-                .map(|own| own.file)
-                .collect();
-            // What the person has approved, they have seen, even if no step showed it.
-            let is_read = |file: &&Arc<File>| {
-                (approves_all || approved.contains(&file.id)) && file.load_version(Side::New).is_ok()
-            };
-            let read: Vec<_> = whole.shown().filter(is_read).cloned().collect();
-            record(whole.scope().map(|scope| &**scope), &read, &|recorder, file| {
-                if approves_all {
-                    recorder.record(TrackKind::Approved, file, None, true)?;
-                }
-                if scope.is_some() { recorder.record(TrackKind::Seen, file, None, true) } else { Ok(()) }
-            })?;
+        let mut round = RoundRecorder { ledger: &self.ledger(), session: &self.id, batch, first_failure: Ok(()) };
+        for scope in &own.scopes {
+            let is_in_scope =
+                |(_, its): &&HeldFile| its.as_ref().is_some_and(|its| its.version_key == scope.version_key);
+            let files: Vec<_> = held.iter().filter(is_in_scope).map(|(file, _)| file.clone()).collect();
+            // The view of a round can have another old side than the session's own.
+            let view_scope = held.iter().find(is_in_scope).and_then(|(_, its)| its.as_ref()).unwrap_or(scope);
+            round.record(Some(view_scope), &files, |recorder, file| record_seen(recorder, file, &own))?;
         }
+        let mut checkpoint = None;
+        if finish.decision == Decision::ApproveAll {
+            round.approve_all(&*self.whole_session().changeset()?)?;
+        } else if self.is_walk() && own.scope().is_some() {
+            let session = self.whole_session();
+            let whole = session.changeset()?;
+            round.see_approved(&whole, &session.approved(whole.complete())?)?;
+            round.ledger.add_checkpoint(&whole, round.batch)?;
+            checkpoint = Some(whole.listing_id());
+        }
+        // A change that is in no repository has approvals, but no rounds.
         if let Some(scope) = own.scope() {
-            let left_out = whole.filter(|_| self.is_walk() && finish.decision != Decision::ApproveAll);
-            if let Some(whole) = &left_out {
-                ledger.add_checkpoint(whole, batch)?;
-            }
-            let round = Round { finished_at: now.into(), checkpoint: left_out.map(|whole| whole.listing_id()) };
-            batch.round = Some((scope.version_key.clone(), round));
+            round.batch.round = Some((scope.version_key.clone(), Round { finished_at: now.into(), checkpoint }));
         }
-        first_failure
+        round.first_failure
     }
 
     /// The files that the window held, as far as their content is still to be had.
@@ -174,6 +142,50 @@ impl Session {
         }
         Ok(finish.held.iter().filter_map(|key| known.remove(key)).collect())
     }
+}
+
+/// Writes the files of one round into its batch, and goes on past one that fails.
+struct RoundRecorder<'a> {
+    ledger: &'a Ledger,
+    session: &'a str,
+    batch: &'a mut Batch,
+    first_failure: Result<()>,
+}
+
+impl RoundRecorder<'_> {
+    fn approve_all(&mut self, whole: &Changeset) -> Result<()> {
+        self.record(whole.scope(), &readable(whole.complete().shown()), |recorder, file| {
+            recorder.record(TrackKind::Approved, file, None, true)?;
+            if whole.scope().is_some() { recorder.record(TrackKind::Seen, file, None, true) } else { Ok(()) }
+        })
+    }
+
+    /// What the person has approved, they have seen, even if no step showed it.
+    fn see_approved(&mut self, whole: &Changeset, approved: &[Arc<Approved>]) -> Result<()> {
+        let files = approved.iter().filter(|approved| approved.whole).filter_map(|approved| whole.file(approved.file));
+        self.record(whole.scope(), &readable(files), |recorder, file| {
+            recorder.record(TrackKind::Seen, file, None, true)
+        })
+    }
+
+    fn record(
+        &mut self,
+        scope: Option<&Arc<Scope>>,
+        files: &[Arc<File>],
+        write: impl Fn(&mut Recorder, &File) -> Result<()>,
+    ) -> Result<()> {
+        let mut recorder = Recorder::new(self.ledger, scope.map(|scope| &**scope), self.session, self.batch)?;
+        recorder.prepare(files)?;
+        for file in files {
+            let written = write(&mut recorder, file).map_err(|error| error.about(&file.path));
+            self.first_failure = self.first_failure.clone().and(written);
+        }
+        recorder.finish()
+    }
+}
+
+fn readable<'a>(files: impl Iterator<Item = &'a Arc<File>>) -> Vec<Arc<File>> {
+    files.filter(|file| file.load_version(Side::New).is_ok()).cloned().collect()
 }
 
 fn record_seen(recorder: &mut Recorder, file: &File, session_files: &Changeset) -> Result<()> {

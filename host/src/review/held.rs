@@ -12,15 +12,15 @@ pub type HeldFile = (Arc<File>, Option<Arc<Scope>>);
 
 /// Files of a session's earlier changesets, oldest first.
 #[derive(Clone, Default)]
-pub struct Replaced(VecDeque<HeldFile>);
+pub struct ReplacedFiles(VecDeque<HeldFile>);
 
-impl Replaced {
+impl ReplacedFiles {
     pub fn between(previous: &Changeset, next: &Changeset) -> Self {
         let gone = previous.files.iter().filter(|file| !next.holds(file) && file.content_id().is_some());
-        Replaced(gone.map(|file| (file.clone(), previous.scope_of(file).cloned())).collect())
+        ReplacedFiles(gone.map(|file| (file.clone(), previous.scope_of(file).cloned())).collect())
     }
 
-    pub fn add(&mut self, later: Replaced) {
+    pub fn add(&mut self, later: ReplacedFiles) {
         self.0.extend(later.0);
         self.0.drain(..self.0.len().saturating_sub(KEPT_FILES));
     }

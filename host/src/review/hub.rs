@@ -1,12 +1,12 @@
 //! All sessions and windows, and which window shows what.
 
-use super::session::Prepared;
 use super::{Services, Session, Surroundings, Window};
 use crate::bell::Bell;
-use crate::change::Input;
+use crate::change::{Changeset, Input};
 use crate::colour::Colours;
 use crate::error::Result;
 use crate::home::Home;
+use crate::ledger::{Ledger, ListOptions, Occasion};
 use crate::store::{Phase, Progress, Store, Subject};
 use docent_protocol::{SessionEntry, ToViewer};
 use parking_lot::Mutex;
@@ -28,6 +28,13 @@ pub struct Hub {
     pub windows: Mutex<Vec<Arc<Window>>>,
     /// Held from looking for a session until it is in the list, so that a race opens one.
     pub(super) opening: Mutex<()>,
+}
+
+/// A subject with its files listed. Making one changes nothing, so it may fail.
+pub struct Prepared {
+    pub subject: Subject,
+    pub ledger: Arc<Ledger>,
+    pub changeset: Arc<Changeset>,
 }
 
 impl Hub {
@@ -121,7 +128,11 @@ impl Hub {
     }
 
     fn prepare(&self, subject: Subject) -> Result<Prepared> {
-        Prepared::new(subject, self.services.new_ledger())
+        let ledger = self.services.new_ledger();
+        let options = ListOptions { occasion: Occasion::Opening, leading: &subject.leading, ..ListOptions::default() };
+        let changeset = Arc::new(ledger.list(&subject.input, options)?);
+        changeset.prepare();
+        Ok(Prepared { subject, ledger, changeset })
     }
 
     pub(super) fn insert(&self, prepared: Prepared, phase: Phase) -> Result<Arc<Session>> {

@@ -9,6 +9,7 @@ mod finish;
 mod harness;
 mod held;
 mod hub;
+mod listed;
 mod operations;
 mod place;
 mod placer;
@@ -17,6 +18,7 @@ mod round;
 mod session;
 #[cfg(test)]
 mod tests;
+mod verdict;
 mod walk;
 mod watch;
 mod window;
@@ -28,6 +30,7 @@ pub use hub::Hub;
 pub use place::open_comments;
 pub use presence::Reason;
 pub use session::Session;
+pub use verdict::Conclusion;
 pub use walk::{StepSpec, WalkBase, WalkRequest, line_number, parse_steps};
 pub use window::Window;
 

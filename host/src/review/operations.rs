@@ -1,7 +1,7 @@
 //! What the person does in a window: commenting, resolving, approving and finishing.
 
 use super::comments::{checked, remove};
-use super::finish::Ending;
+use super::finish::Finishing;
 use super::{Draft, Hub, Session};
 use crate::anchor::find_quote;
 use crate::change::{Changeset, OldSide};
@@ -70,7 +70,7 @@ impl Hub {
             session.take_checkpoint(whole);
         }
         match ending {
-            Some(Ending::Over(progress)) if session.conclude(&progress)? => self.release(&session),
+            Some(Finishing::Over(progress)) if session.conclude(&progress)? => self.release(&session),
             Some(_) => objection = Some(ToViewer::Unfinished { session: session.id.clone() }),
             // Which files are withdrawn depends on the approvals. A failure is kept as the session's problem.
             None if changeset.files.iter().any(|file| file.is_withdrawn()) => _ = displayed.look_again(),

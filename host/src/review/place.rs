@@ -112,13 +112,11 @@ impl Session {
         let (records, subject) = (self.records()?, self.subject());
         let written_here: HashSet<_> =
             records.iter().filter(|record| record.session == self.id).map(|record| record.thread()).collect();
-        let is_about_this = |first: &CommentRecord| {
+        let mut is_selected = pathspec::matcher(subject.input.pathspecs());
+        let mut is_about_this = |first: &CommentRecord| {
             let mut paths =
                 first.anchor.iter().flat_map(|anchor| [Some(&anchor.path), anchor.later_path.as_ref()]).flatten();
-            let is_in_scope = subject.input.commit().is_none() && {
-                let mut is_selected = pathspec::matcher(subject.input.pathspecs());
-                paths.any(|path| is_selected(path))
-            };
+            let is_in_scope = subject.input.commit().is_none() && paths.any(|path| is_selected(path));
             is_in_scope || written_here.contains(&first.id)
         };
         // A comment that was not acted on is in no changed file, and is just what a new round must show.
@@ -209,7 +207,7 @@ impl Session {
         Ok(comments)
     }
 
-    /// A comment from an earlier walk goes to the step that shows its lines, else to one in its file.
+    /// A comment from an earlier walk goes to the step that shows its lines, else to one in its file, else to none.
     fn step_of(&self, changeset: &Changeset, first: &CommentRecord, comment: &Comment) -> Option<u32> {
         let made_on = first.step.as_ref()?;
         if made_on.walk == self.id && (made_on.step as usize) < changeset.steps.len() {
@@ -219,13 +217,15 @@ impl Session {
         let shows_it = |step: &docent_protocol::Step| {
             comment.span().is_some_and(|span| step.span.lines.contains(span.lines.first))
         };
-        let step = in_file.min_by_key(|(_, step)| !shows_it(step)).map(|(index, _)| index);
-        step.or((!changeset.steps.is_empty()).then_some(0))
+        in_file.min_by_key(|(_, step)| !shows_it(step)).map(|(index, _)| index)
     }
 }
 
 /// The ids of the threads that the person wrote in or kept, and whose first comment passes a test.
-fn the_persons_threads(records: &[Arc<CommentRecord>], passes: impl Fn(&CommentRecord) -> bool) -> HashSet<String> {
+fn the_persons_threads(
+    records: &[Arc<CommentRecord>],
+    mut passes: impl FnMut(&CommentRecord) -> bool,
+) -> HashSet<String> {
     let theirs = records.iter().filter(|record| record.source.is_the_persons(record.verdict));
     let threads: HashSet<_> = theirs.map(|record| record.thread()).collect();
     records

@@ -1,24 +1,21 @@
 //! One open changeset or walk: what it shows now, where the person is, and whether they are done.
 
 use super::Services;
-use super::held::{HeldFile, Replaced};
+use super::held::{HeldFile, ReplacedFiles};
+use super::hub::Prepared;
+use super::listed::Listed;
 use super::place::Placed;
 use super::presence::{Presence, Reason};
 use super::watch::Watch;
 use crate::change::{Changeset, File, Input};
 use crate::error::Result;
-use crate::ledger::{ApprovalCache, Ledger, ListOptions, Occasion};
+use crate::ledger::{ApprovalCache, Ledger, ListOptions};
 use crate::store::{Phase, Progress, Subject};
 use docent_protocol::{ContentId, FileId, Focus, Mark, SessionView, StepRef};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-/// The files are looked at again this often, whatever the watcher says, since some file systems send no events.
-const LOOK_INTERVAL: Duration = Duration::from_millis(1500);
-/// Where looking is slow, the interval is this many times as long as a look.
-const LOOK_REST_FACTOR: u32 = 50;
 
 pub struct Session {
     pub id: String,
@@ -40,39 +37,16 @@ struct State {
     subject: Arc<Subject>,
     progress: Progress,
     unsaved: bool,
-    changeset: Option<Arc<Changeset>>,
-    replaced: Replaced,
+    listed: Listed,
     ledger: Option<Arc<Ledger>>,
     watch: Option<Arc<Watch>>,
-    /// When to look at the files even if the watcher has seen nothing.
-    next_look: Instant,
-    problem: Option<String>,
     other: Option<Arc<Session>>,
-    /// Counts the times that it has looked at its files, and those at which something may have changed.
-    looks: u64,
-    listings: u64,
     /// Counts the times that an agent has moved the view.
     epoch: u64,
     /// Each goes when its file changes.
     marks: Vec<(Arc<File>, Mark)>,
     presence: Presence,
     last_use: Instant,
-}
-
-/// A subject with its files listed. Making one changes nothing, so it may fail.
-pub struct Prepared {
-    pub subject: Subject,
-    pub ledger: Arc<Ledger>,
-    pub changeset: Arc<Changeset>,
-}
-
-impl Prepared {
-    pub fn new(subject: Subject, ledger: Arc<Ledger>) -> Result<Self> {
-        let options = ListOptions { occasion: Occasion::Opening, leading: &subject.leading, ..ListOptions::default() };
-        let changeset = Arc::new(ledger.list(&subject.input, options)?);
-        changeset.prepare();
-        Ok(Prepared { subject, ledger, changeset })
-    }
 }
 
 impl Session {
@@ -88,22 +62,16 @@ impl Session {
         is_stored: bool,
     ) -> Arc<Self> {
         let now = services.clock.instant();
-        let (changeset, watch, problem, marks) = (None, None, None, Vec::new());
         let state = State {
             subject: Arc::new(subject),
             progress,
             unsaved: false,
-            changeset,
-            replaced: Replaced::default(),
+            listed: Listed::new(now),
             ledger: None,
-            watch,
-            next_look: now,
-            problem,
+            watch: None,
             other: None,
-            looks: 0,
-            listings: 0,
             epoch: 0,
-            marks,
+            marks: Vec::new(),
             presence: Presence::new(now),
             last_use: now,
         };
@@ -127,7 +95,7 @@ impl Session {
     /// A review's title names its base, which can move.
     pub fn title(&self) -> String {
         let state = self.state.lock();
-        let scope = state.changeset.as_ref().and_then(|changeset| changeset.scope());
+        let scope = state.listed.changeset.as_ref().and_then(|changeset| changeset.scope());
         match (&state.subject.input, scope) {
             (Input::Review { pathspecs, .. }, Some(scope)) => {
                 let paths =
@@ -157,7 +125,7 @@ impl Session {
 
     /// Why what it shows may be out of date.
     pub fn problem(&self) -> Option<String> {
-        self.state.lock().problem.clone()
+        self.state.lock().listed.problem.clone()
     }
 
     /// The same working tree seen another way. See [`super::round::other_subject`].
@@ -172,11 +140,11 @@ impl Session {
     }
 
     pub(super) fn listings(&self) -> u64 {
-        self.state.lock().listings
+        self.state.lock().listed.listings
     }
 
     pub(super) fn looks(&self) -> u64 {
-        self.state.lock().looks
+        self.state.lock().listed.looks
     }
 
     pub fn is_walk(&self) -> bool {
@@ -212,7 +180,7 @@ impl Session {
         state.progress = progress;
         state.watch = Some(watch.clone());
         state.ledger = Some(ledger);
-        state.next_look = self.services.clock.instant() + LOOK_INTERVAL;
+        state.listed.schedule_look(self.services.clock.instant(), Duration::ZERO);
         let last_view = state.other.take();
         drop(state);
         self.keep_replaced(last_view.and_then(|view| view.snapshot()).as_deref(), &changeset);
@@ -240,7 +208,7 @@ impl Session {
         if let Some(watch) = state
             .watch
             .as_ref()
-            .filter(|_| state.presence.windows > 0 && self.services.clock.instant() >= state.next_look)
+            .filter(|_| state.presence.windows > 0 && state.listed.is_due(self.services.clock.instant()))
         {
             watch.nudge();
         }
@@ -255,7 +223,7 @@ impl Session {
         let mut live = self.live.lock();
         self.mark_used();
         let (subject, previous, clock) = (self.subject(), self.snapshot(), &self.services.clock);
-        let is_due = is_forced || clock.instant() >= self.state.lock().next_look;
+        let is_due = is_forced || self.state.lock().listed.is_due(clock.instant());
         if is_due {
             live.take_if(|watch| watch.has_lost_its_folder());
         }
@@ -277,7 +245,7 @@ impl Session {
             ledger.upgrade_session(&self.id, &listed)?;
             Ok(listed)
         });
-        self.state.lock().next_look = clock.instant() + LOOK_INTERVAL.max(started.elapsed() * LOOK_REST_FACTOR);
+        self.state.lock().listed.schedule_look(clock.instant(), started.elapsed());
         match listed {
             Ok(listed) => {
                 let changeset = previous.filter(|previous| previous.is_same(&listed)).unwrap_or_else(|| {
@@ -289,10 +257,7 @@ impl Session {
             }
             Err(error) => {
                 watch.give_back(touched);
-                let mut state = self.state.lock();
-                if state.problem.replace(error.to_string()).is_none() {
-                    state.listings += 1;
-                }
+                self.state.lock().listed.note_failure(error.to_string());
                 self.services.bell.ring();
                 Err(error)
             }
@@ -302,7 +267,8 @@ impl Session {
     /// The files that a window may have shown lately, by the content that it would name.
     pub(super) fn held_files(&self) -> HashMap<(FileId, ContentId), HeldFile> {
         let state = self.state.lock();
-        let (replaced, changeset, other) = (state.replaced.clone(), state.changeset.clone(), state.other.clone());
+        let (replaced, changeset, other) =
+            (state.listed.replaced.clone(), state.listed.changeset.clone(), state.other.clone());
         drop(state);
         let mut held = other.map(|other| other.held_files()).unwrap_or_default();
         held.extend(replaced.with_current(changeset.as_deref()));
@@ -311,7 +277,7 @@ impl Session {
 
     /// The changeset as it last was, without waiting.
     pub fn snapshot(&self) -> Option<Arc<Changeset>> {
-        self.state.lock().changeset.clone()
+        self.state.lock().listed.changeset.clone()
     }
 
     /// For comments, which must be taken and given even if the repository is gone.
@@ -322,7 +288,7 @@ impl Session {
     pub(super) fn view(&self, came_from: Option<StepRef>) -> (SessionView, Option<Arc<Changeset>>) {
         let title = self.title();
         let state = self.state.lock();
-        let changeset = state.changeset.as_deref();
+        let changeset = state.listed.changeset.as_deref();
         let parts = [state.subject.summary.as_str(), changeset.map_or("", |changeset| &changeset.preface)];
         let view = SessionView {
             id: self.id.clone(),
@@ -334,9 +300,9 @@ impl Session {
             steps: changeset.map(|changeset| changeset.steps.clone()).unwrap_or_default(),
             came_from,
             since_round: matches!(state.subject.input, Input::Since { .. }),
-            problem: state.problem.clone(),
+            problem: state.listed.problem.clone(),
         };
-        (view, state.changeset.clone())
+        (view, state.listed.changeset.clone())
     }
 
     /// The epoch, and the focus.
@@ -428,9 +394,9 @@ impl Session {
             && state.marks.is_empty()
             && self.services.clock.since(state.last_use.max(state.presence.last_window)) >= idle
         {
-            (*live, state.changeset, state.watch, state.other) = (None, None, None, None);
+            (*live, state.watch, state.other) = (None, None, None);
             state.ledger = None;
-            state.replaced = Replaced::default();
+            state.listed.unload();
             drop(state);
             *self.receipt_listing.lock() = None;
             *self.placed.lock() = Placed::default();
@@ -473,17 +439,14 @@ impl Session {
             state.unsaved = true;
         }
         state.marks.retain(|(file, _)| changeset.file(file.id).is_some_and(|now| now.has_content_of(file)));
-        state.listings += u64::from(is_new || may_have_changed || state.problem != problem);
-        state.looks += 1;
-        state.changeset = Some(changeset);
-        state.problem = problem;
+        state.listed.note_look(changeset, problem, is_new || may_have_changed);
         state.last_use = self.services.clock.instant();
         self.services.bell.ring();
     }
 
     fn keep_replaced(&self, previous: Option<&Changeset>, next: &Changeset) {
-        if let Some(gone) = previous.map(|previous| Replaced::between(previous, next)) {
-            self.state.lock().replaced.add(gone);
+        if let Some(gone) = previous.map(|previous| ReplacedFiles::between(previous, next)) {
+            self.state.lock().listed.replaced.add(gone);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Checks the steps that an agent sends, and starts a walk with them.
 
-use super::session::Prepared;
+use super::hub::Prepared;
 use super::{Hub, Session};
 use crate::change::{Changeset, Input, Scope, Touched, Walk, WalkFile, WalkStep};
 use crate::error::{Error, ErrorKind, Result};

@@ -136,6 +136,12 @@ pub(super) struct FileCache {
     reviews: HashMap<String, FileRecords>,
 }
 
+impl Baseline {
+    pub fn at(commit: impl Into<String>) -> Self {
+        Baseline { commit: commit.into(), overrides: BTreeMap::new() }
+    }
+}
+
 impl ReviewRecord {
     /// The ids that its comments are stored under. New ones go under the first.
     pub fn comment_keys(&self) -> Vec<String> {

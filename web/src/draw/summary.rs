@@ -134,10 +134,9 @@ fn drafts(viewer: &Viewer, columns: usize) -> Vec<Prose> {
 /// Just those that the agent will get, by step or by file.
 fn comments(review: &Review, columns: usize) -> Vec<Prose> {
     let (theme, mut comments, mut rows) = (review.look.theme, owed(review.threads.all()), Vec::new());
-    let group = |comment: &Comment| match review.view.steps.get(comment.step.unwrap_or(0) as usize) {
-        Some(step) => {
-            (comment.step.unwrap_or(0) as usize, format!("{}. {}", comment.step.unwrap_or(0) + 1, step.title))
-        }
+    let step_of = |comment: &Comment| Some((comment.step? as usize, review.view.steps.get(comment.step? as usize)?));
+    let group = |comment: &Comment| match step_of(comment) {
+        Some((index, step)) => (index, format!("{}. {}", index + 1, step.title)),
         None => (
             comment.file().and_then(|file| review.position_of(file)).map_or(0, |index| index + 1),
             comment.place.as_ref().map_or("Whole review".into(), |place| place.path.clone()),

@@ -56,6 +56,7 @@ impl Viewer {
         all.extend(unseen_files(review, Sight::Partial));
         all.extend(left_out(review));
         all.extend(staged_only(review));
+        all.extend(overlooked(review));
         all.extend(other_branches(review));
         all.extend(self.unsent_drafts());
         all
@@ -227,6 +228,17 @@ fn staged_only(review: &Review) -> Option<Outstanding> {
         paths.clone(),
         Link::Explanation(explanation),
     )
+}
+
+fn overlooked(review: &Review) -> Option<Outstanding> {
+    let paths = &review.audit.whole.as_ref()?.overlooked;
+    let explanation = format!(
+        "These files have been edited, and git is told to overlook that, so they are in no review. \
+         `git update-index --no-skip-worktree FILE` or `--no-assume-unchanged FILE` brings one back.\n\n{}",
+        paths.join("\n")
+    );
+    let brief = format!("{} that git overlooks", plural(paths.len(), "edited file"));
+    warning(brief, paths.clone(), Link::Explanation(explanation))
 }
 
 fn other_branches(review: &Review) -> Option<Outstanding> {

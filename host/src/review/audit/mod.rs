@@ -31,7 +31,7 @@ impl Session {
         let session = self.checked_session();
         let changeset = session.changeset()?;
         let mut report = Report::of(&changeset, &session.approved(changeset.complete())?);
-        session.ledger().add_index(&mut report, &session.subject().input, &changeset)?;
+        session.ledger().add_unlisted(&mut report, &session.subject().input, &changeset)?;
         Ok(report)
     }
 
@@ -78,6 +78,7 @@ impl Session {
             unapproved_files: in_view.len(),
             unapproved_without_lines: in_view.iter().filter(|file| file.stretches.is_empty()).count(),
             staged_only: staged.iter().map(|file| file.path.clone()).collect(),
+            overlooked: report.overlooked.clone(),
             flags: flags::find(&changeset).len(),
         })
     }

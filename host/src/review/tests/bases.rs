@@ -255,3 +255,15 @@ fn detaching_in_place_keeps_the_review() {
         );
     }
 }
+
+#[test]
+fn what_was_approved_on_a_branch_stays_so_when_it_is_merged_and_deleted() {
+    let world = World::new(&[("a.txt", "old\n"), ("b.txt", "old\n")]);
+    world
+        .sh("git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main; git branch side");
+    world.open("");
+    world.sh("git switch -q side; echo new > a.txt; git commit -qam Work; echo dropped > b.txt");
+    approve_everything(&world);
+    world.sh("git checkout -q b.txt; git switch -q main; git merge -q side; git branch -qd side");
+    assert_eq!(world.unapproved(), "");
+}

@@ -95,6 +95,23 @@ fn a_new_walk_inherits_comments_drafts_and_what_is_being_typed() {
 }
 
 #[test]
+fn an_inherited_comment_does_not_pass_for_one_on_a_step_in_another_file() {
+    let world = World::new(&[("a.txt", "a\n"), ("b.txt", "b\n")]);
+    let mut tab = world.tab(&world.walk(json!([{ "file": "a.txt" }])), &Default::default());
+    tab.enter("c", "Mine");
+    let walk = world.walk(json!([{ "file": "b.txt", "title": "Unrelated" }]));
+    tab.sync().sees(&["Unrelated", "Mine"]);
+    assert!(!tab.quit().contains("1. Unrelated"));
+    let comments = &world.call("walk", json!({ "action": "get-comments", "sessionId": walk }))["comments"];
+    assert_eq!([column(comments, "text"), column(comments, "stepTitle")], ["Mine", ""]);
+    assert!(column(comments, "file").ends_with("a.txt"));
+    assert_eq!(
+        column(&world.call("comment-list", json!({ "sessionId": walk, "type": "all" }))["comments"], "body"),
+        "Mine"
+    );
+}
+
+#[test]
 fn one_draft_in_two_tabs_loses_neither_text() {
     let (world, session, mut first) = commented("one\n", 1);
     first.press("R").viewer.typed(Body { text: "Shared".into(), ..Body::default() });

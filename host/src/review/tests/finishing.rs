@@ -200,7 +200,9 @@ fn an_approval_does_not_speak_for_a_later_edit_or_for_the_index() {
     world.sh("echo staged > a.txt; git add a.txt; echo new > a.txt");
     let (session, mut tab) = world.review("");
     tab.enter("c", "Hm").approve_all();
-    assert!(world.outcome(&session)["warning"].as_str().unwrap().contains("the index has other versions of a.txt"));
+    assert!(
+        world.outcome(&session)["warning"].as_str().unwrap().contains("The index has unapproved versions of a.txt")
+    );
     world.sh("git add a.txt");
     assert_eq!(
         (ending(&world, &session), &world.outcome(&session)["warning"]),
@@ -208,6 +210,32 @@ fn an_approval_does_not_speak_for_a_later_edit_or_for_the_index() {
     );
     world.write("a.txt", "later\n");
     assert_eq!(ending(&world, &session), "true finished none");
+    assert_eq!(world.call("get", json!({ "sessionId": session }))["session"]["verdict"], "none");
+    world.write("a.txt", "new\n");
+    assert_eq!(ending(&world, &session), "true finished approved");
+    world.sh("mv .git ../aside");
+    assert_eq!(ending(&world, &session), "true finished none");
+}
+
+#[test]
+fn approving_a_part_of_the_change_says_what_it_leaves_out() {
+    for command in ["-- a.txt", "diff HEAD"] {
+        let world = one_change();
+        world.sh("git switch -qc topic; echo b > b.txt; git add b.txt; git commit -qm b");
+        let (session, mut tab) = world.review(command);
+        tab.enter("c", "Hm").approve_all();
+        let text = world.try_call("wait", json!({ "sessionId": session })).unwrap().into_text();
+        let expected = "The reviewer approved what they were shown, which is not all there is.\n\n\
+                        Outside this session, the change has unapproved work in b.txt.\n";
+        assert!(text.starts_with(expected), "{text}");
+    }
+}
+
+#[test]
+fn an_edit_that_git_overlooks_is_outstanding() {
+    let world = one_change();
+    world.git("update-index --skip-worktree a.txt");
+    assert!(world.review("").1.quit().contains("1 edited file that git overlooks  a.txt"));
 }
 
 #[test]

@@ -71,7 +71,8 @@ impl Sequence {
                 7..=10 => self.agent.use_git(&self.world),
                 11 | 12 => self.take_upstream(),
                 13 => self.switch_away_and_back(),
-                14..=16 => self.approve_a_file(),
+                14 | 15 => self.approve_a_file(),
+                16 => self.approve_hunk_by_hunk(),
                 17 | 18 => self.comment(),
                 19 => self.resolve(),
                 20 | 21 => self.finish(false),
@@ -145,6 +146,21 @@ impl Sequence {
             self.approved.read(name, &now);
         }
         format!("approve {path}")
+    }
+
+    /// As a person does who reads all that is left, with `u` and `a`.
+    fn approve_hunk_by_hunk(&mut self) -> String {
+        let Some(file) = self.files().into_iter().next() else { return "nothing to approve".into() };
+        self.world.call("navigate", json!({ "sessionId": self.session, "file": file["path"], "hunk": 1 }));
+        self.tab.sync();
+        let mut presses = 0;
+        while !self.tab.press("u").text().contains("Everything here is approved") {
+            presses += 1;
+            assert!(presses < 100, "the approving never ends on\n{}", self.tab.text());
+            self.tab.press("a").sync();
+        }
+        self.approved.read_all(&read_tree(&self.world));
+        format!("approve {presses} hunks")
     }
 
     fn comment(&mut self) -> String {
