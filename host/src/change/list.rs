@@ -56,7 +56,10 @@ impl Lister {
     /// The files that git lists.
     pub fn list_query(&self, repo: &Repo, query: &Query, previous: &Changeset, touched: &Touched) -> Result<Changeset> {
         let git = self.git(repo);
-        git.warm_up_attributes();
+        // Most looks at files that are known already find nothing new, and then ask for no attributes.
+        if previous.old_commit.is_none() || !touched.is_empty() {
+            git.warm_up_attributes();
+        }
         let comparison = Arc::new(Comparison::new(&git, query)?);
         let entries = comparison.list()?;
         let list = |previous: &Changeset| {

@@ -49,13 +49,6 @@ pub enum Reason {
     PartlyStaged,
 }
 
-/// A review's index, against its base.
-struct Index {
-    changeset: Changeset,
-    /// The paths at which it differs from HEAD.
-    staged_paths: HashSet<String>,
-}
-
 impl Report {
     pub fn of(changeset: &Changeset, approved: &[Arc<Approved>]) -> Self {
         let by_file: HashMap<_, _> = approved.iter().map(|approved| (approved.file, &**approved)).collect();
@@ -130,17 +123,23 @@ impl Ledger {
     /// For the whole of a review, adds the unapproved versions that only the index has.
     fn add_index(&self, report: &mut Report, input: &Input, whole: &Changeset) -> Result<()> {
         let (Input::Review { pathspecs, .. }, Some(scope)) = (input, whole.scope()) else { return Ok(()) };
-        let index = self.list_index(scope, pathspecs)?;
-        let readings = Readings::new(self, Some(scope), &scope.version_key, TrackKind::Approved)?;
         let reported: HashSet<_> = report.files.iter().map(|file| file.path.clone()).collect();
-        for file in index.changeset.files.iter().filter(|file| !reported.contains(&file.path)) {
-            let staged = file.load_version(Side::New)?;
-            if is_as_in_working_tree(file, whole)? {
-                continue;
+        let mut differing = Vec::new();
+        for file in self.list_index(scope, pathspecs)?.files {
+            if !reported.contains(&file.path) && !is_as_in_working_tree(&file, whole)? {
+                differing.push(file);
             }
+        }
+        if differing.is_empty() {
+            return Ok(());
+        }
+        let staged_paths = self.staged_paths(scope, pathspecs)?;
+        let readings = Readings::new(self, Some(scope), &scope.version_key, TrackKind::Approved)?;
+        for file in &differing {
+            let staged = file.load_version(Side::New)?;
             let record = readings.records.get(&file.path);
             let id = staged.as_ref().map_or("", |staged| &staged.id);
-            let is_superseded = !index.staged_paths.contains(&file.path)
+            let is_superseded = !staged_paths.contains(&file.path)
                 && record.is_some_and(|record| record.superseded.as_deref() == Some(id));
             if is_superseded || record.is_some_and(|record| record.approved_before.contains(&staged)) {
                 continue;
@@ -157,10 +156,9 @@ impl Ledger {
     /// `whole` is the working tree against the base.
     fn check_staged(&self, whole: &Changeset, pathspecs: &[String]) -> Result<Report> {
         let scope = &whole.scopes[0];
-        let index = self.list_index(scope, pathspecs)?;
+        let (index, staged_paths) = (self.list_index(scope, pathspecs)?, self.staged_paths(scope, pathspecs)?);
         let readings = Readings::new(self, Some(scope), &scope.version_key, TrackKind::Approved)?;
-        let staged: Vec<_> =
-            index.changeset.files.iter().filter(|file| index.staged_paths.contains(&file.path)).cloned().collect();
+        let staged: Vec<_> = index.files.iter().filter(|file| staged_paths.contains(&file.path)).cloned().collect();
         crate::change::compare(&staged, &|| {});
         let mut report = Report::default();
         for file in &staged {
@@ -185,10 +183,10 @@ impl Ledger {
             report.add(file, approved.as_ref(), is_each_row_approved.then_some(Reason::PartlyStaged));
         }
         // A commit must not go through without an approved file that has quietly been dropped.
-        for file in whole.files.iter().filter(|file| index.changeset.named(&file.path).next().is_none()) {
+        for file in whole.files.iter().filter(|file| index.named(&file.path).next().is_none()) {
             if file.is_withdrawn() {
                 report.add(file, None, Some(Reason::Withdrawn));
-            } else if index.staged_paths.contains(&file.path)
+            } else if staged_paths.contains(&file.path)
                 && let Some(read) = readings.read(file)?
             {
                 let approved = work_out(&readings, file, &read, false)?;
@@ -230,18 +228,23 @@ impl Ledger {
         Ok(committed.and_then(|committed| omitted_hunks(&committed, &approved, &staged)))
     }
 
-    fn list_index(&self, scope: &Scope, pathspecs: &[String]) -> Result<Index> {
-        let query = |base| Query { base, tip: Tip::Index, pathspecs: pathspecs.to_vec() };
-        let (nothing, git) = (Changeset::default(), self.lister.git(&scope.repo));
-        let from_base = query(Base::Revision(scope.base.commit.clone()));
-        let listed = self.lister.list_query(&scope.repo, &from_base, &nothing, &Default::default())?;
+    /// The index against the review's base.
+    fn list_index(&self, scope: &Scope, pathspecs: &[String]) -> Result<Changeset> {
+        let query =
+            Query { base: Base::Revision(scope.base.commit.clone()), tip: Tip::Index, pathspecs: pathspecs.to_vec() };
+        let nothing = Changeset::default();
+        let listed = self.lister.list_query(&scope.repo, &query, &nothing, &Default::default())?;
         let mut changeset = self.with_true_base(listed, scope, pathspecs, &nothing)?;
         // A file in conflict has no one version in the index, and git will not commit it.
         changeset.files.retain(|file| file.status() != docent_protocol::Status::Conflicted);
-        let changeset = changeset.reindexed();
-        let staged = Comparison::new(&git, &query(Base::Head))?.list()?;
-        let staged_paths = staged.iter().flat_map(|entry| entry.paths()).map(ToString::to_string).collect();
-        Ok(Index { changeset, staged_paths })
+        Ok(changeset.reindexed())
+    }
+
+    /// The paths at which the index differs from HEAD.
+    fn staged_paths(&self, scope: &Scope, pathspecs: &[String]) -> Result<HashSet<String>> {
+        let query = Query { base: Base::Head, tip: Tip::Index, pathspecs: pathspecs.to_vec() };
+        let staged = Comparison::new(&self.lister.git(&scope.repo), &query)?.list()?;
+        Ok(staged.iter().flat_map(|entry| entry.paths()).map(ToString::to_string).collect())
     }
 
     /// A mistyped path must not pass for one that has nothing unapproved.

@@ -102,6 +102,9 @@ impl Session {
     fn record_round(self: &Arc<Self>, finish: &Finish, now: &str, batch: &mut Batch) -> Result<()> {
         let own = self.snapshot().map_or_else(|| self.changeset(), Ok)?;
         let mut held = self.find_held(finish)?;
+        let displayed = self.displayed().snapshot().unwrap_or_default();
+        // If an earlier content has gone from the disk unread, what has taken its place is simply unseen.
+        held.retain(|(file, _)| file.load_version(Side::New).is_ok() || displayed.holds(file));
         // A file that has left the change goes first, so that its successor under a new name has the last word.
         held.sort_by_key(|(file, _)| own.file(file.id).is_some());
         let mut round = RoundRecorder { ledger: &self.ledger(), session: &self.id, batch, first_failure: Ok(()) };

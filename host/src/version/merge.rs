@@ -1,7 +1,7 @@
 //! A three-way merge of lines.
 
 use super::{diff_lines, push_line, slice, split_lines};
-use docent_protocol::Change;
+use docent_protocol::{Change, Side, across};
 use std::ops::Range;
 
 /// Starts each line that stands for a conflict. No file's own line equals such a line, so whatever
@@ -10,7 +10,8 @@ pub const CONFLICT_MARK: &str = "[as you read it before the rebase] ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OnConflict {
-    /// Gives our lines behind [`CONFLICT_MARK`], and then theirs. As in git, edits that touch conflict.
+    /// Gives our lines behind [`CONFLICT_MARK`], and then theirs without those that we removed. As in
+    /// git, edits that touch conflict.
     Mark,
     /// Gives their lines, unless those are only a part of our edit. Only edits that overlap conflict.
     TakeTheirs,
@@ -109,19 +110,33 @@ impl Merged {
     }
 
     fn push_conflict(&mut self, base: &[&[u8]], ours: &[&[u8]], theirs: &[&[u8]], on_conflict: OnConflict) {
-        match on_conflict {
-            OnConflict::TakeTheirs if is_between(base, theirs, ours) => return self.push(ours),
-            OnConflict::TakeTheirs => {}
-            OnConflict::Mark => {
-                let removed: &[&[u8]] = &[b"(no lines)\n"];
-                for line in if ours.is_empty() { removed } else { ours } {
-                    let text = line.strip_prefix(CONFLICT_MARK.as_bytes()).unwrap_or(line);
-                    let text = text.strip_suffix(b"\n").unwrap_or(text);
-                    push_line(&mut self.bytes, &[CONFLICT_MARK.as_bytes(), text, b"\n"].concat());
-                }
-            }
+        if on_conflict == OnConflict::TakeTheirs && is_between(base, theirs, ours) {
+            return self.push(ours);
         }
         self.has_conflicts = true;
-        self.push(theirs);
+        match on_conflict {
+            OnConflict::TakeTheirs => self.push(theirs),
+            OnConflict::Mark => {
+                self.push_marked(if ours.is_empty() { &[b"(no lines)\n"] } else { ours });
+                self.push(&without_our_removals(base, ours, theirs));
+            }
+        }
     }
+
+    fn push_marked(&mut self, lines: &[&[u8]]) {
+        for line in lines {
+            let text = line.strip_prefix(CONFLICT_MARK.as_bytes()).unwrap_or(line);
+            let text = text.strip_suffix(b"\n").unwrap_or(text);
+            push_line(&mut self.bytes, &[CONFLICT_MARK.as_bytes(), text, b"\n"].concat());
+        }
+    }
+}
+
+/// If a conflict is resolved by bringing back lines that the person read as removed, those are then new to them.
+fn without_our_removals<'a>(base: &[&[u8]], ours: &[&[u8]], theirs: &[&'a [u8]]) -> Vec<&'a [u8]> {
+    let (our_changes, their_changes) = (diff_lines(base, ours), diff_lines(base, theirs));
+    let is_removed = |line: u32| {
+        across(&their_changes, Side::New, line).is_ok_and(|in_base| across(&our_changes, Side::Old, in_base).is_err())
+    };
+    (1..).zip(theirs).filter(|(number, _)| !is_removed(*number)).map(|(_, line)| *line).collect()
 }

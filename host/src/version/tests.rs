@@ -97,7 +97,7 @@ fn a_merge_takes_both_edits_and_marks_those_that_touch() {
     assert_eq!(merged("a b c d", "A b c d", "a b c D", OnConflict::Mark), "A b c D");
     assert_eq!(merged("a b c d", "A b c d", "A b c D", OnConflict::Mark), "A b c D");
     assert_eq!(merged("a b c", "a mine c", "a theirs c", OnConflict::Mark), "a !mine theirs c");
-    assert_eq!(merged("a b c", "A b c", "a B c", OnConflict::Mark), "!A !b a B c");
+    assert_eq!(merged("a b c", "A b c", "a B c", OnConflict::Mark), "!A !b B c");
 }
 
 #[test]

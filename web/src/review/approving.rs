@@ -198,6 +198,7 @@ impl Review {
         let is_before = |hunk: &Hunk| cursor.is_some_and(|(side, line)| hunk.lines[side].end <= line);
         let hunk = diff.hunks.get(diff.hunks.partition_point(is_before));
         let Some(hunk) = hunk.filter(|hunk| cursor.is_none_or(|(side, line)| hunk.lines[side].contains(&line))) else {
+            let cursor = cursor.or_else(|| self.first_unapproved(Section::File(diff.file), None));
             let near = cursor.map_or(0..0, |(_, line)| line.saturating_sub(CONTEXT)..line.saturating_add(CONTEXT + 1));
             let restored = self.approvals.of(diff.file).into_iter().flat_map(|approved| &approved.restored);
             let touched = restored.filter(|lines| lines.start < near.end && near.start < lines.end);

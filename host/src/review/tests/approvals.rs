@@ -277,3 +277,13 @@ fn an_approved_and_committed_deletion_that_is_put_back_is_unapproved() {
     world.write("a.txt", "a\n");
     assert_eq!(world.unapproved(), "a.txt new:1-1 (withdrawn)");
 }
+
+#[test]
+fn an_approved_new_file_that_is_emptied_can_be_approved_from_its_header() {
+    let world = World::new(&[]);
+    world.write("a.txt", "gone\n");
+    approve_everything(&world);
+    world.write("a.txt", "");
+    world.review("").1.press("a");
+    assert_eq!(world.unapproved(), "");
+}

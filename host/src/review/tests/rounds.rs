@@ -163,3 +163,14 @@ fn a_removal_that_a_step_never_drew_is_in_the_next_round() {
     world.tab(&world.walk(json!([{ "file": "a.txt", "start": 2, "end": 9 }])), &Default::default()).finish();
     assert_eq!(world.next_round(), ["a.txt", "-a 5;"]);
 }
+
+#[test]
+fn lines_that_were_read_as_removed_and_come_back_in_a_conflict_are_new() {
+    let world = World::new(&[("a.txt", "start\nback door\nlog\nend\n")]);
+    world.sh("git switch -qc topic; printf 'start\\nend\\n' > a.txt; git commit -qam Remove");
+    world.review("").1.press("a").finish();
+    upstream_edit(&world, "a.txt", "log", "upstream");
+    world.git("reset --quiet --hard main");
+    assert!(world.next_round().contains(&"+back door".into()), "{:?}", world.next_round());
+    assert!(!world.next_round().contains(&"+upstream".into()));
+}

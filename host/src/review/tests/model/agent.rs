@@ -126,7 +126,8 @@ impl Agent {
             1 => self.pick(read_tree(world).into_keys()).map_or("true".into(), |path| format!("git add {path}")),
             2 => "git commit -q --allow-empty -m Part".into(),
             3 if has_commits(self) => "git add --all; git commit -q --allow-empty --amend -m Again".into(),
-            4 if has_commits(self) => "git reset -q HEAD^".into(),
+            // Undoing a merge would make upstream's lines the agent's own.
+            4 if has_commits(self) && world.try_git("rev-parse HEAD^2").is_err() => "git reset -q HEAD^".into(),
             5 | 6 if !world.git("stash list").is_empty() => {
                 "git stash pop -q || { git reset -q --hard; git clean -qf; git stash drop -q; }".into()
             }

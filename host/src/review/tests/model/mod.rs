@@ -6,7 +6,7 @@ mod oracle;
 
 use super::*;
 use agent::Agent;
-use oracle::{Copy, Memory, Tree, UPSTREAM, identity, names_of, read_tree};
+use oracle::{Copy, Memory, Tree, UPSTREAM, differing, identity, names_of, read_tree};
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -34,6 +34,8 @@ struct Sequence {
     renames: Vec<(String, String)>,
     /// The paths that have been in the change at some time.
     touched: BTreeSet<String>,
+    /// The paths that have differed from the last round at some time since.
+    touched_in_round: BTreeSet<String>,
     log: Vec<String>,
 }
 
@@ -56,6 +58,7 @@ impl Sequence {
             remarks: vec![],
             renames: vec![],
             touched: BTreeSet::new(),
+            touched_in_round: BTreeSet::new(),
             log,
         }
     }
@@ -63,8 +66,8 @@ impl Sequence {
     fn run(&mut self) {
         for step in 1..=STEPS {
             let now = read_tree(&self.world);
-            let differs = |path: &&String| now.get(*path) != self.base.get(*path);
-            self.touched.extend(now.keys().chain(self.base.keys()).filter(differs).cloned());
+            self.touched.extend(differing(&now, &self.base));
+            self.touched_in_round.extend(self.seen.iter().flat_map(|seen| differing(&now, &seen.tree)));
             let done = match self.agent.random.u8(..24) {
                 0..=5 => self.agent.edit(&self.world),
                 6 => self.rename(),
@@ -92,8 +95,12 @@ impl Sequence {
     }
 
     fn rename(&mut self) -> String {
-        self.renames.extend(self.agent.rename(&self.world));
-        format!("rename {:?}", self.renames.last())
+        let Some((from, to)) = self.agent.rename(&self.world) else { return "nothing to rename".into() };
+        if let Some(seen) = self.seen.as_mut().filter(|seen| seen.unknown.contains(&from)) {
+            seen.unknown.insert(to.clone());
+        }
+        self.renames.push((from.clone(), to.clone()));
+        format!("rename {from} to {to}")
     }
 
     fn take_upstream(&mut self) -> String {
@@ -133,7 +140,12 @@ impl Sequence {
         let path = file["path"].as_str().unwrap();
         let approvals = self.world.call("approvals", json!({ "sessionId": self.session }));
         // On a file that is approved already, the key would take that back.
-        if !approvals["files"].as_array().unwrap().iter().any(|left| left["path"] == path) {
+        if !approvals["files"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|left| left["path"] == path && left["reason"] != "only-in-index")
+        {
             return format!("{path} is approved");
         }
         self.world.call("navigate", json!({ "sessionId": self.session, "file": path, "hunk": 1 }));
@@ -215,6 +227,10 @@ impl Sequence {
         assert_eq!(outcome["verdict"] == "changes", !approves && !owed.is_empty(), "{screen}");
         let mut seen = Memory::of(&now);
         seen.unknown = self.touched.iter().filter(|path| now.get(*path) == self.base.get(*path)).cloned().collect();
+        if let Some(last) = &self.seen {
+            let may_have_left_round = |path: &String| last.unknown.contains(path) || last.has_same_work(path, &now);
+            seen.unknown.extend(std::mem::take(&mut self.touched_in_round).into_iter().filter(may_have_left_round));
+        }
         self.seen = Some(seen);
         assert_eq!(self.world.open(""), self.session);
         self.tab.sync();
@@ -251,7 +267,8 @@ impl Sequence {
             assert_ne!(unapproved, "", "check passes, and the index has {line}");
         }
         let is_about_index = unapproved.split(", ").all(|file| file.ends_with("(only-in-index)"));
-        let is_excused = !self.approved.is_sure(now) || (is_about_index && !self.world.git("diff").is_empty());
+        let index_differs = || !self.world.git("ls-files --modified --others").is_empty();
+        let is_excused = !self.approved.is_sure(now) || (is_about_index && index_differs());
         assert!(unapproved.is_empty() || is_excused, "all is approved, and check names {unapproved}");
     }
 }
@@ -264,7 +281,7 @@ fn what_docent_says_is_true_after_any_sequence() {
         let mut sequence = Sequence::start(*seed);
         let has_failed = catch_unwind(AssertUnwindSafe(|| sequence.run())).is_err();
         if has_failed {
-            eprintln!("Seed {seed} failed after: {}\n", sequence.log.join(" | "));
+            eprintln!("Seed {seed} failed after: {}\n{}", sequence.log.join(" | "), sequence.tab.text().trim_end());
         }
         has_failed
     };

@@ -47,7 +47,7 @@ pub struct Memory {
     doubtful: BTreeSet<String>,
     /// Former names of a file that has been read under a later one.
     superseded: BTreeSet<String>,
-    /// Files that had left the change. The person may last have had any of their versions before them.
+    /// Files that had left the view. The person may last have had any of their versions before them.
     pub unknown: BTreeSet<String>,
     /// Every line that has been read, in any file.
     pub lines: BTreeSet<String>,
@@ -93,9 +93,13 @@ impl Memory {
         }
     }
 
+    pub fn has_same_work(&self, path: &str, now: &Tree) -> bool {
+        self.tree.get(path).map(Copy::work) == now.get(path).map(Copy::work)
+    }
+
     /// The paths with work that is not what was read.
     pub fn unread<'a>(&'a self, now: &'a Tree) -> BTreeSet<&'a str> {
-        let differs = |path: &&String| self.tree.get(*path).map(Copy::work) != now.get(*path).map(Copy::work);
+        let differs = |path: &&String| !self.has_same_work(path, now);
         let is_excused = |path: &&String| self.superseded.contains(*path) && !now.contains_key(*path);
         self.tree
             .keys()
@@ -159,6 +163,10 @@ pub fn names_of<'a>(path: &'a str, renames: &'a [(String, String)]) -> Vec<&'a s
         }
     }
     names
+}
+
+pub fn differing(one: &Tree, other: &Tree) -> Vec<String> {
+    one.keys().chain(other.keys()).filter(|path| one.get(*path) != other.get(*path)).cloned().collect()
 }
 
 fn lines_of(tree: &Tree) -> BTreeSet<&str> {
