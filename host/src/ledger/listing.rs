@@ -271,8 +271,9 @@ impl Ledger {
             let onto = base.get(&old_path).or(base.get(key));
             let read = Carrier::new(self, Some(&git)).carry(reading, onto, OnConflict::Mark)?.blob;
             // If the old name of a rename is in the change, that file accounts for it.
-            let is_old_name_back =
-                whole.named(&old_path).all(|file| file.is_dropped()) && readings.main(&old_path).is_none();
+            let is_old_name_back = whole.named(&old_path).all(|file| file.is_dropped())
+                && whole.renamed_from(&old_path).is_none()
+                && readings.main(&old_path).is_none();
             let now = base.get(key).or(onto.filter(|_| is_old_name_back)).cloned();
             if read.as_ref().map(|read| &read.version) != now.as_ref() {
                 reverted.push(Reverted { key: key.clone(), read, now });

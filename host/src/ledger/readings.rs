@@ -9,7 +9,7 @@ use crate::version::{OnConflict, Version};
 use docent_protocol::Side;
 use std::collections::HashMap;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TrackKind {
     Approved,
     Seen,

@@ -24,6 +24,8 @@ pub struct Recorder<'a> {
     base_versions: HashMap<String, Option<Version>>,
     /// The paths at which a version has been approved whole.
     wholly_approved: Vec<String>,
+    /// For the old path of each rename that this recorder has written, its new path.
+    renamed_to: HashMap<(TrackKind, String), String>,
     batch: &'a mut Batch,
 }
 
@@ -47,6 +49,7 @@ impl<'a> Recorder<'a> {
             changed,
             base_versions: HashMap::new(),
             wholly_approved: Vec::new(),
+            renamed_to: HashMap::new(),
             batch,
         })
     }
@@ -104,10 +107,9 @@ impl<'a> Recorder<'a> {
         for earlier in found.iter().flat_map(|found| &found.keys).filter(|earlier| **earlier != key) {
             *kind.of_mut(self.entry(earlier)) = Track::default();
         }
-        // What was read under the old name is now part of this record, unless a new file has taken that name.
         let is_rename = file.status() == Status::Renamed && version.as_ref().is_some_and(|version| version.path == key);
         if let Some(old) = old.as_ref().filter(|_| is_rename) {
-            kind.of_mut(self.entry(&old.path)).main.take_if(|earlier| earlier.base.is_some());
+            self.note_rename(kind, &old.path, &key);
         }
         let is_a_change = |reading: &Reading| reading.base != reading.version;
         // Against the old name's own record, a file that is as in the base needs one to say so.
@@ -165,6 +167,15 @@ impl<'a> Recorder<'a> {
         });
         self.batch.files.extend(changed.map(|(path, record)| (self.key.clone(), path, record)));
         Ok(())
+    }
+
+    /// What was read under the old name is now part of the new name's record, unless a new file has taken
+    /// that name. So is what was read under a name that the file had in between.
+    fn note_rename(&mut self, kind: TrackKind, old_path: &str, new_path: &str) {
+        kind.of_mut(self.entry(old_path)).main.take_if(|earlier| earlier.base.is_some());
+        if let Some(between) = self.renamed_to.insert((kind, old_path.into()), new_path.into()) {
+            *kind.of_mut(self.entry(&between)) = Track::default();
+        }
     }
 
     fn entry(&mut self, path: &str) -> &mut FileRecord {

@@ -174,3 +174,13 @@ fn lines_that_were_read_as_removed_and_come_back_in_a_conflict_are_new() {
     assert!(world.next_round().contains(&"+back door".into()), "{:?}", world.next_round());
     assert!(!world.next_round().contains(&"+upstream".into()));
 }
+
+#[test]
+fn a_file_that_is_renamed_twice_under_the_window_is_seen_once() {
+    let world = World::new(&[("a.txt", &numbered("a", 20))]);
+    world.git("mv a.txt b.txt");
+    let (_, mut tab) = world.review("");
+    world.git("mv b.txt c.txt");
+    tab.sync().finish();
+    assert_eq!(world.next_round(), [""; 0]);
+}
