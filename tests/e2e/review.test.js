@@ -1,7 +1,7 @@
 // The parts of a review that need a real process, browser or file watcher. The rest is in host/src/review/tests.
 
 import assert from 'node:assert/strict';
-import { appendFileSync, chmodSync, mkdirSync, renameSync } from 'node:fs';
+import { appendFileSync, chmodSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { until } from '../support/browser.js';
 import { TOKEN, forge } from '../support/forge.js';
@@ -46,6 +46,23 @@ test('--exit-code tells approval from any other ending', async (t) => {
     assert.equal(ended.code, code, ended.stdout);
     assert.match(ended.stdout + ended.stderr, opening);
   }
+});
+
+test('--exit-code does not let an unapproved index be committed', async (t) => {
+  const { world, repo } = await edited(t);
+  repo.write({ 'staged.txt': 'unread\n' });
+  repo.git('add', 'staged.txt');
+  rmSync(repo.file('staged.txt'));
+  const window = await world.review();
+  const waiting = world.start(['--no-open', '--exit-code']);
+  await until(() => waiting.stderr.includes('http'));
+  await window.sees('+ five;');
+  await window.press('q');
+  await window.sees('1 file different in the index');
+  await window.press('a');
+  const ended = await waiting.done;
+  assert.equal(ended.code, 4);
+  assert.match(ended.stdout, /^The reviewer approved what they were shown.*unapproved versions of staged\.txt/s);
 });
 
 test('a held key and a double click stop at the summary', async (t) => {

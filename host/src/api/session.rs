@@ -7,7 +7,7 @@ use crate::change::File;
 use crate::error::Result;
 use crate::review::{Conclusion, Reason, Session};
 use crate::store::Phase;
-use docent_protocol::{Source, Span, Verdict, markdown, owed, visible, visible_lines};
+use docent_protocol::{Source, Span, markdown, owed, visible, visible_lines};
 use serde::Serialize;
 use serde_json::json;
 use std::path::Path;
@@ -73,8 +73,8 @@ impl Api {
             "windows": scene.session.windows(),
             "finished": !progress.phase.is_unfinished(),
         });
-        let verdict = (progress.phase == Phase::Finished).then(|| scene.session.conclusion().verdict);
-        let optional = compact(json!({ "verdict": verdict, "error": scene.session.problem() }));
+        let conclusion = (progress.phase == Phase::Finished).then(|| scene.session.conclusion());
+        let optional = merge(compact(json!({ "error": scene.session.problem() })), json!(conclusion));
         let rest = merge(shapes::head(scene), merge(rest, optional));
         Ok(WithFiles { rest, files })
     }
@@ -185,11 +185,12 @@ pub(super) fn waited(scene: &Scene, reason: Reason) -> Result<Reply> {
     let shaped: Vec<_> = handed.iter().map(|comment| shapes::comment(&scene.changeset, comment)).collect();
     let listing = markdown::render(&handed);
     let ending = Ending::of(&scene.session, reason);
-    let opening = match &ending.sentence {
-        Some(sentence) => sentence.to_string(),
+    let opening = match &ending.conclusion {
+        Some(conclusion) => conclusion.sentence().to_owned(),
         None => format!("Not finished: {}. The comments so far:", reason.explain()),
     };
-    let warning = ending.warning.as_ref().map_or(String::new(), |warning| format!("{}\n\n", visible(warning)));
+    let warning = ending.conclusion.as_ref().and_then(|conclusion| conclusion.warning.as_ref());
+    let warning = warning.map_or(String::new(), |warning| format!("{}\n\n", visible(warning)));
     let text = format!("{opening}\n\n{warning}{listing}");
     Ok(Reply::result(merge(json!(ending), json!({ "comments": shaped }))).with_text(text))
 }
@@ -199,24 +200,13 @@ pub(super) fn waited(scene: &Scene, reason: Reason) -> Result<Reply> {
 pub(super) struct Ending {
     finished: bool,
     reason: Reason,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    verdict: Option<Verdict>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<String>,
-    #[serde(skip)]
-    sentence: Option<&'static str>,
+    #[serde(flatten)]
+    conclusion: Option<Conclusion>,
 }
 
 impl Ending {
     pub(super) fn of(session: &Arc<Session>, reason: Reason) -> Self {
         let finished = reason == Reason::Finished;
-        let conclusion = finished.then(|| session.conclusion());
-        Ending {
-            finished,
-            reason,
-            verdict: conclusion.as_ref().map(|conclusion| conclusion.verdict),
-            sentence: conclusion.as_ref().map(Conclusion::sentence),
-            warning: conclusion.and_then(|conclusion| conclusion.warning),
-        }
+        Ending { finished, reason, conclusion: finished.then(|| session.conclusion()) }
     }
 }

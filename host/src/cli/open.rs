@@ -117,8 +117,10 @@ fn wait(home: &Home, id: &str, cwd: &Path, flags: &OpenFlags, head: Option<Value
         if reason != Reason::Finished {
             say(&format!("docent: not finished: {}", reason.explain()));
         }
+        // The status is what `&& git commit` goes by, and that would commit the index.
+        let is_approved = result["verdict"] == "approved" && result["unapprovedIndex"] != true;
         let status = match reason {
-            Reason::Finished if flags.exit_code && result["verdict"] != "approved" => NOT_APPROVED,
+            Reason::Finished if flags.exit_code && !is_approved => NOT_APPROVED,
             Reason::Finished => 0,
             _ => UNFINISHED,
         };

@@ -1,9 +1,12 @@
 //! Which of a working tree's reviews belongs to a branch.
 
-use super::reflog::{Switch, detached_from, switches_in_place};
+use super::reflog::{Sequel, Switch, detached_from, sequel_of, switches_in_place};
 use crate::error::Result;
 use crate::git::{Branch, Git};
 use crate::store::{ReviewRecord, TreeRecord};
+use crate::version::{OnConflict, merge};
+use docent_protocol::Side;
+use std::collections::{BTreeSet, HashMap};
 
 /// The names that a default branch is looked for under, where no remote names one.
 const DEFAULT_NAMES: &[&str] = &["main", "master", "trunk", "develop"];
@@ -62,17 +65,62 @@ impl Checkout {
     }
 }
 
-/// Brings the tree's list of branches up to date.
-pub fn note_branches(tree: &mut TreeRecord, checkout: &Checkout) {
+/// Brings the tree's list of branches up to date. Returns those that have gone.
+pub fn note_branches(tree: &mut TreeRecord, checkout: &Checkout) -> Vec<String> {
     let unborn = checkout.branch.as_deref().filter(|_| checkout.head.is_none());
-    let names: std::collections::BTreeSet<_> = checkout.branches.iter().filter_map(local_name).chain(unborn).collect();
-    tree.branches.retain(|name, _| names.contains(name.as_str()));
+    let names: BTreeSet<_> = checkout.branches.iter().filter_map(local_name).chain(unborn).collect();
+    let gone = tree.branches.extract_if(.., |name, _| !names.contains(name.as_str())).map(|(name, _)| name).collect();
     if names.len() > tree.branches.len() {
         tree.generation += 1;
         for name in names {
             tree.branches.entry(name.into()).or_insert(tree.generation);
         }
     }
+    gone
+}
+
+/// Gives the review of a deleted branch to the branch that it was merged into here, if it was.
+pub fn follow_merge(tree: &mut TreeRecord, deleted: &str, checkout: &Checkout, git: &Git) -> Result<()> {
+    let Some(orphan) = position(tree, Some(deleted)).filter(|_| checkout.head.is_some()) else { return Ok(()) };
+    let reflog = git.repo.head_reflog()?;
+    let target = match sequel_of(&reflog, deleted) {
+        Some(Sequel::MergedInto(branch)) => branch,
+        Some(Sequel::CommitOn { branch, commit }) if is_squash_of(commit, &tree.reviews[orphan], git)? => branch,
+        _ => return Ok(()),
+    };
+    if checkout.local(target).is_some() {
+        hand_over(tree, orphan, target);
+    }
+    Ok(())
+}
+
+/// Whether a commit brings in all that a review's commits did to some file.
+fn is_squash_of(commit: &str, review: &ReviewRecord, git: &Git) -> Result<bool> {
+    let Some((base, head)) = review.base.as_ref().and_then(|base| Some((&base.baseline.commit, base.head.as_ref()?)))
+    else {
+        return Ok(false);
+    };
+    let (Some(parent), Some(_), Some(_)) = (git.find(&format!("{commit}^"))?, git.find(base)?, git.find(head)?) else {
+        return Ok(false);
+    };
+    let committed = git.repo.changed_between(&parent, commit, false)?;
+    let committed: HashMap<_, _> = committed.iter().map(|entry| (&entry.path, entry)).collect();
+    let load = |id: Option<String>| id.map_or(Ok(None), |id| git.find_blob(&id)).map(Option::unwrap_or_default);
+    for own in git.repo.changed_between(base, head, false)? {
+        let Some(theirs) = committed.get(&own.path) else { continue };
+        if own.id(Side::New) == theirs.id(Side::New) {
+            return Ok(true);
+        }
+        // A file that is too large to read tells nothing.
+        let texts = [own.id(Side::Old), own.id(Side::New), theirs.id(Side::New)].map(load);
+        if let [Ok(base), Ok(ours), Ok(theirs)] = texts
+            && base != ours
+            && merge(&base, &ours, &theirs, OnConflict::Mark).bytes == theirs
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The position in `tree.reviews` of the review that is checked out. A branch that was made from the
@@ -99,7 +147,8 @@ pub fn current_review(tree: &mut TreeRecord, checkout: &Checkout, git: &Git) -> 
     Ok(index)
 }
 
-/// Joins to a branch's review that of a branch which has been merged into it and deleted. Returns its position.
+/// Joins to a branch's review that of a deleted branch which it has caught up with in some way that
+/// names no merge, such as a reset. Returns its position.
 fn take_back(tree: &mut TreeRecord, own: usize, checkout: &Checkout, git: &Git) -> Result<usize> {
     let (Some(branch), Some(head)) = (&checkout.branch, &checkout.head) else { return Ok(own) };
     let last_head = |review: &ReviewRecord| review.base.as_ref().and_then(|base| base.head.clone());
@@ -113,13 +162,24 @@ fn take_back(tree: &mut TreeRecord, own: usize, checkout: &Checkout, git: &Git) 
         tree.reviews[orphan].former_branches.retain(|former| former != branch);
         return Ok(own);
     }
-    // The review that the person has opened is the one that has their base and their round.
-    let (kept, dropped) = if tree.reviews[own].opened_at.is_some() { (own, orphan) } else { (orphan, own) };
-    let kept = join(tree, kept, dropped);
+    Ok(hand_over(tree, orphan, branch))
+}
+
+/// Makes a review whose branch has gone a part of another branch's. Returns the position of the whole.
+fn hand_over(tree: &mut TreeRecord, orphan: usize, branch: &str) -> usize {
+    let own = position(tree, Some(branch));
+    let chosen_base = own.and_then(|own| tree.reviews[own].chosen_base.clone());
+    let kept = match own {
+        // The review that the person has opened is the one that has their base and their round.
+        Some(own) if tree.reviews[own].opened_at.is_some() => join(tree, own, orphan),
+        Some(own) => join(tree, orphan, own),
+        None => orphan,
+    };
     let review = &mut tree.reviews[kept];
-    review.branch = Some(branch.clone());
+    review.branch = Some(branch.into());
+    review.chosen_base = chosen_base;
     review.arrived_in = tree.generation;
-    Ok(kept)
+    kept
 }
 
 /// Ends one review, and gives its comments to another. Returns the position that the other then has.

@@ -53,7 +53,8 @@ impl Report {
     pub fn of(changeset: &Changeset, approved: &[Arc<Approved>]) -> Self {
         let by_file: HashMap<_, _> = approved.iter().map(|approved| (approved.file, &**approved)).collect();
         let mut report = Report::default();
-        for file in changeset.shown() {
+        // A walk can show a file that has no change.
+        for file in changeset.shown().filter(|file| !file.is_step() || !matches!(file.patch(), Ok(None))) {
             report.add(file, by_file.get(&file.id).copied(), file.is_withdrawn().then_some(Reason::Withdrawn));
         }
         report

@@ -35,19 +35,19 @@ impl Ledger {
     /// Moves to `review` what was read in one that has been joined to it, where that is just what HEAD
     /// has against the base. Anything else was read of work that may never have arrived here.
     pub(super) fn adopt_records(&self, git: &Git, review: &str, joined: &str, base: &BaseRecord) -> Result<()> {
-        let (own, theirs) = (self.store.files(review)?, self.store.files(joined)?);
+        let theirs = self.store.files(joined)?;
         let Some(head) = base.head.as_ref().filter(|_| !theirs.is_empty()) else { return Ok(()) };
-        let mut batch = Batch::default();
+        let (own, carrier, mut batch) = (self.store.files(review)?, Carrier::new(self, Some(git)), Batch::default());
         for entry in git.repo.changed_between(&base.baseline.commit, head, true)? {
             let path = entry.path.to_string();
             let Some(their_record) = theirs.get(&path) else { continue };
-            let is_of_this_change =
-                |read: &&Reading| read.base == entry.version(Side::Old) && read.version == entry.version(Side::New);
             let mut record = own.get(&path).map(|record| FileRecord::clone(record)).unwrap_or_default();
             for kind in TrackKind::BOTH {
-                if *kind.of(&record) == Track::default() {
-                    kind.of_mut(&mut record).main =
-                        kind.of(their_record).main.as_ref().filter(is_of_this_change).cloned();
+                let Some(reading) = &kind.of(their_record).main else { continue };
+                let carried = carrier.carry(reading, entry.version(Side::Old).as_ref(), OnConflict::Mark)?.blob;
+                if *kind.of(&record) == Track::default() && carried.map(|blob| blob.version) == entry.version(Side::New)
+                {
+                    kind.of_mut(&mut record).main = Some(reading.clone());
                 }
             }
             batch.files.push((review.into(), path, record));

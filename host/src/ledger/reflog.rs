@@ -33,6 +33,32 @@ pub fn merged_name(entry: &ReflogEntry) -> Option<&str> {
     Some(entry.message.strip_prefix("merge ")?.split_once(": ")?.0)
 }
 
+/// Where the work on a branch may have gone, since HEAD was last on it.
+#[derive(Debug, PartialEq)]
+pub enum Sequel<'a> {
+    MergedInto(&'a str),
+    /// The first commit that was made afterwards, which is how a squashed merge looks.
+    CommitOn {
+        branch: &'a str,
+        commit: &'a str,
+    },
+}
+
+pub fn sequel_of<'a>(reflog: &'a [ReflogEntry], name: &str) -> Option<Sequel<'a>> {
+    let leaves = |entry: &ReflogEntry| parse_switch(&entry.message).is_some_and(|switch| switch.from == Some(name));
+    let (mut branch, mut first_commit) = ("", None);
+    for entry in &reflog[reflog.iter().rposition(leaves)?..] {
+        if let Some(switch) = parse_switch(&entry.message) {
+            branch = switch.to;
+        } else if merged_name(entry) == Some(name) || entry.message.contains(&format!("Merge branch '{name}'")) {
+            return Some(Sequel::MergedInto(branch));
+        } else if entry.message.starts_with("commit") {
+            first_commit.get_or_insert(Sequel::CommitOn { branch, commit: &entry.commit });
+        }
+    }
+    first_commit
+}
+
 /// The commits that were made here on `branch` or on a branch that it was made from, and the tips
 /// of what was merged into it, unless that was upstream.
 pub fn commits_made_on<'a>(

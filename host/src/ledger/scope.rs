@@ -150,7 +150,9 @@ impl Ledger {
         loop {
             let checkout = Checkout::read(&git)?;
             let (stored, mut tree) = tree::find(&self.store.trees()?, repo);
-            branch::note_branches(&mut tree, &checkout);
+            for deleted in branch::note_branches(&mut tree, &checkout) {
+                branch::follow_merge(&mut tree, &deleted, &checkout, &git)?;
+            }
             let current = branch::current_review(&mut tree, &checkout, &git)?;
             change(&mut tree, current);
             tree.current = Some(tree.reviews[current].id.clone());
@@ -170,8 +172,7 @@ impl Ledger {
                 if let Some(before) = before.filter(|before| before.baseline.commit != found.record.baseline.commit) {
                     self.follow_base(&git, &id, &before.baseline.commit, &found)?;
                 }
-                let was_apart = |key: &&String| stored.iter().flat_map(|tree| &tree.reviews).any(|own| own.id == **key);
-                for joined in absorbed.iter().filter(was_apart) {
+                for joined in &absorbed {
                     self.adopt_records(&git, &id, joined, &found.record)?;
                 }
                 return Ok(Located { tree, current, checkout });

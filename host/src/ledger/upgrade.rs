@@ -27,8 +27,7 @@ impl Ledger {
             && git.find(&commit)?.is_some()
             && git.repo.is_within(&commit, head)?
         {
-            review.base =
-                Some(BaseRecord { baseline: Baseline { commit, ..Baseline::default() }, ..BaseRecord::default() });
+            review.base = Some(BaseRecord { baseline: Baseline::at(commit), ..BaseRecord::default() });
             review.opened_at = Some(round.finished_at);
         }
         Ok(())

@@ -121,7 +121,9 @@ impl<'a> Placer<'a> {
             outdated: found.outdated,
             ..place.clone()
         };
-        let shows_working_tree = scope.is_none_or(|scope| scope.shows_working_tree);
+        // Once git tracks a file that has a filter, such as LFS, the view has what the filter makes of it.
+        let is_filtered = file.as_ref().is_some_and(|file| file.attributes().filtered);
+        let shows_working_tree = scope.is_none_or(|scope| scope.shows_working_tree) && !is_filtered;
         let place = match in_view {
             _ if anchor.span.is_none() => place,
             Some(found) if !found.outdated => at(found),

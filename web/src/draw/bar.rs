@@ -191,6 +191,7 @@ fn audit(review: &Review) -> Vec<(Colour, String)> {
     let left = review.left_to_approve().map(|left| match left {
         (0, 0) => match &audit.whole {
             Some(whole) if !whole.staged_only.is_empty() => (theme.yellow, "the index differs".into()),
+            Some(whole) if !whole.overlooked.is_empty() => (theme.yellow, "git overlooks an edit".into()),
             Some(whole) if review.view.since_round && whole.unapproved_lines > 0 => {
                 (theme.dim, format!("{} left in the whole change", whole.unapproved_lines))
             }

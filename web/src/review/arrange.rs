@@ -5,7 +5,7 @@ use crate::code::Shape;
 use crate::layout::{Kind, Layout, Plan, Prose};
 use crate::paint::{Colour, wrap};
 use crate::words::{self, Emphasis, RUN_LINES};
-use docent_protocol::{Comment, FileDiff, FileId, Remark, Side, Sides, Source, Span, Withdrawn, across};
+use docent_protocol::{Comment, FileDiff, FileId, Remark, Side, Sides, Source, Span, WholeChange, Withdrawn, across};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -244,14 +244,9 @@ impl Review {
             .for_each(|comment| layout.push(self.comment(comment, 0, true)));
         match (&self.view.problem, self.sections.len(), self.files.is_empty()) {
             (Some(problem), ..) => layout.push(self.prose(theme.yellow, &format!(" \n⚠ {problem}"))),
-            (None, 1, true) if self.total_files == 0 => layout.push(self.prose(
-                theme.dim,
-                if self.view.since_round {
-                    " \nThe change has nothing new since your last round."
-                } else {
-                    " \nNo changes."
-                },
-            )),
+            (None, 1, true) if self.total_files == 0 => {
+                layout.push(self.prose(theme.dim, &format!(" \n{}", self.why_empty())))
+            }
             (None, 1, false) => layout.push(self.prose(theme.dim, " \nNo file matches the filter. Esc clears it.")),
             _ => {}
         }
@@ -259,6 +254,17 @@ impl Review {
             layout.push(self.prose(theme.text, " "));
         }
         layout
+    }
+
+    fn why_empty(&self) -> &'static str {
+        let has_more = |whole: &WholeChange| !whole.staged_only.is_empty() || !whole.overlooked.is_empty();
+        if self.view.since_round {
+            "The change has nothing new since your last round."
+        } else if self.audit.whole.as_ref().is_some_and(has_more) {
+            "Git lists no changed file in the working tree. The summary names others."
+        } else {
+            "No changes."
+        }
     }
 
     pub(super) fn is_shown(&self, comment: &Comment) -> bool {

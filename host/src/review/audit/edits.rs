@@ -1,5 +1,6 @@
 //! The edits that have been made to a file since a comment was written.
 
+use crate::anchor::is_same_file;
 use crate::change::{Blob, Changeset, File, Scope};
 use crate::error::Result;
 use crate::ledger::Ledger;
@@ -64,7 +65,8 @@ impl History<'_> {
 
     /// `base_then` is the review's base when the file was `then`. What upstream has done since is left out.
     pub fn edits(&self, then: Arc<Text>, path: &str, base_then: Option<&str>) -> Result<FileEdits> {
-        let texts = Sides { old: then, new: self.now(path)?.text };
+        let new = self.unfiltered(path, &then).map_or_else(|| self.now(path).map(|now| now.text), Ok)?;
+        let texts = Sides { old: then, new };
         let mut changes = line_edits(&texts);
         if let Some(base_then) = base_then.filter(|commit| *commit != self.scope.base.commit && !changes.is_empty())
             && self.has_commit(base_then)?
@@ -79,9 +81,17 @@ impl History<'_> {
         Ok(FileEdits { path: path.into(), texts, changes })
     }
 
+    /// A new file shows as it is on disk, and from `git add` on as its filter leaves it, such as an LFS
+    /// pointer. That is no edit, so a text from before is compared with the disk.
+    fn unfiltered(&self, path: &str, then: &Text) -> Option<Arc<Text>> {
+        let file = self.file(path).filter(|file| self.scope.shows_working_tree && file.attributes().filtered)?;
+        let on_disk = file.decode(&crate::text::read_file(&self.scope.repo.root.join(path)).ok()?);
+        is_same_file(then, &on_disk).then(|| Arc::new(on_disk))
+    }
+
     fn file(&self, path: &str) -> Option<&Arc<File>> {
-        let position = self.whole.named(path).filter(|file| !file.is_withdrawn()).last()?.id;
-        self.whole.file(position).filter(|file| !matches!(file.patch(), Ok(None)))
+        let id = self.whole.named(path).filter(|file| !file.is_withdrawn()).last()?.id;
+        self.whole.file(id).filter(|file| !matches!(file.patch(), Ok(None)))
     }
 
     fn has_commit(&self, commit: &str) -> Result<bool> {

@@ -267,3 +267,40 @@ fn what_was_approved_on_a_branch_stays_so_when_it_is_merged_and_deleted() {
     world.sh("git checkout -q b.txt; git switch -q main; git merge -q side; git branch -qd side");
     assert_eq!(world.unapproved(), "");
 }
+
+#[test]
+fn a_branch_that_is_merged_in_any_way_and_deleted_leaves_its_comments_and_approvals() {
+    for (merge, is_main_opened) in [
+        ("git merge -q --no-ff side", false),
+        ("git merge -q --no-ff side", true),
+        ("git merge -q --squash side; git commit -qm All", false),
+        ("git merge -q --no-commit --no-ff side; git commit -q --no-edit", true),
+    ] {
+        let world = World::new(&[("a.txt", "old\n"), ("b.txt", &numbered("b", 20))]);
+        world.sh(
+            "git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main; git branch side",
+        );
+        if is_main_opened {
+            world.open("");
+        }
+        world.sh("git switch -q side; echo new > a.txt; echo new >> b.txt; git commit -qam Work");
+        let (session, mut tab) = world.review("");
+        comment(&world, &mut tab, &session, ("a.txt", 1), "Mine");
+        go_to(&world, &mut tab, &session, "b.txt", 21);
+        tab.approve_file().finish();
+        world.sh("git clone -qb main ../origin ../up; cd ../up; sed -i.x 's/b 2;/up;/' b.txt; git commit -qam Up; git push -q");
+        world.sh(&format!("git switch -q main; git pull -q; {merge}; git branch -qD side"));
+        assert_eq!(world.unapproved(), "a.txt old:1-1 new:1-1", "{merge}");
+        assert_eq!(column(&world.outcome(&world.open(""))["comments"], "summary"), "Mine", "{merge}");
+    }
+}
+
+#[test]
+fn a_branch_that_is_deleted_unmerged_keeps_its_comments_to_itself() {
+    let world = World::new(&[("a.txt", "old\n"), ("b.txt", "old\n")]);
+    world.sh("git switch -qc side; echo new > a.txt; git commit -qam Work");
+    let (session, mut tab) = world.review("");
+    comment(&world, &mut tab, &session, ("a.txt", 1), "Mine");
+    world.sh("git switch -q main; echo other > a.txt; git commit -qam Other; git branch -qD side");
+    assert_eq!(world.outcome(&world.open(""))["comments"], json!([]));
+}

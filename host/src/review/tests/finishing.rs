@@ -203,6 +203,7 @@ fn an_approval_does_not_speak_for_a_later_edit_or_for_the_index() {
     assert!(
         world.outcome(&session)["warning"].as_str().unwrap().contains("The index has unapproved versions of a.txt")
     );
+    assert_eq!(world.call("get", json!({ "sessionId": session }))["session"]["unapprovedIndex"], true);
     world.sh("git add a.txt");
     assert_eq!(
         (ending(&world, &session), &world.outcome(&session)["warning"]),
@@ -219,9 +220,9 @@ fn an_approval_does_not_speak_for_a_later_edit_or_for_the_index() {
 
 #[test]
 fn approving_a_part_of_the_change_says_what_it_leaves_out() {
-    for command in ["-- a.txt", "diff HEAD"] {
+    for command in ["-- a.txt", "diff HEAD~1", "diff HEAD~1 HEAD", "show"] {
         let world = one_change();
-        world.sh("git switch -qc topic; echo b > b.txt; git add b.txt; git commit -qm b");
+        world.sh("git switch -qc topic; echo b > b.txt; git add b.txt; git commit -qm b; git commit -qam a");
         let (session, mut tab) = world.review(command);
         tab.enter("c", "Hm").approve_all();
         let text = world.try_call("wait", json!({ "sessionId": session })).unwrap().into_text();
@@ -235,7 +236,34 @@ fn approving_a_part_of_the_change_says_what_it_leaves_out() {
 fn an_edit_that_git_overlooks_is_outstanding() {
     let world = one_change();
     world.git("update-index --skip-worktree a.txt");
-    assert!(world.review("").1.quit().contains("1 edited file that git overlooks  a.txt"));
+    let (_, mut tab) = world.review("");
+    tab.sees(&["The summary names others"]);
+    assert!(tab.quit().contains("1 edited file that git overlooks  a.txt"));
+}
+
+#[test]
+fn an_approved_commit_does_not_speak_for_its_amended_successor() {
+    let mut world = one_change();
+    world.sh("git switch -qc topic; git commit -qam Work");
+    let (session, mut tab) = world.review("show");
+    tab.enter("c", "Hm").approve_all();
+    assert_eq!(world.outcome(&session)["warning"], Value::Null);
+    world.sh("echo evil > a.txt; git commit -qa --amend --no-edit");
+    let outcome = world.outcome(&session);
+    assert_eq!(outcome["warning"], "Outside this session, the change has unapproved work in a.txt.");
+    world.restart();
+    assert_eq!(world.outcome(&session)["warning"], outcome["warning"]);
+}
+
+#[test]
+fn a_walk_outside_any_repository_is_approved_until_its_code_is_edited() {
+    let world = World::new(&[]);
+    world.write("../notes.txt", "one\n");
+    let walk = world.walk(json!([{ "file": "../notes.txt" }]));
+    world.tab(&walk, &Default::default()).enter("c", "Hm").approve_all();
+    assert_eq!(ending(&world, &walk), "true finished approved");
+    world.write("../notes.txt", "two\n");
+    assert_eq!(ending(&world, &walk), "true finished none");
 }
 
 #[test]

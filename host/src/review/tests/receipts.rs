@@ -151,3 +151,19 @@ fn a_polite_request_is_not_answered_by_a_reply() {
         "untouched, answered"
     );
 }
+
+#[test]
+fn adding_a_file_that_git_filters_is_no_edit() {
+    let world = World::new(&[(".gitattributes", "*.big filter=pointer\n")]);
+    world.git("config filter.pointer.clean cksum");
+    world.write("a.big", &numbered("a", 9));
+    let (session, mut tab) = world.review("");
+    let id = comment(&world, &mut tab, &session, ("a.big", 2), "Mine");
+    tab.finish();
+    world.git("add --all");
+    world.call("comment-resolve", json!({ "sessionId": session, "commentId": id }));
+    let state = || column(&world.call("receipts", json!({ "sessionId": session }))["receipts"], "state");
+    assert_eq!([state(), place(&world, &session, "Mine")], ["untouched", "a.big:2"]);
+    world.replace("a.big", "a 2;", "fixed;");
+    assert_eq!(state(), "changed");
+}
