@@ -12,7 +12,7 @@ use crate::git::{Base, Query, Repo, pathspec};
 use crate::store::{Baseline, Reading};
 use crate::version::{OnConflict, Version};
 use docent_protocol::{Side, Status};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 /// How many removed and added files are read in search of one that was renamed behind git's back.
@@ -260,21 +260,30 @@ impl Ledger {
         let mut is_selected = pathspec::matcher(pathspecs);
         let left = readings.records.keys().filter(|key| !accounted.contains(*key) && is_selected(key));
         let left: BTreeMap<&String, &Reading> = left.filter_map(|key| Some((key, readings.main(key)?))).collect();
+        let is_as_in_base = |path: &str| {
+            whole.named(path).all(|file| file.is_dropped())
+                && whole.renamed_from(path).is_none()
+                && readings.main(path).is_none()
+        };
+        // A file that was read as renamed is still there under its new name, and is back under its old one too.
+        let renames = readings.renamed_to.iter().filter(|(_, new_path)| accounted.contains(*new_path));
+        let returned: BTreeSet<_> =
+            renames.map(|(old_path, _)| old_path).filter(|path| is_as_in_base(path) && is_selected(path)).collect();
         let base_path =
             |key: &'_ String, reading: &'_ Reading| reading.base.as_ref().map_or(key, |base| &base.path).clone();
-        let paths: Vec<_> = left.iter().flat_map(|(key, reading)| [key.to_string(), base_path(key, reading)]).collect();
+        let paths = left.iter().flat_map(|(key, reading)| [key.to_string(), base_path(key, reading)]);
+        let paths: Vec<_> = paths.chain(returned.iter().map(ToString::to_string)).collect();
         let base = self.base_versions(scope, &paths.iter().map(String::as_str).collect::<Vec<_>>())?;
         let git = self.lister.git(&scope.repo);
-        let mut reverted = Vec::new();
+        let returned = returned.into_iter().filter_map(|path| base.get(path));
+        let mut reverted: Vec<_> =
+            returned.map(|now| Reverted { key: now.path.clone(), read: None, now: Some(now.clone()) }).collect();
         for (key, reading) in left {
             let old_path = base_path(key, reading);
             let onto = base.get(&old_path).or(base.get(key));
             let read = Carrier::new(self, Some(&git)).carry(reading, onto, OnConflict::Mark)?.blob;
             // If the old name of a rename is in the change, that file accounts for it.
-            let is_old_name_back = whole.named(&old_path).all(|file| file.is_dropped())
-                && whole.renamed_from(&old_path).is_none()
-                && readings.main(&old_path).is_none();
-            let now = base.get(key).or(onto.filter(|_| is_old_name_back)).cloned();
+            let now = base.get(key).or(onto.filter(|_| is_as_in_base(&old_path))).cloned();
             if read.as_ref().map(|read| &read.version) != now.as_ref() {
                 reverted.push(Reverted { key: key.clone(), read, now });
             }

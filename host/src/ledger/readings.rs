@@ -23,7 +23,7 @@ pub struct Readings<'a> {
     pub kind: TrackKind,
     pub records: FileRecords,
     /// For the old path of each rename that was read, the path that it is recorded under.
-    renamed_to: HashMap<String, String>,
+    pub renamed_to: HashMap<String, String>,
 }
 
 /// A main reading, and the paths whose records it was made from.

@@ -66,6 +66,7 @@ impl<'a> Recorder<'a> {
         if let (Some(Purpose::SinceSeen { files, reverted }), TrackKind::Seen) = (file.purpose(), kind) {
             for path in reverted {
                 *kind.of_mut(self.entry(path)) = Track::default();
+                self.note_return(kind, path);
             }
             return files.iter().try_for_each(|whole| self.record(kind, whole, None, true));
         }
@@ -110,6 +111,9 @@ impl<'a> Recorder<'a> {
         let is_rename = file.status() == Status::Renamed && version.as_ref().is_some_and(|version| version.path == key);
         if let Some(old) = old.as_ref().filter(|_| is_rename) {
             self.note_rename(kind, &old.path, &key);
+        }
+        if file.is_withdrawn() && is_whole {
+            self.note_return(kind, &key);
         }
         let is_a_change = |reading: &Reading| reading.base != reading.version;
         // Against the old name's own record, a file that is as in the base needs one to say so.
@@ -175,6 +179,14 @@ impl<'a> Recorder<'a> {
         kind.of_mut(self.entry(old_path)).main.take_if(|earlier| earlier.base.is_some());
         if let Some(between) = self.renamed_to.insert((kind, old_path.into()), new_path.into()) {
             *kind.of_mut(self.entry(&between)) = Track::default();
+        }
+    }
+
+    /// The person has read that a file is back under its old name, so what they read as its rename is now a copy.
+    fn note_return(&mut self, kind: TrackKind, old_path: &str) {
+        let Some(new_path) = self.readings(kind).renamed_to.get(old_path).cloned() else { return };
+        if let Some(reading) = &mut kind.of_mut(self.entry(&new_path)).main {
+            *reading = Reading { base: None, weave: None, stamp: None, ..reading.clone() };
         }
     }
 

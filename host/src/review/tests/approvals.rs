@@ -287,3 +287,16 @@ fn an_approved_new_file_that_is_emptied_can_be_approved_from_its_header() {
     world.review("").1.press("a");
     assert_eq!(world.unapproved(), "");
 }
+
+#[test]
+fn a_renamed_file_that_is_back_under_its_old_name_too_is_unapproved_and_unseen() {
+    let world = World::new(&[("a.txt", "a\n")]);
+    world.git("mv a.txt b.txt");
+    world.review("").1.approve_file().finish();
+    world.git("checkout HEAD -- a.txt");
+    assert_eq!(world.unapproved(), "a.txt new:1-1 (withdrawn)");
+    assert_eq!(world.next_round(), ["a.txt", "+a"]);
+    world.review("").1.finish();
+    assert_eq!(world.next_round(), [""; 0]);
+    approve_everything(&world);
+}

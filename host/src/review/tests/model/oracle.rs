@@ -10,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
 
 pub const UPSTREAM: &str = "# up";
+const CONFLICT_LABEL: &str = "[as you read it before the rebase] ";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Copy {
@@ -124,7 +125,8 @@ impl Memory {
         let known = |tree: &Tree| -> Tree { tree.clone().into_iter().filter(|(path, _)| is_known(path)).collect() };
         let (known_then, known_now) = (known(&self.tree), known(now));
         let (seen, present) = (lines_of(&self.tree), lines_of(now));
-        let has_row = |sign: char, line: &str| rows.contains(&format!("{sign}{line}"));
+        let has_row =
+            |sign: char, line: &str| rows.iter().any(|row| row.replace(CONFLICT_LABEL, "") == format!("{sign}{line}"));
         for line in lines_of(&known_now).difference(&seen).filter(|line| !line.starts_with(UPSTREAM)) {
             assert!(has_row('+', line), "the round lacks the unseen {line}: {rows:#?}");
         }
