@@ -23,7 +23,9 @@ impl Ledger {
         for entry in git.repo.changed_between(from, commit, !to.has_landed)? {
             let path = entry.path.to_string();
             if !to.has_landed {
-                batch.files.extend(follow_rename(&records, &entry).map(|(path, record)| (review.into(), path, record)));
+                for (path, record) in follow_rename(&records, &entry).into_iter().flatten() {
+                    batch.files.push((review.into(), path, record));
+                }
             } else if let Some(record) = records.get(&path) {
                 let remaining = after_landing(carrier, record, entry.version(Side::New), commit, &mut batch.contents)?;
                 batch.files.push((review.into(), path, remaining));
@@ -43,10 +45,10 @@ impl Ledger {
             let Some(their_record) = theirs.get(&path) else { continue };
             let mut record = own.get(&path).map(|record| FileRecord::clone(record)).unwrap_or_default();
             for kind in TrackKind::BOTH {
-                let Some(reading) = &kind.of(their_record).main else { continue };
+                let is_unread_here = *kind.of(&record) == Track::default();
+                let Some(reading) = kind.of(their_record).main.as_ref().filter(|_| is_unread_here) else { continue };
                 let carried = carrier.carry(reading, entry.version(Side::Old).as_ref(), OnConflict::Mark)?.blob;
-                if *kind.of(&record) == Track::default() && carried.map(|blob| blob.version) == entry.version(Side::New)
-                {
+                if carried.map(|blob| blob.version) == entry.version(Side::New) {
                     kind.of_mut(&mut record).main = Some(reading.clone());
                 }
             }
@@ -82,17 +84,14 @@ fn after_landing(
 }
 
 /// If upstream has renamed a file, the records as they would be if it had always had its new name.
-fn follow_rename(records: &FileRecords, entry: &Entry) -> impl Iterator<Item = (String, FileRecord)> {
-    let moved = || {
-        let (old_path, new_path) = (entry.previous_path.as_ref()?.to_string(), entry.path.to_string());
-        let mut record = FileRecord::clone(records.get(&old_path).filter(|_| !records.contains_key(&new_path))?);
-        let readings = [&mut record.approved.main, &mut record.seen.main].into_iter().flatten();
-        for version in readings.flat_map(|reading| [&mut reading.base, &mut reading.version]).flatten() {
-            if version.path == old_path {
-                version.path.clone_from(&new_path);
-            }
+fn follow_rename(records: &FileRecords, entry: &Entry) -> Option<[(String, FileRecord); 2]> {
+    let (old_path, new_path) = (entry.previous_path.as_ref()?.to_string(), entry.path.to_string());
+    let mut record = FileRecord::clone(records.get(&old_path).filter(|_| !records.contains_key(&new_path))?);
+    let readings = [&mut record.approved.main, &mut record.seen.main].into_iter().flatten();
+    for version in readings.flat_map(|reading| [&mut reading.base, &mut reading.version]).flatten() {
+        if version.path == old_path {
+            version.path.clone_from(&new_path);
         }
-        Some([(new_path, record), (old_path, FileRecord::default())])
-    };
-    moved().into_iter().flatten()
+    }
+    Some([(new_path, record), (old_path, FileRecord::default())])
 }
