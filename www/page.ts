@@ -4,6 +4,7 @@ import '@xterm/xterm/css/xterm.css';
 import './docent.css';
 import './page.css';
 import { mountUsing } from './mount.ts';
+import { pair } from './pair.ts';
 import type { Handle } from './types/index.d.ts';
 
 declare global {
@@ -18,8 +19,11 @@ const version = new URL(import.meta.url).search;
 // xterm.js is a file of its own, so that the wasm is compiled while the browser still reads that.
 const loadOwn = (): Promise<typeof import('./own.ts')> => import(`${location.origin}/own.js${version}`);
 
+const element = document.querySelector('main') as HTMLElement;
+const token = 'mustPair' in element.dataset ? await pair(element) : undefined;
 const docent = await mountUsing(fetch(`/docent.wasm${version}`), loadOwn, {
-  element: document.querySelector('main') as HTMLElement,
+  element,
+  token,
   url: location.origin,
   session: new URLSearchParams(location.search).get('session') ?? undefined,
 });

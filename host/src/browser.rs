@@ -7,9 +7,8 @@ use std::process::{Command, Stdio};
 pub fn open(url: &str) -> bool {
     let is_set = |name: &str| env::var_os(name).is_some_and(|value| !value.is_empty());
     let has_display = cfg!(any(target_os = "macos", windows)) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY");
-    if !has_display || is_set("SSH_CONNECTION") || is_set("SSH_TTY") {
-        return false;
-    }
+    // Over SSH the system's browser would open on the far machine. BROWSER is how an editor gets it to the near one.
+    let is_at_screen = has_display && !is_set("SSH_CONNECTION") && !is_set("SSH_TTY");
     let chosen = env::var_os("BROWSER").unwrap_or_default();
     let chosen = env::split_paths(&chosen).filter_map(|entry| {
         let words = if entry.is_file() { vec![entry.to_str()?.to_owned()] } else { shlex::split(entry.to_str()?)? };
@@ -18,7 +17,8 @@ pub fn open(url: &str) -> bool {
         command.args((!words.iter().any(|word| word.contains("%s"))).then_some(url));
         Some(command)
     });
-    chosen.chain(open::commands(url)).any(|mut command| {
+    let system = if is_at_screen { open::commands(url) } else { Vec::new() };
+    chosen.chain(system).any(|mut command| {
         // The browser must outlive a shell that kills our process group.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);

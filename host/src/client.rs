@@ -7,7 +7,7 @@ use crate::server::{DEFAULT_PORT, MAX_REQUEST_BYTES, VERSION_HEADER, named_port}
 use docent_protocol::Build;
 use serde_json::{Value, json};
 use std::io::{Read, Seek, SeekFrom};
-use std::net::{Ipv4Addr, TcpStream};
+use std::net::{Ipv4Addr, Shutdown, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -16,6 +16,8 @@ use std::time::{Duration, Instant};
 pub const PATIENCE: Duration = Duration::from_secs(150);
 /// For one that waits for nothing, and for the daemon to start or stop.
 const SHORT_PATIENCE: Duration = Duration::from_secs(10);
+/// For a daemon to write its store out again.
+const RECALL_PATIENCE: Duration = Duration::from_secs(2);
 const MAX_LOG_BYTES: u64 = 1 << 20;
 
 pub struct Client {
@@ -26,7 +28,27 @@ pub struct Client {
 impl Client {
     /// The running daemon, wherever it listens.
     pub fn find(home: &Home) -> Result<Option<Self>> {
-        home.address().map(|address| Ok(Client { port: address.port, token: home.token()? })).transpose()
+        let Some(address) = home.address() else { return Ok(None) };
+        if let Some(machine) = address.other_machine() {
+            return Err(Error::failed(format!("{} is in use by a daemon on {machine}", home.data.display()))
+                .hint("Run `docent daemon stop` there, or set DOCENT_HOME to a folder on this machine."));
+        }
+        Ok(Some(Client { port: address.port, token: home.token()? }))
+    }
+
+    /// Lets a daemon whose files have been deleted put them back, which it does before it takes a
+    /// connection. Nothing is sent, since the port may be another program's.
+    pub fn recall(home: &Home) {
+        if home.is_complete() {
+            return;
+        }
+        let port = home.address().map(|address| address.port).or(named_port().ok().flatten()).unwrap_or(DEFAULT_PORT);
+        if let Ok(mut stream) = TcpStream::connect_timeout(&(Ipv4Addr::LOCALHOST, port).into(), Duration::from_secs(1))
+        {
+            let _ = stream.shutdown(Shutdown::Write);
+            let _ = stream.set_read_timeout(Some(RECALL_PATIENCE));
+            let _ = stream.read(&mut [0]);
+        }
     }
 
     /// The running daemon, which must be on the port that the user named, if they named one.
@@ -55,6 +77,8 @@ impl Client {
     }
 
     pub fn connect_or_start(home: &Home) -> Result<Self> {
+        // An MCP server may have started long ago.
+        Self::recall(home);
         Self::start_on(home, None)
     }
 
@@ -131,6 +155,11 @@ impl Client {
 
     pub fn status(&self) -> Result<Value> {
         serde_json::from_str(&self.send("daemon", None, SHORT_PATIENCE)?).context("the daemon's reply")
+    }
+
+    /// A code that lets one page in, once.
+    pub fn pairing_code(&self) -> Result<String> {
+        self.send("api/pairing-code", Some(b""), SHORT_PATIENCE)
     }
 
     pub fn stop(&self, home: &Home) -> Result<()> {

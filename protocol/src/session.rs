@@ -16,7 +16,7 @@ pub struct Build {
 
 impl Build {
     pub fn current() -> Self {
-        Build { daemon_version: 2, app_version: env!("CARGO_PKG_VERSION").into() }
+        Build { daemon_version: 3, app_version: env!("CARGO_PKG_VERSION").into() }
     }
 }
 

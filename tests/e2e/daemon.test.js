@@ -54,10 +54,14 @@ test('a finish that waited in a window does not pass edits that were made after 
   for (const edit of [() => {}, () => repo.replace('a.txt', 'a 2;', 'unseen;')]) {
     await world.open();
     await window.sees('a 1;');
+    await window.enter('R', 'Before');
+    // Until the checks have come, the window cannot name the content that its finish is about.
+    await window.press('q');
+    await window.sees('Enter');
+    await window.lacks('Still checking');
     await world.killDaemon();
     await window.sees('disconnected');
-    await window.enter('R', 'Offline');
-    await window.press('q', 'Enter');
+    await window.press('Enter');
     await window.sees('The daemon has stopped');
     await pause(50);
     const isEdited = edit();

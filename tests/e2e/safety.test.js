@@ -1,14 +1,37 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { chmodSync, existsSync, readFileSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { until } from '../support/browser.js';
-import { World, numbered } from '../support/world.js';
+import { Window, until } from '../support/browser.js';
+import { World, freePort, numbered } from '../support/world.js';
 
 const UPGRADE = { connection: 'upgrade', upgrade: 'websocket', 'sec-websocket-version': '13', 'sec-websocket-key': 'AAAAAAAAAAAAAAAAAAAAAA==' };
+
+/** Passes connections on, as whichever user runs it. */
+const RELAY = `
+import asyncio, sys
+async def copy(reader, writer):
+    try:
+        while data := await reader.read(65536):
+            writer.write(data)
+    finally:
+        writer.close()
+async def relay(reader, writer):
+    try:
+        theirs = await asyncio.open_connection("127.0.0.1", sys.argv[2])
+    except OSError:
+        return writer.close()
+    await asyncio.gather(copy(reader, theirs[1]), copy(theirs[0], writer), return_exceptions=True)
+async def main():
+    server = await asyncio.start_server(relay, "127.0.0.1", sys.argv[1])
+    print("ready", flush=True)
+    await server.serve_forever()
+asyncio.run(main())
+`;
 
 function status(port, path, headers) {
   return new Promise((done, fail) => {
@@ -38,8 +61,9 @@ test('other sites are refused, and the token lets an app in', async (t) => {
     [{ ...UPGRADE, ...elsewhere }, 403],
     [{ ...UPGRADE, ...elsewhere, 'sec-websocket-protocol': `docent, docent.token.${token}` }, 101],
   ]) {
-    for (const on of [port, port - 1]) assert.equal(await status(on, headers.upgrade ? '/ws' : '/status', headers), expected, JSON.stringify(headers));
+    assert.equal(await status(port, headers.upgrade ? '/ws' : '/status', headers), expected, JSON.stringify(headers));
   }
+  await assert.rejects(status(port - 1, '/status'), /ECONNREFUSED/);
   assert.match((await fetch(world.url)).headers.get('content-security-policy'), /default-src 'none'.*frame-ancestors 'none'/);
 });
 
@@ -48,6 +72,41 @@ test('another user of the machine is refused', { skip: process.getuid() !== 0 &&
   await world.serve();
   const curl = (uid) => spawnSync('curl', ['-q', '-s', '--noproxy', '*', '-o', '/dev/null', '-w', '%{http_code}', `${world.url}/status`], { uid, cwd: '/', encoding: 'utf8' }).stdout;
   assert.deepEqual([curl(0), curl(65534)], ['200', '403']);
+});
+
+test("a page behind another user's relay pairs with a code, once", { skip: process.getuid() !== 0 && 'only root can be another user' }, async (t) => {
+  const world = await World.create(t);
+  world.repo().write({ 'a.txt': 'secret\n' });
+  const { stdout, stderr } = await world.run(['--json', '--no-wait', '--no-open'], { env: { WSL_DISTRO_NAME: 'Debian' } });
+  const [{ url }, [, code]] = [JSON.parse(stdout), stderr.match(/asks for a code, enter (\S+)/)];
+  const port = await freePort();
+  const relay = spawn('python3', ['-c', RELAY, port, world.port], { uid: 65534, cwd: '/', env: { PATH: '/usr/bin:/bin' } });
+  t.after(() => relay.kill());
+  await once(relay.stdout, 'data');
+  for (const [path, headers] of [['/'], ['/status'], ['/daemon'], ['/ws', UPGRADE], ['/status', { authorization: 'Bearer ' }]]) assert.equal(await status(port, path, headers), 403, path);
+  assert.equal((await fetch(`http://127.0.0.1:${port}/api/pairing-code`, { method: 'POST' })).status, 403);
+
+  await world.window();
+  const window = new Window(await world.context.newPage());
+  const enter = async (code) => (await window.page.getByLabel('Code').fill(code), window.press('Enter'));
+  await window.page.goto(url.replace(`localhost:${world.port}`, `127.0.0.1:${port}`));
+  await enter('22222-22222');
+  await window.page.getByText('That code is wrong').waitFor();
+  await enter(code.toLowerCase());
+  await window.sees('+ secret');
+  await window.page.reload();
+  await window.sees('+ secret');
+  assert.equal((await fetch(`http://127.0.0.1:${port}/pair`, { method: 'POST', body: code })).status, 403);
+  const token = readFileSync(join(world.home, 'token'), 'utf8');
+  assert.ok(!(await window.page.evaluate(() => JSON.stringify(localStorage) + location.href)).includes(token));
+  assert.deepEqual(await world.context.cookies(), []);
+
+  await world.killDaemon();
+  await window.sees('disconnected');
+  await window.enter('c', 'Between two daemons');
+  await world.json(['daemon', 'start']);
+  await enter((await world.json(['daemon', 'pair'])).code);
+  await until(async () => (await world.run(['comments'])).stdout.includes('Between two daemons'));
 });
 
 test('escape sequences and markup are shown as text, and nothing is fetched from elsewhere', async (t) => {
@@ -135,16 +194,16 @@ test('a port that the user named and is taken is an error', async (t) => {
   assert.deepEqual(asked, []);
 });
 
-test('a browser is launched only where there is a display and no idle window', async (t) => {
+test('BROWSER is launched wherever it is set, unless a window is idle', async (t) => {
   const world = await World.create(t);
   const repo = world.repo({ 'a.txt': 'a\n' });
   const log = join(world.folder, 'opened');
   const BROWSER = world.write({ browser: `#!/bin/sh\necho "$1" >> ${log}\n`, opened: '' }).file('browser');
   chmodSync(BROWSER, 0o755);
-  const env = { BROWSER, DISPLAY: ':99' };
+  const env = { BROWSER, SSH_CONNECTION: 'x' };
   await world.serve({ env });
-  assert.match((await world.run(['--no-wait'], { env: { BROWSER } })).stderr, /ssh -L/);
-  assert.match((await world.run(['--no-wait'], { env: { ...env, SSH_CONNECTION: 'x' } })).stderr, /ssh -L/);
+  assert.match((await world.run(['--no-wait'])).stderr, /ssh -L/);
+  assert.match((await world.run(['--no-wait'], { env: { DISPLAY: ':99', SSH_CONNECTION: 'x' } })).stderr, /ssh -L/);
   await world.run(['--no-wait', '--no-open'], { env });
   const opened = await world.json(['--no-wait'], { env });
   await until(() => readFileSync(log, 'utf8'));

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { until } from '../support/browser.js';
@@ -79,4 +79,25 @@ test('a store that is newer or damaged is named, and left as it is', async (t) =
     for (const command of [['--no-wait'], ['comments']]) assert.match(await world.fails(command), cause);
     assert.ok(readFileSync(path).equals(bytes));
   }
+});
+
+test('a home or a store that is deleted under the daemon is put back, with every comment', async (t) => {
+  const world = await World.create(t);
+  const window = await reviewing(world);
+  const [pid, expected] = [world.daemonPid, ['Before']];
+  for (const name of ['.', 'docent.db', 'docent.db-wal', 'token', 'address.lock']) {
+    rmSync(join(world.home, name), { recursive: true, maxRetries: 3 });
+    await window.enter('c', `Without ${name}`);
+    await window.sees(`Without ${name}`);
+    await window.lacks('not sent yet');
+    expected.push(`Without ${name}`);
+    assert.deepEqual([await summaries(world), world.daemonPid], [expected, pid]);
+  }
+  await window.page.close();
+  await until(async () => (await world.session('get')).windows === 0);
+  rmSync(world.home, { recursive: true, maxRetries: 3 });
+  assert.deepEqual(await world.json(['daemon', 'stop']), { stopped: true });
+  assert.deepEqual(await summaries(world), expected);
+  rmSync(world.home, { recursive: true, maxRetries: 3 });
+  assert.deepEqual([await summaries(world), existsSync(world.home)], [[], false]);
 });

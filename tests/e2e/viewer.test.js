@@ -219,3 +219,16 @@ test('a real GPU draws with WebGL, and a software one leaves it to the DOM', asy
     await until(async () => 1200 - (await window.page.locator('.xterm-screen').boundingBox()).width < 20);
   }
 });
+
+test('keys go by Shift under Caps Lock, and by their place under a Russian layout', async (t) => {
+  const world = await World.create(t);
+  const repo = world.repo({ 'a.txt': numbered('a', 40) }).replace('a.txt', 'a 2;', 'two;').replace('a.txt', 'a 20;', 'twenty;');
+  const window = await world.review();
+  await window.sees('twenty;', '4 left');
+  const press = (init) => window.page.evaluate((init) => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', { ...init, bubbles: true, cancelable: true })), init);
+  await press({ key: 'A', code: 'KeyA', keyCode: 65, modifierCapsLock: true });
+  await window.sees('2 left');
+  await press({ key: 'с', code: 'KeyC', keyCode: 67 });
+  await window.field.waitFor();
+  assert.equal((await world.run(['check'], { cwd: repo })).code, 1);
+});

@@ -2,6 +2,7 @@
 
 mod code;
 mod draw;
+mod key_press;
 mod keymap;
 mod layout;
 mod paint;
@@ -11,5 +12,6 @@ pub mod shell;
 mod viewer;
 mod words;
 
+pub use key_press::KeyPress;
 pub use paint::{Painter, char_width};
 pub use viewer::{Effect, Event, Field, FieldKind, Mouse, Viewer};

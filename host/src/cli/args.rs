@@ -318,6 +318,8 @@ pub enum DaemonCommand {
         #[arg(long)]
         yes: bool,
     },
+    /// Print a code for a page that asks for one, as in WSL. It works once, within five minutes
+    Pair,
     /// Stop it. Comments are kept
     Stop,
 }

@@ -26,6 +26,10 @@ pub fn run(home: &Home, command: DaemonCommand, json: bool) -> Result<()> {
             (json!({ "url": client.url(), "tokenFile": token_file }), format!("Listening on {}", client.url()))
         }
         DaemonCommand::Status => status(home).map(|status| (status.clone(), describe(&status)))?,
+        DaemonCommand::Pair => {
+            let code = Client::connect(home)?.pairing_code()?;
+            (json!({ "code": code }), code)
+        }
         DaemonCommand::Stop => {
             let stopped = Client::find(home)?.map(|client| client.stop(home)).transpose()?.is_some();
             (json!({ "stopped": stopped }), if stopped { "Stopped." } else { "No daemon was running." }.into())

@@ -12,6 +12,7 @@ mod run;
 pub(crate) mod session;
 
 use crate::api::shapes;
+use crate::client::Client;
 use crate::error::{Context, Error, Result};
 use crate::home::Home;
 use args::{Cli, Command};
@@ -49,6 +50,7 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     let home = Home::from_env()?;
+    Client::recall(&home);
     let cwd = std::env::current_dir().and_then(dunce::canonicalize).context("the current folder");
     match cli.command {
         None | Some(Command::Open(_)) => return open::run(&home, cli, &cwd?),

@@ -69,6 +69,8 @@ pub fn present(client: &Client, request: Request, cwd: &Path, no_open: bool) -> 
             client.port
         )
         .into();
+    } else if reply["windows"] == 0 && std::env::var_os("WSL_DISTRO_NAME").is_some() {
+        reply["hint"] = format!("If the page asks for a code, enter {}", client.pairing_code()?).into();
     }
     Ok(reply)
 }

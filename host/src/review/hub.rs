@@ -174,6 +174,13 @@ impl Hub {
         session.save()
     }
 
+    pub fn tell_all(&self, notice: &str) {
+        for window in self.windows.lock().iter() {
+            window.send(ToViewer::Notice(notice.into()));
+        }
+        self.services.bell.ring();
+    }
+
     pub(super) fn tell(&self, session: &Session, notice: &str) {
         let windows = self.windows.lock();
         windows

@@ -1,5 +1,6 @@
 //! Who gets in. `docs/security.md` gives the reasons.
 
+use super::Server;
 use super::owner::is_our_user;
 use crate::error::{Error, ErrorKind, Result};
 use docent_protocol::TOKEN_SUBPROTOCOL;
@@ -14,7 +15,19 @@ pub struct Peer {
     pub is_our_user: OnceLock<bool>,
 }
 
-pub fn admit(headers: &HeaderMap, peer: &Peer, token: &str) -> Result<()> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Caller {
+    Ours,
+    /// Some other user's process. It may only load the page's code, and pair.
+    Stranger,
+}
+
+pub fn stranger_refused() -> Error {
+    Error::new(ErrorKind::Forbidden, "this docent belongs to another user")
+}
+
+/// Refuses other sites.
+pub fn identify(headers: &HeaderMap, peer: &Peer, server: &Server) -> Result<Caller> {
     let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
     let refuse = |why: &str| Err(Error::new(ErrorKind::Forbidden, why));
     let Some(host) = header("host").filter(|host| is_loopback_name(host)) else {
@@ -25,22 +38,18 @@ pub fn admit(headers: &HeaderMap, peer: &Peer, token: &str) -> Result<()> {
         .into_iter()
         .flat_map(|list| list.split(','))
         .filter_map(|name| name.trim().strip_prefix(TOKEN_SUBPROTOCOL));
-    if bearer
-        .into_iter()
-        .chain(offered)
-        .any(|given| constant_time_eq::constant_time_eq(given.as_bytes(), token.as_bytes()))
-    {
-        return Ok(());
+    let is_valid = |given: &str| {
+        constant_time_eq::constant_time_eq(given.as_bytes(), server.token.as_bytes()) || server.pairing.has_key(given)
+    };
+    if bearer.into_iter().chain(offered).any(is_valid) {
+        return Ok(Caller::Ours);
     }
     if header("origin")
         .is_some_and(|origin| !origin.strip_prefix("http://").is_some_and(|origin| origin.eq_ignore_ascii_case(host)))
     {
         return refuse("requests from other sites need docent's token");
     }
-    if !peer.is_our_user.get_or_init(|| is_our_user(peer)) {
-        return refuse("this docent belongs to another user");
-    }
-    Ok(())
+    Ok(if *peer.is_our_user.get_or_init(|| is_our_user(peer)) { Caller::Ours } else { Caller::Stranger })
 }
 
 fn is_loopback_name(host: &str) -> bool {

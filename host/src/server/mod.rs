@@ -4,6 +4,7 @@ mod git_review;
 mod guard;
 mod owner;
 mod page;
+mod pairing;
 mod routes;
 mod socket;
 
@@ -11,13 +12,12 @@ pub use routes::{MAX_REQUEST_BYTES, VERSION_HEADER};
 
 use crate::api::Api;
 use crate::error::{Context, Error, Result};
-use crate::home::{Address, Home};
+use crate::home::{Claim, Home};
 use crate::review::Hub;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use parking_lot::Mutex;
-use std::fs::File;
 use std::io::ErrorKind::AddrInUse;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::sync::Arc;
@@ -32,14 +32,15 @@ const TICK: Duration = Duration::from_secs(2);
 pub struct Daemon {
     pub server: Arc<Server>,
     listeners: Vec<TcpListener>,
-    /// The claim goes first, so that whoever sees the address go can start another.
-    _locks: [File; 2],
 }
 
 pub struct Server {
     pub api: Api,
     pub token: String,
     pub stop: Notify,
+    /// Unset once the daemon has stopped.
+    claim: Mutex<Option<Claim>>,
+    pairing: pairing::Pairing,
     ws_port: u16,
     started_at: String,
     last_request: Mutex<Instant>,
@@ -60,7 +61,7 @@ pub fn named_port() -> Result<Option<u16>> {
 impl Daemon {
     /// `None` if another daemon has this home.
     pub fn bind(home: Home, named_port: Option<u16>) -> Result<Option<Self>> {
-        let Some(claim) = home.claim()? else { return Ok(None) };
+        let Some(mut claim) = Claim::take(&home)? else { return Ok(None) };
         let mut listeners = match (listen(named_port.unwrap_or(DEFAULT_PORT)), named_port) {
             (Err(error), Some(port @ 1..)) if error.kind() == AddrInUse => {
                 return Err(Error::failed(format!("port {port} is taken by another program"))
@@ -71,20 +72,25 @@ impl Daemon {
         }
         .context("cannot listen on loopback")?;
         let port = listeners[0].local_addr().context("cannot listen on loopback")?.port();
-        let below = (named_port != Some(0)).then(|| listen(port - 1).ok()).flatten();
+        // The walk protocol's clients expect a second port just below the usual one.
+        let below = (port == DEFAULT_PORT).then(|| listen(port - 1).ok()).flatten();
         let ws_port = if below.is_some() { port - 1 } else { port };
         listeners.extend(below.into_iter().flatten());
-        let (token, api) = (home.ensure_token()?, Api { hub: Hub::new(home.clone(), Default::default())?, port });
-        let Some(published) = home.publish(Address { port, pid: std::process::id() })? else { return Ok(None) };
+        let api = Api { hub: Hub::new(home, Default::default())?, port };
+        if !claim.publish(port)? {
+            return Ok(None);
+        }
         let server = Server {
             api,
-            token,
+            token: claim.token.clone(),
+            claim: Mutex::new(Some(claim)),
+            pairing: Default::default(),
             stop: Notify::new(),
             ws_port,
             started_at: crate::now(),
             last_request: Mutex::new(Instant::now()),
         };
-        Ok(Some(Daemon { server: Arc::new(server), listeners, _locks: [claim, published] }))
+        Ok(Some(Daemon { server: Arc::new(server), listeners }))
     }
 
     /// Serves until it is told to stop, `also` ends, or it has had no window and no request for `idle_limit`.
@@ -100,6 +106,7 @@ impl Daemon {
                 tokio::time::sleep(TICK).await;
                 if hub.window_count() > 0 {
                     *server.last_request.lock() = Instant::now();
+                    server.keep_home();
                 }
                 hub.tick();
             }
@@ -119,7 +126,28 @@ impl Daemon {
         hub.tick();
         hub.services.store.checkpoint();
         hub.services.colours.stop();
+        server.claim.lock().take();
         result
+    }
+}
+
+impl Server {
+    /// Puts back the store, and the files by which commands find the daemon, if they have been deleted.
+    /// It is called only while the daemon is in use, so that a home which is done with stays deleted.
+    fn keep_home(&self) {
+        let (hub, mut claim) = (&self.api.hub, self.claim.lock());
+        let store = &hub.services.store;
+        let Some(claim) = claim.as_mut().filter(|claim| !claim.is_published() || !store.is_in_place()) else { return };
+        let restored = match claim.publish(self.api.port) {
+            Ok(false) => return self.stop.notify_one(),
+            published => published.and_then(|_| store.put_back(&hub.services.home)),
+        };
+        let notice = match restored {
+            Ok(()) => "docent's files were deleted while it ran. It has put them back, with every comment.".into(),
+            Err(error) => format!("docent's files were deleted, and cannot be put back: {error}"),
+        };
+        eprintln!("docent: {notice}");
+        hub.tell_all(&notice);
     }
 }
 
@@ -134,7 +162,7 @@ fn listen(port: u16) -> std::io::Result<Vec<TcpListener>> {
 
 /// Our own loop, since the guard needs both ends' addresses and a key must not wait for Nagle.
 async fn accept(listener: tokio::net::TcpListener, server: Arc<Server>) {
-    let routes = TowerToHyperService::new(warp::service(routes::all(server)));
+    let routes = TowerToHyperService::new(warp::service(routes::all(server.clone())));
     loop {
         let Ok((stream, theirs)) = listener.accept().await else {
             // Out of file descriptors, most likely. Spinning would not bring any back.
@@ -147,9 +175,14 @@ async fn accept(listener: tokio::net::TcpListener, server: Arc<Server>) {
             request.extensions_mut().insert(peer.clone());
             routes.call(request)
         });
-        tokio::spawn(
-            hyper::server::conn::http1::Builder::new().serve_connection(TokioIo::new(stream), service).with_upgrades(),
-        );
+        let server = server.clone();
+        tokio::spawn(async move {
+            server.keep_home();
+            hyper::server::conn::http1::Builder::new()
+                .serve_connection(TokioIo::new(stream), service)
+                .with_upgrades()
+                .await
+        });
     }
 }
 

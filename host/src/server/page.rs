@@ -1,6 +1,6 @@
 //! The page, which `build.rs` puts inside the binary.
 
-use warp::http::header;
+use warp::http::{StatusCode, header};
 use warp::reply::Response;
 
 /// A hash of the page's files, which their URLs carry.
@@ -14,6 +14,15 @@ macro_rules! built {
     ($name:literal) => {
         include_bytes!(concat!(env!("OUT_DIR"), "/page/", $name))
     };
+}
+
+/// The page, marked so that it asks for a pairing code. A browser shows it in spite of the status.
+pub fn for_stranger() -> Response {
+    let html = String::from_utf8_lossy(built!("index.html")).replace("<main>", "<main data-must-pair>");
+    let mut response = file("").expect("that is the page");
+    *response.body_mut() = html.into();
+    *response.status_mut() = StatusCode::FORBIDDEN;
+    response
 }
 
 pub fn file(name: &str) -> Option<Response> {

@@ -1,6 +1,6 @@
 //! HTTP: which path does what, and how replies and errors are written.
 
-use super::guard::{self, Peer};
+use super::guard::{self, Caller, Peer};
 use super::{Server, blocking, git_review, page, socket};
 use crate::api::{self, Call, Outcome, Reply, Request};
 use crate::assist;
@@ -19,6 +19,7 @@ use warp::reply::Response;
 use warp::{Buf, Filter, Rejection, Reply as _};
 
 pub const MAX_REQUEST_BYTES: u64 = 16 << 20;
+const MAX_CODE_BYTES: u64 = 100;
 /// Says which build of the command line is calling.
 pub const VERSION_HEADER: &str = "docent-version";
 
@@ -32,17 +33,24 @@ pub fn all(server: Arc<Server>) -> impl Filter<Extract = (Response,), Error = st
         move |headers: HeaderMap, peer: Arc<Peer>| {
             let server = server.clone();
             async move {
-                guard::admit(&headers, &peer, &server.token).map_err(|error| warp::reject::custom(Refused(error)))?;
-                *server.last_request.lock() = Instant::now();
-                Ok::<_, Rejection>((server, headers))
+                let caller =
+                    guard::identify(&headers, &peer, &server).map_err(|error| warp::reject::custom(Refused(error)))?;
+                if caller == Caller::Ours {
+                    *server.last_request.lock() = Instant::now();
+                }
+                Ok::<_, Rejection>((server, caller, headers))
             }
         },
     );
     let admitted = admitted.untuple_one();
     let window = warp::ws().and(admitted.clone()).and(warp::path::tail()).and(warp::query()).map(upgrade);
     let request = admitted.and(warp::method()).and(warp::path::tail()).and(warp::body::stream()).then(
-        |server, headers, method, path: warp::path::Tail, body| async move {
-            route(server, &headers, method, path.as_str(), body).await.unwrap_or_else(failure)
+        |server: Arc<Server>, caller, headers, method, path: warp::path::Tail, body| async move {
+            let response = match caller {
+                Caller::Ours => route(server, &headers, method, path.as_str(), body).await,
+                Caller::Stranger => route_stranger(&server, &headers, method, path.as_str(), body).await,
+            };
+            response.unwrap_or_else(failure)
         },
     );
     let refuse = |rejection: Rejection| async move {
@@ -54,22 +62,45 @@ pub fn all(server: Arc<Server>) -> impl Filter<Extract = (Response,), Error = st
 fn upgrade(
     upgrade: warp::ws::Ws,
     server: Arc<Server>,
+    caller: Caller,
     headers: HeaderMap,
     path: warp::path::Tail,
     mut query: HashMap<String, String>,
 ) -> Response {
-    let hub = server.api.hub.clone();
+    if caller == Caller::Stranger {
+        return failure(guard::stranger_refused());
+    }
     let upgrade = upgrade.max_message_size(MAX_REQUEST_BYTES as usize).max_frame_size(MAX_REQUEST_BYTES as usize);
     let mut response = match path.as_str().trim_end_matches('/') {
         "ws/git-review" => {
             upgrade.on_upgrade(move |socket| git_review::serve(server, query.remove("path"), socket)).into_response()
         }
-        _ => upgrade.on_upgrade(move |socket| socket::serve(hub, socket)).into_response(),
+        _ => upgrade.on_upgrade(move |socket| socket::serve(server, socket)).into_response(),
     };
     if headers.contains_key("sec-websocket-protocol") {
         response.headers_mut().insert("sec-websocket-protocol", warp::http::HeaderValue::from_static(SUBPROTOCOL));
     }
     response
+}
+
+async fn route_stranger(
+    server: &Server,
+    headers: &HeaderMap,
+    method: Method,
+    path: &str,
+    body: impl Stream<Item = std::result::Result<impl Buf, warp::Error>>,
+) -> Result<Response> {
+    match (method.as_str(), path) {
+        ("GET", "") => Ok(page::for_stranger()),
+        ("GET", name) => page::file(name).ok_or_else(guard::stranger_refused),
+        ("POST", "pair") => {
+            let code = read(headers, body, MAX_CODE_BYTES, "a code").await.unwrap_or_default();
+            let key = server.pairing.redeem(&String::from_utf8_lossy(&code), Instant::now());
+            let wrong = || Error::new(ErrorKind::Forbidden, "that code is wrong, used or too old");
+            Ok(key.ok_or_else(wrong)?.into_response())
+        }
+        _ => Err(guard::stranger_refused()),
+    }
 }
 
 async fn route(
@@ -113,6 +144,7 @@ async fn route(
                 false => warp::reply::with_header(reply.json, "content-type", "application/json").into_response(),
             })
         }
+        ("POST", "api/pairing-code") => Ok(server.pairing.new_code(Instant::now()).into_response()),
         ("POST", "api/content") => {
             let bytes = read(headers, body, MAX_PATCH_BYTES, "a patch").await?;
             Ok(blocking(move || hub.services.store.put_content(&bytes)).await??.into_response())

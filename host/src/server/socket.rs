@@ -1,6 +1,6 @@
 //! A window's WebSocket.
 
-use super::{blocking, page};
+use super::{Server, blocking, page};
 use crate::review::{Feed, Hub, Window};
 use docent_protocol::{Build, ToHost, ToViewer};
 use futures_util::stream::{SplitSink, SplitStream};
@@ -8,7 +8,8 @@ use futures_util::{SinkExt, StreamExt};
 use std::sync::Arc;
 use warp::ws::{Message, WebSocket};
 
-pub async fn serve(hub: Arc<Hub>, socket: WebSocket) {
+pub async fn serve(server: Arc<Server>, socket: WebSocket) {
+    let hub = server.api.hub.clone();
     let (mut sink, mut stream) = socket.split();
     if sink.send(frame(&[ToViewer::Welcome { build: Build::current(), page: page::HASH.into() }])).await.is_err() {
         return;
@@ -19,8 +20,12 @@ pub async fn serve(hub: Arc<Hub>, socket: WebSocket) {
     let writing = tokio::spawn(write(hub.clone(), window.clone(), sink));
     while let Some(message) = receive(&mut stream).await {
         if let Some(slow) = hub.receive_quickly(&window, message) {
-            let (hub, window) = (hub.clone(), window.clone());
-            let _ = blocking(move || hub.receive(&window, slow)).await;
+            let (server, window) = (server.clone(), window.clone());
+            let done = blocking(move || {
+                server.keep_home();
+                server.api.hub.receive(&window, slow);
+            });
+            let _ = done.await;
         }
     }
     writing.abort();

@@ -1,5 +1,6 @@
 //! Everything that must outlive the daemon, in one SQLite file.
 
+mod file;
 mod format_1;
 mod records;
 mod reviews;
@@ -7,6 +8,7 @@ mod runs;
 #[cfg(test)]
 mod tests;
 
+pub use file::choose_journal;
 pub use format_1::{Format1Approval, Format1Review};
 pub use records::*;
 pub use reviews::*;
@@ -14,6 +16,7 @@ pub use reviews::*;
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::text::Text;
+use file::{StoreFile, failure};
 use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use serde::Serialize;
@@ -51,7 +54,7 @@ pub type Comments = Arc<Vec<Arc<CommentRecord>>>;
 
 pub struct Store {
     path: PathBuf,
-    connection: Mutex<Connection>,
+    file: Mutex<StoreFile>,
     /// The reviews that have been read. Only the daemon writes comments, so these stay true.
     reviews: Mutex<HashMap<String, Comments>>,
     files: Mutex<reviews::FileCache>,
@@ -102,15 +105,9 @@ impl Batch {
 
 impl Store {
     pub fn open(home: &Home) -> Result<Self> {
-        let path = home.store();
-        // Closing any other handle on the file would drop SQLite's locks, so make it only if it is missing.
-        if !path.exists() {
-            home.private_file(&path)?;
-        }
-        let connection = Connection::open(&path).map_err(|error| failure(&path, error))?;
         let store = Store {
-            path,
-            connection: Mutex::new(connection),
+            path: home.store(),
+            file: Mutex::new(StoreFile::open(home)?),
             reviews: Mutex::default(),
             files: Mutex::default(),
             revision: AtomicU64::new(0),
@@ -129,7 +126,6 @@ impl Store {
             return Err(Error::failed(message).hint("Upgrade docent. Nothing was changed."));
         }
         if found < MIGRATIONS.len() {
-            store.read(|connection| connection.pragma_update(None, "journal_mode", "WAL"))?;
             store.write(true, |transaction| {
                 MIGRATIONS
                     .iter()
@@ -145,10 +141,25 @@ impl Store {
         self.path.parent().unwrap_or(&self.path)
     }
 
+    /// False once its file has been deleted, moved or replaced. It takes no write until it is put back.
+    pub fn is_in_place(&self) -> bool {
+        self.file.lock().is_at(&self.path)
+    }
+
+    pub fn put_back(&self, home: &Home) -> Result<()> {
+        let mut file = self.file.lock();
+        if file.is_at(&self.path) { Ok(()) } else { file.put_back(home) }
+    }
+
+    /// A session whose subject is damaged is left out, and one whose progress is damaged counts as closed.
     pub fn sessions(&self) -> Result<Vec<(String, Subject, Progress)>> {
         self.read(|connection| {
             let mut query = connection.prepare("SELECT id, subject, progress FROM sessions ORDER BY rowid")?;
-            query.query_map([], |row| Ok((row.get(0)?, from_json(row, 1)?, from_json(row, 2)?)))?.collect()
+            let session = |row: &rusqlite::Row| {
+                let closed = || Progress { phase: Phase::Closed, ..Progress::default() };
+                Some((row.get(0).ok()?, from_json(row, 1).ok()?, from_json(row, 2).unwrap_or_else(|_| closed())))
+            };
+            query.query_map([], |row| Ok(session(row)))?.filter_map(rusqlite::Result::transpose).collect()
         })
     }
 
@@ -174,8 +185,12 @@ impl Store {
             return Ok(comments.clone());
         }
         let comments: Comments = Arc::new(self.read(|connection| {
-            let mut query = connection.prepare_cached("SELECT record FROM comments WHERE review = ? ORDER BY rowid")?;
-            query.query_map([review], |row| from_json(row, 0).map(Arc::new))?.collect()
+            let sql = "SELECT record, id, CAST(record AS BLOB) FROM comments WHERE review = ? ORDER BY rowid";
+            let comment = |row: &rusqlite::Row| match from_json(row, 0) {
+                Ok(comment) => Ok(Arc::new(comment)),
+                Err(_) => Ok(Arc::new(CommentRecord::damaged(row.get(1)?, review, row.get_ref(2)?.as_bytes()?))),
+            };
+            connection.prepare_cached(sql)?.query_map([review], comment)?.collect()
         })?);
         Ok(reviews.entry(review.into()).or_insert(comments).clone())
     }
@@ -274,6 +289,13 @@ impl Store {
             let column = |sql: &str| -> rusqlite::Result<HashSet<Option<String>>> {
                 transaction.prepare(sql)?.query_map([], |row| row.get(0))?.collect()
             };
+            // There is no telling which contents a damaged session needs.
+            if column("SELECT id FROM sessions")?.len() > sessions.len() {
+                eprintln!(
+                    "docent: the store has a session that cannot be read. It is left out, and nothing is tidied."
+                );
+                return Ok(());
+            }
             let commented = column(
                 "SELECT record ->> '$.session' FROM comments UNION SELECT record ->> '$.step.walk' FROM comments",
             )?;
@@ -303,11 +325,14 @@ impl Store {
     }
 
     fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        query(&self.connection.lock()).map_err(|error| failure(&self.path, error))
+        query(&self.file.lock().connection).map_err(|error| failure(&self.path, error))
     }
 
     /// Any write survives our own death. A `durable` one, and all before it, survives a power cut too.
     fn write(&self, durable: bool, change: impl FnOnce(&Transaction) -> rusqlite::Result<()>) -> Result<()> {
+        if !self.is_in_place() {
+            return Err(Error::failed(format!("the store {} has been deleted or replaced", self.path.display())));
+        }
         self.read(|connection| {
             connection.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
             let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
@@ -343,9 +368,4 @@ fn from_json<T: DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlit
         rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into())
     };
     serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(damaged)
-}
-
-fn failure(path: &Path, error: impl std::fmt::Display) -> Error {
-    Error::failed(format!("the store {}: {error}", path.display()))
-        .hint("Check its disk and permissions. If it is damaged, move it aside to start afresh.")
 }

@@ -128,6 +128,12 @@ pub struct CommentRecord {
 }
 
 impl CommentRecord {
+    /// Stands in for a record that cannot be read, so that its words are not lost and the review's other comments still show.
+    pub(super) fn damaged(id: String, review: &str, record: &[u8]) -> Self {
+        let text = format!("This comment is damaged in the store. What is left:\n{}", String::from_utf8_lossy(record));
+        CommentRecord { id, review: review.into(), body: Body { text, ..Body::default() }, ..Self::default() }
+    }
+
     /// The id of its thread's first comment.
     pub fn thread(&self) -> &String {
         self.parent.as_ref().unwrap_or(&self.id)

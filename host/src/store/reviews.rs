@@ -149,11 +149,12 @@ impl ReviewRecord {
     }
 }
 
+/// A record here that cannot be read counts as absent. That can only show more as unread, and it is replaced when it is next written.
 impl Store {
     pub fn trees(&self) -> Result<Vec<TreeRecord>> {
         self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT record FROM trees ORDER BY rowid DESC")?;
-            query.query_map([], |row| from_json(row, 0))?.collect()
+            query.query_map([], |row| Ok(from_json(row, 0).ok()))?.filter_map(rusqlite::Result::transpose).collect()
         })
     }
 
@@ -162,8 +163,9 @@ impl Store {
         let mut is_current = false;
         self.write(false, |transaction| {
             let stored: Option<TreeRecord> = transaction
-                .query_row("SELECT record FROM trees WHERE id = ?", [&tree.id], |row| from_json(row, 0))
-                .optional()?;
+                .query_row("SELECT record FROM trees WHERE id = ?", [&tree.id], |row| Ok(from_json(row, 0).ok()))
+                .optional()?
+                .flatten();
             is_current = stored.as_ref() == before;
             if is_current {
                 transaction.execute("INSERT OR REPLACE INTO trees VALUES (?, ?)", [&tree.id, &to_json(tree)?])?;
@@ -185,7 +187,9 @@ impl Store {
         }
         let records: FileRecords = Arc::new(self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT path, record FROM files WHERE review = ?")?;
-            query.query_map([review], |row| Ok((row.get(0)?, Arc::new(from_json(row, 1)?))))?.collect()
+            query
+                .query_map([review], |row| Ok((row.get(0)?, Arc::new(from_json(row, 1).unwrap_or_default()))))?
+                .collect()
         })?);
         cache.reviews.insert(review.into(), records.clone());
         Ok(records)
@@ -210,7 +214,8 @@ impl Store {
     }
 
     fn find_record<T: serde::de::DeserializeOwned>(&self, sql: &str, key: &str) -> Result<Option<T>> {
-        self.read(|connection| connection.prepare_cached(sql)?.query_row([key], |row| from_json(row, 0)).optional())
+        let record = |row: &rusqlite::Row| Ok(from_json(row, 0).ok());
+        self.read(|connection| Ok(connection.prepare_cached(sql)?.query_row([key], record).optional()?.flatten()))
     }
 }
 

@@ -3,8 +3,7 @@
 
 use super::terminal::Subscription;
 use super::{Handler, Shell, window};
-use crate::{Mouse, Viewer};
-use docent_protocol::keys::NAMED_KEYS;
+use crate::{KeyPress, Mouse, Viewer};
 use std::cell::Cell;
 use std::rc::Rc;
 use wasm_bindgen::prelude::*;
@@ -134,9 +133,9 @@ impl Shell {
     }
 
     fn pressed(&self, event: &KeyboardEvent) {
-        let key = key_name(event);
+        let names = key_press(event).names();
         if matches!(event.key().as_str(), "Control" | "Meta" | "Shift" | "Alt")
-            || (key == "ctrl+c" && self.term.has_selection())
+            || (names.iter().any(|name| name == "ctrl+c") && self.term.has_selection())
         {
             return;
         }
@@ -144,7 +143,8 @@ impl Shell {
         if self.options.owned {
             self.term.hurry();
         }
-        if self.update(|viewer| if event.repeat() { viewer.held_key(&key) } else { viewer.key(&key) }) {
+        let press = if event.repeat() { Viewer::held_key } else { Viewer::key };
+        if self.update(|viewer| names.iter().any(|name| press(viewer, name))) {
             event.prevent_default();
         }
     }
@@ -209,12 +209,15 @@ impl Shell {
     }
 }
 
-fn key_name(event: &KeyboardEvent) -> String {
-    let key = event.key();
-    let name = NAMED_KEYS.iter().find(|(browser, _)| *browser == key).map_or(key.as_str(), |(_, ours)| ours);
-    // Many keyboards need AltGr or Option to type a bracket.
-    let is_typed = event.get_modifier_state("AltGraph")
-        || (event.alt_key() && !event.ctrl_key() && name.len() == 1 && !name.starts_with(char::is_alphanumeric));
-    let (control, alt) = ((event.ctrl_key() || event.meta_key()) && !is_typed, event.alt_key() && !is_typed);
-    format!("{}{}{name}", if control { "ctrl+" } else { "" }, if alt { "alt+" } else { "" })
+fn key_press(event: &KeyboardEvent) -> KeyPress {
+    KeyPress {
+        key: event.key(),
+        code: event.code(),
+        is_letter_key: char::from_u32(event.key_code()).is_some_and(|letter| letter.is_ascii_uppercase()),
+        shift: event.shift_key(),
+        caps_lock: event.get_modifier_state("CapsLock"),
+        control: event.ctrl_key() || event.meta_key(),
+        alt: event.alt_key(),
+        alt_graph: event.get_modifier_state("AltGraph"),
+    }
 }

@@ -13,8 +13,8 @@ pub use search::Search;
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
 use crate::git::{Cache, Git, Remote, RemoteUrl, Repo, Tip};
-use crate::home::Home;
-use crate::store::Subject;
+use crate::home::{Home, is_on_network};
+use crate::store::{Subject, choose_journal};
 use docent_protocol::Occurrence;
 use rusqlite::Connection;
 use serde::Serialize;
@@ -156,6 +156,7 @@ impl Index {
                 self.home.private_file(&self.file)?;
             }
             let mut connection = Connection::open(&self.file).context(FAULT)?;
+            choose_journal(&connection, is_on_network(&self.home.data)).context(FAULT)?;
             let indexed = tables::update(&mut connection, &source, afresh, progress)?;
             let tables::Built { branch, commit, files } = tables::built(&connection)?.unwrap_or_default();
             Ok((indexed, Status { state: "ready", branch, commit, files, error: None }))

@@ -67,7 +67,7 @@ pub fn is_current(connection: &Connection, source: &Source) -> Result<bool> {
 /// Returns how many contents it had to index.
 pub fn update(connection: &mut Connection, source: &Source, afresh: bool, progress: &dyn Fn(String)) -> Result<usize> {
     // Deleted text is overwritten, since a file may have left the index for being a secret.
-    let settings = "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON";
+    let settings = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON";
     connection.execute_batch(settings).context(FAULT)?;
     let change = connection.transaction_with_behavior(TransactionBehavior::Immediate).context(FAULT)?;
     change.execute_batch(TABLES).context(FAULT)?;
