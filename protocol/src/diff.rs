@@ -154,6 +154,8 @@ pub struct FileDiff {
     pub changes: Vec<Change>,
     pub moved: Vec<Moved>,
     pub remarks: Vec<Remark>,
+    /// The text that a patch has between this file and the next, such as the next commit's message.
+    pub trail: String,
     /// Unset if the file cannot be read.
     pub content: Option<ContentId>,
     /// A step's code is sent before git has compared it.

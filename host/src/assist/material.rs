@@ -5,7 +5,7 @@ use crate::api::scene::text_with;
 use crate::change::{Changeset, File, Origin, is_generated};
 use crate::error::{Error, Result};
 use crate::git::{Attributes, Git};
-use crate::patch::{Parser, Patch};
+use crate::patch::{Patch, read_document};
 use crate::text::{self, Text};
 use bstr::ByteSlice;
 use docent_protocol::{Side, Span, Status, visible};
@@ -81,8 +81,8 @@ impl Material {
 
     /// A diff that a caller made. Its names may count from the root of `git`, or from `folder` in it.
     pub fn of_diff(diff: &str, git: Option<&Git>, folder: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        let (mut material, mut parser, mut is_diff) = (Material::default(), Parser::forgiving(diff.as_bytes()), false);
-        while let Some(patch) = parser.next_patch().map_err(|error| error.about("the diff"))? {
+        let mut material = Material::default();
+        let preface = read_document(diff.as_bytes(), &mut |patch| {
             let path = patch.path().to_str_lossy();
             let previous = patch.paths.old.as_ref().map(ToString::to_string).filter(|old| *old != path);
             if is_wanted(&path) {
@@ -93,9 +93,11 @@ impl Material {
                 let read = checked.and_then(|()| rows(&patch, UTF_8));
                 material.add(&path, heading(&path, previous.as_deref(), patch.status()), read.map(|rows| (rows, None)));
             }
-            is_diff = true;
+        });
+        match preface.map_err(|error| error.about("the diff"))? {
+            Some(_) => Ok(material),
+            None => Err(Error::invalid("no unified diff was found in the request")),
         }
-        if is_diff { Ok(material) } else { Err(Error::invalid("no unified diff was found in the request")) }
     }
 
     fn add(&mut self, path: &str, heading: String, read: Result<(Vec<Row>, Source)>) {
@@ -163,7 +165,11 @@ fn check_names(patch: &Patch, previous: Option<&str>, git: Option<&Git>, folder:
     for path in paths.chain(previous.map(str::as_bytes)) {
         secrets::in_path(&[folder.as_bytes(), path].concat(), git)?.map_or(Ok(()), keep_back)?;
     }
-    if patch.binary { keep_back("it is binary") } else { Ok(()) }
+    match (patch.binary, patch.lacks_lines) {
+        (true, _) => keep_back("it is binary"),
+        (false, true) => keep_back("the patch has none of its lines"),
+        (false, false) => Ok(()),
+    }
 }
 
 /// It takes the whole file, since a key's middle lines can change with its first line outside the hunk.

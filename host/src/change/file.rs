@@ -358,7 +358,9 @@ impl File {
 
     /// A side as its patch gives it.
     pub(super) fn patched_bytes(&self, side: Side) -> Result<Option<Vec<u8>>> {
-        let Some(patch) = self.patch()?.filter(|patch| !patch.binary && patch.paths[side].is_some()) else {
+        let Some(patch) =
+            self.patch()?.filter(|patch| !patch.binary && !patch.lacks_lines && patch.paths[side].is_some())
+        else {
             return Ok(None);
         };
         match (&self.origin, side) {

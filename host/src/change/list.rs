@@ -6,7 +6,7 @@ use super::{Changeset, Content, File, NewSide, Origin, Pair, Purpose, Replaced, 
 use crate::anchor::Trail;
 use crate::error::{Error, Result};
 use crate::git::{Comparison, Entry, Git, Query, Repo};
-use crate::patch::{Parser, SUBMODULE};
+use crate::patch::{SUBMODULE, read_document};
 use crate::store::{Baseline, Store};
 use bstr::ByteSlice;
 use docent_protocol::{FileId, Lines, Side, Span, Status, Step};
@@ -187,24 +187,17 @@ impl<'a> Listing<'a> {
 
     /// Returns what stands before the first file.
     fn patch(&mut self, hash: &str, bytes: &[u8]) -> Result<String> {
-        // Without a byte order mark, each file is decoded on its own.
-        let decoded = Encoding::for_bom(bytes).map(|(encoding, _)| encoding.decode(bytes).0);
-        let bytes = decoded.as_deref().map_or(bytes, str::as_bytes);
-        if bytes.contains_str("\r@@ -") && !bytes.contains_str("\n@@ -") {
-            return Err(Error::invalid("the patch's lines end in a bare CR").hint("Save it with LF or CRLF."));
-        }
-        let (mut parser, mut preface, mut shelf) =
-            (Parser::forgiving(bytes), None, Shelf::new(self.lister.sources.store.folder()));
-        while let Some(mut patch) = parser.next_patch().map_err(|error| error.about("the patch"))? {
-            preface.get_or_insert_with(|| std::mem::take(&mut patch.lead));
+        let mut shelf = Shelf::new(self.lister.sources.store.folder());
+        let preface = read_document(bytes, &mut |patch| {
             let previous_path =
                 patch.paths.old.as_ref().filter(|old| old.as_slice() != patch.path()).map(ToString::to_string);
             self.add((patch.path().to_str_lossy().into(), previous_path), Origin::Patch, hash, &[])
                 .set_patch(Some(patch), &mut shelf);
-        }
+        });
+        let preface = preface.map_err(|error| error.about("the patch"))?;
         match preface {
-            None if !bytes.trim().is_empty() => {
-                Err(Error::invalid("no unified diff was found in the input")
+            None if !bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim().is_empty() => {
+                Err(Error::invalid("no unified, context or normal diff was found in the input")
                     .hint("Make one with `git diff` or `diff -u`."))
             }
             _ => Ok(preface.unwrap_or_default()),

@@ -167,7 +167,7 @@ pub enum Opening {
         #[command(flatten)]
         flags: OpenFlags,
     },
-    /// Review a unified diff
+    /// Review a patch from git, diff, Mercurial or Subversion
     Patch {
         /// The patch; - is stdin
         #[arg(default_value = "-")]
@@ -177,8 +177,10 @@ pub enum Opening {
     },
     /// Be git's pager: `git config pager.diff 'docent pager'`
     ///
-    /// What is not a diff passes through, to DOCENT_PAGER or less if the output is a terminal.
+    /// What it cannot read as a diff passes through, to DOCENT_PAGER or less if the output is a terminal.
     Pager {
+        /// What to page, in place of stdin
+        file: Option<PathBuf>,
         #[command(flatten)]
         flags: OpenFlags,
     },
@@ -332,7 +334,7 @@ impl Opening {
             | Opening::Stash(StashCommand::Show { flags, .. })
             | Opening::Pr { flags, .. }
             | Opening::Patch { flags, .. }
-            | Opening::Pager { flags }
+            | Opening::Pager { flags, .. }
             | Opening::Difftool { flags, .. }
             | Opening::Walk { flags, .. } => flags,
         }

@@ -1,8 +1,9 @@
 //! The opening commands: open a session, get it before the person, and wait for them.
 
 use super::args::{Cli, Command, OpenFlags, Opening};
+use super::pager::{self, Paged};
 use super::resolve::Resolver;
-use super::{pager, print, say};
+use super::{print, say};
 use crate::api::shapes::merge;
 use crate::api::{Open, Request, Selector, Wait, wait_limit};
 use crate::client::Client;
@@ -25,14 +26,24 @@ pub(super) fn run(home: &Home, cli: Cli, cwd: &Path) -> Result<ExitCode> {
     let json = cli.json;
     let (opening, flags, paths) = parts(cli)?;
     wait_limit(flags.timeout)?;
-    let mut resolver = Resolver::new(home, cwd, true);
-    if let Some(Opening::Pager { .. }) = opening {
-        let Some(start) = pager::take_if_diff()? else { return Ok(ExitCode::SUCCESS) };
-        resolver.read_already = start;
-    }
-    Config::load(home)?;
-    let open = resolver.resolve(opening, &flags, paths)?;
-    let opened = present(&Client::connect_or_start(home)?, Request::Open(open), cwd, flags.no_open)?;
+    let show = |resolver: Resolver, opening: Option<Opening>| {
+        Config::load(home)?;
+        let open = resolver.resolve(opening, &flags, paths)?;
+        present(&Client::connect_or_start(home)?, Request::Open(open), cwd, flags.no_open)
+    };
+    let resolver = Resolver::new(home, cwd, true);
+    let opened = if let Some(Opening::Pager { file, .. }) = &opening {
+        let mut paged = Paged::open(file.as_deref())?;
+        let is_diff = !pager::is_captured(&flags, json) && paged.read_if_diff()?;
+        let shown = is_diff.then(|| show(resolver.with_paged(&paged.bytes), opening)).transpose();
+        let Ok(Some(opened)) = shown.inspect_err(|error| super::report(error, false)) else {
+            paged.pass_on();
+            return Ok(ExitCode::SUCCESS);
+        };
+        opened
+    } else {
+        show(resolver, opening)?
+    };
     let (id, url) = (opened["sessionId"].as_str().unwrap_or_default(), opened["url"].as_str().unwrap_or_default());
     opened["warnings"]
         .as_array()

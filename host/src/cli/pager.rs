@@ -1,41 +1,72 @@
-//! As git's pager, tells a diff from everything else that git pages.
+//! `docent pager`: opens what git pages if that is a diff, and passes anything else on whole.
 
+use super::args::OpenFlags;
 use crate::error::{Context, Result};
-use crate::patch::Parser;
+use crate::patch::{MAX_PATCH_BYTES, read_document};
 use std::io::{self, IsTerminal, Read};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// A diff starts within this much, even after a long commit message.
 const SNIFFED_BYTES: u64 = 256 << 10;
 
-/// Returns the start of stdin if it is a diff. Otherwise passes all of it through.
-pub fn take_if_diff() -> Result<Option<Vec<u8>>> {
-    let mut start = Vec::new();
-    io::stdin().lock().take(SNIFFED_BYTES).read_to_end(&mut start).context("stdin")?;
-    let mut parser = Parser::forgiving(start.as_slice());
-    let is_diff = match parser.next_patch() {
-        Ok(patch) => patch.is_some(),
-        // The first file's patch may go on past what was read. A word diff fails sooner.
-        Err(_) => start.len() as u64 == SNIFFED_BYTES && parser.is_near_end(),
-    };
-    if is_diff {
-        return Ok(Some(start));
+/// What git gave its pager.
+pub struct Paged {
+    /// All that has been read so far.
+    pub bytes: Vec<u8>,
+    rest: Box<dyn Read>,
+}
+
+impl Paged {
+    /// `git am -i` names a file. Every other command writes to stdin.
+    pub fn open(file: Option<&Path>) -> Result<Self> {
+        let rest: Box<dyn Read> = match file.filter(|file| *file != Path::new("-")) {
+            Some(file) => Box::new(std::fs::File::open(file).context(file.display())?),
+            None => Box::new(io::stdin().lock()),
+        };
+        Ok(Paged { bytes: Vec::new(), rest })
     }
-    let mut all = start.as_slice().chain(io::stdin().lock());
-    let words = std::env::var("DOCENT_PAGER")
-        .ok()
-        .and_then(|line| shlex::split(&line))
-        .filter(|words| !words.is_empty())
-        .unwrap_or(vec!["less".into(), "-FRX".into()]);
-    let pager = (io::stdout().is_terminal() && !start.is_empty())
-        .then(|| Command::new(&words[0]).args(&words[1..]).stdin(Stdio::piped()).spawn().ok());
-    // Whoever is reading may stop at any point, and that is no error.
-    match pager.flatten() {
-        Some(mut pager) => {
-            let _ = pager.stdin.take().map(|mut input| io::copy(&mut all, &mut input));
-            let _ = pager.wait();
+
+    /// Reads all of it if it may be a diff, and otherwise little enough that `git log` pages at once.
+    pub fn read_if_diff(&mut self) -> Result<bool> {
+        let is_whole = self.read_up_to(SNIFFED_BYTES)?;
+        let may_be_diff = match read_document(&self.bytes, &mut drop) {
+            Ok(preface) => preface.is_some(),
+            // It may merely have been cut inside a hunk.
+            Err(_) => !is_whole,
+        };
+        Ok(may_be_diff && self.read_up_to(MAX_PATCH_BYTES + 1)?)
+    }
+
+    pub fn pass_on(self) {
+        let words = std::env::var("DOCENT_PAGER").ok().and_then(|line| shlex::split(&line));
+        let words = words.filter(|words| !words.is_empty()).unwrap_or(vec!["less".into(), "-FRX".into()]);
+        let needs_pager = io::stdout().is_terminal() && !is_dumb_terminal() && !self.bytes.is_empty();
+        let pager = needs_pager.then(|| Command::new(&words[0]).args(&words[1..]).stdin(Stdio::piped()).spawn().ok());
+        let mut all = self.bytes.as_slice().chain(self.rest);
+        // Whoever is reading may stop at any point, and that is no error.
+        match pager.flatten() {
+            Some(mut pager) => {
+                let _ = pager.stdin.take().map(|mut input| io::copy(&mut all, &mut input));
+                let _ = pager.wait();
+            }
+            None => drop(io::copy(&mut all, &mut io::stdout().lock())),
         }
-        None => drop(io::copy(&mut all, &mut io::stdout().lock())),
     }
-    Ok(None)
+
+    /// Returns whether it ended short of the limit.
+    fn read_up_to(&mut self, limit: u64) -> Result<bool> {
+        let room = limit - self.bytes.len() as u64;
+        self.rest.by_ref().take(room).read_to_end(&mut self.bytes).context("the pager's input")?;
+        Ok((self.bytes.len() as u64) < limit)
+    }
+}
+
+/// Whether a program such as lazygit runs the pager to show its output itself. One that gives docent's options knows better.
+pub fn is_captured(flags: &OpenFlags, json: bool) -> bool {
+    is_dumb_terminal() && !(json || flags.no_wait || flags.no_open || flags.timeout.is_some())
+}
+
+fn is_dumb_terminal() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
 }

@@ -26,13 +26,17 @@ pub struct Resolver<'a> {
     cwd: &'a Path,
     /// Unset once it has been read, and over MCP.
     has_stdin: bool,
-    /// What the pager took from stdin in order to tell that it is a diff.
-    pub read_already: Vec<u8>,
+    /// What the pager has read.
+    paged: Option<&'a [u8]>,
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(home: &'a Home, cwd: &'a Path, has_stdin: bool) -> Self {
-        Resolver { home, cwd, has_stdin, read_already: Vec::new() }
+        Resolver { home, cwd, has_stdin, paged: None }
+    }
+
+    pub fn with_paged(self, paged: &'a [u8]) -> Self {
+        Resolver { paged: Some(paged), ..self }
     }
 
     pub fn resolve(mut self, opening: Option<Opening>, flags: &OpenFlags, paths: Vec<String>) -> Result<Open> {
@@ -115,7 +119,7 @@ impl<'a> Resolver<'a> {
             }
             Some(Opening::Pr { request, .. }) => super::assist::pull_request(self.home, self.cwd, &request)?,
             Some(Opening::Patch { file, .. }) => self.patch(&file)?,
-            Some(Opening::Pager { .. }) => self.patch("-".as_ref())?,
+            Some(Opening::Pager { file, .. }) => self.patch(&file.unwrap_or("-".into()))?,
             Some(Opening::Difftool { left, right, name, .. }) => {
                 // Git deletes its temporary files as soon as we return.
                 let keep = |path: PathBuf| {
@@ -181,8 +185,11 @@ impl<'a> Resolver<'a> {
     }
 
     fn patch(&mut self, file: &Path) -> Result<(String, Input)> {
-        let bytes = self.read(file, MAX_PATCH_BYTES, "a patch")?;
-        Ok((format!("patch from {}", name_of(file)), Input::Patch(self.upload(&bytes)?)))
+        let hash = match self.paged {
+            Some(bytes) => self.upload(bytes)?,
+            None => self.read(file, MAX_PATCH_BYTES, "a patch").and_then(|bytes| self.upload(&bytes))?,
+        };
+        Ok((format!("patch from {}", name_of(file)), Input::Patch(hash)))
     }
 
     /// Two folders of a repository are paths to diff, and a revision wins over a file of its name.
@@ -261,7 +268,7 @@ impl<'a> Resolver<'a> {
         } else {
             let path = self.cwd.join(file);
             match path.metadata().map_err(unreadable)? {
-                found if !found.is_file() => {
+                found if !found.is_file() && !is_substituted(file) => {
                     return Err(Error::invalid("is not a regular file")
                         .about(name_of(file))
                         .hint("To read from a pipe, give `-`."));
@@ -270,10 +277,16 @@ impl<'a> Resolver<'a> {
                 _ => Box::new(std::fs::File::open(path).map_err(unreadable)?),
             }
         };
-        let mut bytes = std::mem::take(&mut self.read_already);
+        let mut bytes = Vec::new();
         input.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
     }
+}
+
+/// Whether it is a pipe that the shell has opened for us, as for `<(command)`. Any other could block for ever.
+fn is_substituted(file: &Path) -> bool {
+    let number = file.strip_prefix("/dev/fd").or(file.strip_prefix("/proc/self/fd")).ok();
+    number.and_then(|number| number.to_str()?.parse::<u32>().ok()).is_some_and(|number| number > 2)
 }
 
 fn name_of(file: &Path) -> String {

@@ -2,7 +2,7 @@
 
 use super::{Git, output, run, spawn, stream};
 use crate::error::{Error, Result};
-use crate::patch::{Parser, Patch};
+use crate::patch::{GitPatches, Patch};
 use crate::version::Version;
 use bstr::{BString, ByteSlice};
 use docent_protocol::{Side, Status};
@@ -218,7 +218,7 @@ impl Comparison {
 fn read_patches(command: &mut Command, mut take: impl FnMut(Patch)) -> Result<()> {
     // Git can die inside a patch, so the last one counts only once it has ended well.
     let last = stream(spawn(command)?, |reader| {
-        let mut parser = Parser::exact(reader);
+        let mut parser = GitPatches::new(reader)?;
         while let Some(patch) = parser.next_patch()? {
             if parser.is_at_end() {
                 return Ok(Some(patch));

@@ -1,13 +1,23 @@
 //! One file's differences, whether git printed them, the user gave them, or we worked them out.
 
+mod classic;
+mod combined;
 mod compute;
+mod document;
+mod git;
+mod lines;
+mod margin;
+mod message;
 mod names;
-mod parse;
+mod stated;
 #[cfg(test)]
 mod tests;
+mod unified;
 
 pub use compute::{CONTEXT_LINES, changes_between, hunks_around, line_changes};
-pub use parse::{Parser, without_colours};
+pub use document::read_document;
+pub use git::GitPatches;
+pub use lines::without_colours;
 
 use crate::error::{Error, ErrorKind, Result};
 use bstr::{BString, ByteSlice};
@@ -28,13 +38,17 @@ pub struct Patch {
     pub modes: Sides<Option<u32>>,
     pub old_id: Option<String>,
     pub new_id: Option<String>,
-    /// `Renamed` or `Copied`.
+    /// `Renamed`, `Copied` or `Conflicted`.
     pub relation: Option<Status>,
     pub binary: bool,
     pub hunks: Vec<Hunk>,
     pub changes: Vec<Change>,
-    /// Whatever stood before it: a commit's message, or mail headers.
-    pub lead: String,
+    /// It says that the file has changed, and gives none of its lines.
+    pub lacks_lines: bool,
+    /// What it says about the file in words.
+    pub notes: Vec<String>,
+    /// The text between it and the next file, such as the next commit's message.
+    pub trail: String,
     /// The patch as text, without colours or added CRs. Empty if it was worked out from two texts.
     pub raw: Vec<u8>,
     /// Where each hunk is in `raw`, from its `@@` line on.
@@ -143,6 +157,35 @@ impl Patch {
             next = number + 1;
         }
         Ok(bytes)
+    }
+
+    fn set_paths(&mut self, names: Sides<BString>) {
+        let exists = Sides::each(|side| names[side] != "/dev/null");
+        let names = names::strip_prefixes(names);
+        self.paths = Sides::each(|side| exists[side].then(|| names[side].clone()));
+    }
+
+    /// Takes in more about the same file. One of the two has no lines.
+    fn absorb(&mut self, mut other: Patch) {
+        let notes = [std::mem::take(&mut self.notes), std::mem::take(&mut other.notes)].concat();
+        if !other.lacks_lines {
+            std::mem::swap(self, &mut other);
+        }
+        self.notes = notes;
+        self.binary |= other.binary;
+        self.relation = self.relation.or(other.relation);
+        self.raw.append(&mut other.raw);
+        if let Some(side) = Side::BOTH.into_iter().find(|side| other.paths[*side].is_none() && self.hunks.is_empty()) {
+            self.paths[side.other()] = other.paths[side.other()].take();
+            self.paths[side] = None;
+        }
+    }
+
+    fn shrink(&mut self) {
+        self.raw.shrink_to_fit();
+        self.hunks.shrink_to_fit();
+        self.changes.shrink_to_fit();
+        self.bodies.shrink_to_fit();
     }
 }
 

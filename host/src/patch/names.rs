@@ -3,6 +3,9 @@
 use bstr::{BString, ByteSlice};
 use docent_protocol::Sides;
 
+/// A line of prose can have any number of spaces, and trying each takes as long as the line.
+const MAX_SPLITS: usize = 64;
+
 /// The name on a `---`, `+++` or `rename` line.
 pub fn name(field: &[u8]) -> BString {
     if let Some((name, _)) = quoted(field) {
@@ -36,6 +39,37 @@ pub fn pair(rest: &[u8]) -> Sides<BString> {
         .or_else(|| splits().find(|names| names.new.starts_with(b"b/") || names.new.starts_with(b"\"")))
         .or_else(|| splits().next());
     Sides::each(|side| names.map_or(rest.into(), |names| name(names[side])))
+}
+
+/// The two names on the line by which `diff -r` introduces a file: its options, and then one name in two folders.
+pub fn of_command(line: &[u8]) -> Option<Sides<BString>> {
+    let words = line.strip_prefix(b"diff")?;
+    let is_twin = |names: &Sides<BString>| names.old != names.new && file_name(&names.old) == file_name(&names.new);
+    let mut splits = words.rfind_iter(" ").take(MAX_SPLITS).filter_map(|at| split_pair(&words[at + 1..], " "));
+    splits.find(|names| is_twin(names) && names.old.contains(&b'/') && names.new.contains(&b'/'))
+}
+
+/// Two names with `between` them. Either may hold that too, so a split that gives one file's name twice wins.
+pub fn split_pair(both: &[u8], between: &str) -> Option<Sides<BString>> {
+    let splits = || {
+        let places = both.find_iter(between).take(MAX_SPLITS);
+        places.map(|at| Sides { old: name(&both[..at]), new: name(&both[at + between.len()..]) })
+    };
+    splits().find(|names| file_name(&names.old) == file_name(&names.new)).or_else(|| splits().next())
+}
+
+/// Whether what follows a name says that there is no such file: Subversion's words, or the date that `diff -N` gives.
+pub fn is_absent(field: &[u8]) -> bool {
+    let remark = field.split_once_str("\t").map_or(field, |(_, remark)| remark);
+    let is_epoch = ["1970-01-01 ", "1969-12-31 "].iter().any(|date| remark.contains_str(date))
+        || [("Jan  1 ", " 1970"), ("Dec 31 ", " 1969")]
+            .iter()
+            .any(|(day, year)| remark.contains_str(day) && remark.ends_with_str(year));
+    is_epoch || remark.ends_with(b"(nonexistent)") || remark.ends_with(b"(revision 0)")
+}
+
+fn file_name(path: &[u8]) -> &[u8] {
+    path.rsplit_str("/").next().unwrap_or(path)
 }
 
 /// Takes off `a/` and `b/`, or whichever two folders were compared.

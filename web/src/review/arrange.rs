@@ -110,6 +110,10 @@ impl Review {
             }
             Some(diff) => self.arrange_code(&mut layout, section, diff, &comments),
         }
+        // It introduces the next file, and under a filter another may follow.
+        if let Some(diff) = diff.filter(|diff| !diff.trail.is_empty() && self.filter.is_empty()) {
+            layout.push(self.prose(theme.text, &format!(" \n{}", diff.trail)));
+        }
         layout.push(self.prose(theme.text, " "));
         layout
     }

@@ -1,11 +1,15 @@
+#[cfg(unix)]
+mod differential;
+
 use super::*;
 use crate::text::Text;
 
 const GIT: &str = "diff --git a/src/a b.rs b/src/a b.rs\nindex 1111111..2222222 100644\n--- a/src/a b.rs\t\n+++ b/src/a b.rs\t\n@@ -1,4 +1,4 @@ fn main\n one\n-two\n+\ttwo\n three\n \n";
 
 fn parse(text: &str) -> Result<Vec<Patch>> {
-    let mut parser = Parser::forgiving(text.as_bytes());
-    std::iter::from_fn(|| parser.next_patch().transpose()).collect()
+    let mut patches = Vec::new();
+    read_document(text.as_bytes(), &mut |patch| patches.push(patch))?;
+    Ok(patches)
 }
 
 fn seen(text: &str) -> Vec<(String, String, String)> {
@@ -37,6 +41,8 @@ fn a_patch_reads_the_same_however_it_was_saved() {
         ),
         format!("--- src/a b.rs.orig    2026-01-01 10:00:00\n+++ src/a b.rs  2026-01-02 10:00:00\n{hunk}"),
         format!("```diff\n{GIT}```\n"),
+        GIT.replace('\n', "\n    "),
+        GIT.lines().map(|line| format!("{}\n", format!("> {line}").trim_end_matches(' '))).collect(),
     ] {
         assert_eq!(seen(&saved), clean, "{saved}");
     }
@@ -97,6 +103,56 @@ fn a_miscounted_hunk_is_refused_and_not_cut_short() {
     }
 }
 
+/// Each file's path, status and counts, with what is said of it.
+fn listed(text: &str) -> Vec<String> {
+    let line = |patch: &Patch| {
+        let (path, counts) = (patch.path().as_bstr(), patch.counts());
+        let said = [&patch.notes[..], std::slice::from_ref(&patch.trail)].concat().join("|");
+        format!("{path} {:?} +{} -{} {said}", patch.status(), counts.new, counts.old)
+            .trim_end_matches([' ', '|'])
+            .into()
+    };
+    parse(text).unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn a_change_that_is_stated_in_words_is_a_file() {
+    let hunk = "@@ -1 +1 @@\n-1\n+2\n";
+    let text = format!(
+        "Only in n/: new\ndiff -ru o/a n/a\n--- o/a\n+++ n/a\n{hunk}Files o/b and c and n/b and c differ\nOnly in o/d: e\n"
+    );
+    let expected = [
+        "new Added +0 -0 Only in n/: new",
+        "a Modified +1 -1",
+        "b and c Modified +0 -0 Files o/b and c and n/b and c differ",
+        "d/e Deleted +0 -0 Only in o/d: e",
+    ];
+    assert_eq!(listed(&text), expected);
+    let text = format!(
+        "* Unmerged path a\ndiff --git a/a b/a\n--- a/a\n+++ b/a\n{hunk}* Unmerged path b\nSubmodule c d contains modified content\nSubmodule c d 1234567..89abcde:\n  > Two\n"
+    );
+    let submodule =
+        "c d Modified +1 -1 Submodule c d contains modified content|Submodule c d 1234567..89abcde:\n  > Two";
+    assert_eq!(
+        listed(&text),
+        ["a Conflicted +1 -1 * Unmerged path a", "b Conflicted +0 -0 * Unmerged path b", submodule]
+    );
+    // In somebody's own words, the same is only text.
+    assert_eq!(
+        listed(&format!("{GIT}Note:\nOnly in production: retry\n")),
+        ["src/a b.rs Modified +1 -1 Note:\nOnly in production: retry"]
+    );
+}
+
+#[test]
+fn a_file_whose_lines_are_left_out_is_not_called_empty() {
+    let deleted =
+        |id: &str| parse(&format!("diff --git a/a b/a\ndeleted file mode 100644\nindex {id}..0000000\n")).unwrap();
+    assert_eq!((deleted("1234567")[0].lacks_lines, deleted("e69de29")[0].lacks_lines), (true, false));
+    let mixed = format!("{GIT}{}", GIT.replace('\n', "\n  "));
+    assert!(parse(&mixed).unwrap_err().message.contains("indented"));
+}
+
 #[test]
 fn any_two_texts_survive_being_written_parsed_and_applied() {
     let mut random = fastrand::Rng::with_seed(1);
@@ -122,16 +178,22 @@ fn damaged_patches_never_panic_or_hang() {
         GIT,
         "diff --cc \"x\\1\"\n--- a/x\n+++ b/x\n@@@ -1 -1 +1 @@@\n- a\n -b\n++c\n\\ No newline\nBinary files a and b differ\n",
         "diff --git a/p b/r\nold mode 100644\nnew mode 120000\nrename from p\nrename to r\nGIT binary patch\nliteral 0\n",
+        "diff -c o/x n/x\n*** o/x\n--- n/x\n***************\n*** 1,2 ****\n  a\n! b\n--- 1,3 ----\n  a\n! c\n+ d\nOnly in o: y\n",
+        "diff -r o/x n/x\n1,2c1\n< a\n< b\n---\n> c\n\\ No newline\n4a4\n> d\nSubmodule s 1234..0000:\n  < t\n* Unmerged path u\n",
+        "* 1a b\n| diff --git a/x b/x\n| --- a/x\n| +++ b/x\n| @@ -1 +1 @@\n| -a\n| +b\nIndex: x (added)\n====\nProperty changes on: x\n____\n",
         "\x1b[1m--- x 2026-01-01 10:00:00\r\n+++ /dev/null\r\n@@ -1,2 +0,0 @@\r\n-a\r\n-b\r\n@@ -9,0 +8 @@\r\n+c\r\n-- \n",
     ];
     crate::fuzz::mutations(&samples, |bytes| {
-        for mut parser in [Parser::forgiving(bytes), Parser::exact(bytes)] {
-            while let Ok(Some(patch)) = parser.next_patch() {
-                let changed = patch.lines().filter(PatchLine::is_changed).count() as u32;
-                assert_eq!(changed, patch.counts().old + patch.counts().new);
-                assert!((0..patch.hunks.len()).all(|hunk| patch.header(hunk).starts_with("@@")));
-                patch.apply(b"one\ntwo\n");
-            }
+        let mut check = |patch: Patch| {
+            let changed = patch.lines().filter(PatchLine::is_changed).count() as u32;
+            assert_eq!(changed, patch.counts().old + patch.counts().new);
+            assert!((0..patch.hunks.len()).all(|hunk| patch.header(hunk).starts_with("@@")));
+            patch.apply(b"one\ntwo\n");
+        };
+        let _ = read_document(bytes, &mut check);
+        let mut from_git = GitPatches::new(bytes).unwrap();
+        while let Ok(Some(patch)) = from_git.next_patch() {
+            check(patch);
         }
     });
 }

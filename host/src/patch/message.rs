@@ -1,0 +1,36 @@
+//! Finds where a commit's message ends, in the formats that do not indent it. A message may quote a diff.
+
+use bstr::ByteSlice;
+
+/// Whether a line begins a commit of `git format-patch`, `hg export`, `hg log` or `svn log`.
+pub(super) fn is_commit_start(line: &[u8]) -> bool {
+    let is_svn = || {
+        let number = line.strip_prefix(b"r").and_then(|rest| rest.split_once_str(" | "));
+        number.is_some_and(|(number, _)| number.iter().all(u8::is_ascii_digit))
+    };
+    (line.starts_with(b"From ") && line.ends_with(b" Mon Sep 17 00:00:00 2001"))
+        || line == b"# HG changeset patch"
+        || line.starts_with(b"changeset: ")
+        || is_svn()
+}
+
+/// How many of the lines after a commit's first are its message. That is 0 if its diff is not in its tool's own format.
+pub(super) fn length<'a>(following: impl Iterator<Item = &'a [u8]>) -> usize {
+    let (mut first_file, mut file_after_statistics) = (None, None);
+    let (mut is_after_dashes, mut has_statistics) = (false, false);
+    for (index, line) in following.take_while(|line| !is_commit_start(line)).enumerate() {
+        if ["diff --git ", "diff -r ", "Index: "].iter().any(|start| line.starts_with_str(start)) {
+            first_file = first_file.or(Some(index));
+            file_after_statistics = has_statistics.then_some(index).or(file_after_statistics);
+            is_after_dashes = false;
+            has_statistics = false;
+        } else if line == b"---" || line.starts_with(b"@@ ") {
+            is_after_dashes = line == b"---";
+            has_statistics = false;
+        } else if is_after_dashes {
+            has_statistics |=
+                line.starts_with(b" ") && (line.contains_str(" file changed") || line.contains_str(" files changed"));
+        }
+    }
+    file_after_statistics.or(first_file).unwrap_or(0)
+}
