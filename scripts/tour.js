@@ -9,7 +9,7 @@ const STEPS = [
   {
     file: 'host/src/api/walk.rs',
     from: 'pub(super) fn walk(',
-    mark: 'self.hub.start_walk(',
+    mark: 'self.start_walk(',
     title: 'This is a walk',
     note: 'An agent posts steps like this one, and here is where they arrive.\nPress n for the next step, c to comment, ? for all keys and q to finish. Your comments are then printed where you ran npm start.',
   },

@@ -1,10 +1,12 @@
 //! `docent mcp`: the same requests as the command line's, as MCP tools.
 
+use crate::api::keys::{conform, schema};
 use crate::api::{self, Request};
 use crate::assist::index::Lookup;
 use crate::cli::{self, open};
 use crate::client::Client;
 use crate::error::{Context, Error, ErrorKind, Result};
+use crate::git::Repo;
 use crate::home::Home;
 use rmcp::model::*;
 use rmcp::service::RequestContext;
@@ -89,11 +91,6 @@ pub fn serve(home: Home, cwd: PathBuf) -> Result<()> {
     result.map(drop)
 }
 
-fn schema<T: JsonSchema>() -> Value {
-    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    settings.into_generator().into_root_schema_for::<T>().to_value()
-}
-
 /// Several actions share one flat object, since many clients refuse a `oneOf` at the top.
 fn input_schema(actions: &[Action]) -> JsonObject {
     let (mut properties, mut required) = (JsonObject::new(), json!(["action"]));
@@ -148,9 +145,22 @@ impl Tools {
         if known.contains_key("timeout") {
             arguments.entry("timeout").or_insert(DEFAULT_WAIT.into());
         }
-        arguments.insert("command".into(), (*command).into());
-        match serde_json::from_value(arguments.into()).map_err(Error::invalid)? {
+        let mut request = Value::from(arguments);
+        let warnings = match *command {
+            "walk" => conform::<api::Walk>(&mut request),
+            "comment-apply" => conform::<api::CommentApply>(&mut request),
+            _ => Vec::new(),
+        };
+        request["command"] = (*command).into();
+        match serde_json::from_value(request).map_err(Error::invalid)? {
+            Request::CommentApply(apply) => Client::connect(&self.home)?.call(
+                Request::CommentApply(api::CommentApply { warnings, ..apply }),
+                &self.cwd,
+                false,
+            ),
             Request::Walk(mut walk) => {
+                walk.warnings = warnings;
+                walk.repo = Repo::of_caller(&self.cwd.join(walk.cwd.clone().unwrap_or_default()));
                 walk.cwd = Some(self.cwd.join(walk.cwd.unwrap_or_default()));
                 let client = if walk.action == "start" {
                     Client::connect_or_start(&self.home)

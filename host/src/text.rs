@@ -12,6 +12,9 @@ use xxhash_rust::xxh3;
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
 
+/// Each value of parsed JSON takes up to forty times its own text.
+const MAX_JSON_VALUES: usize = 500_000;
+
 /// Texts are cheap to load again, so only about this much stays in memory.
 const CACHE_BYTES: usize = 32 << 20;
 /// Both sides of the file in view and of its neighbour stay, whatever their size.
@@ -160,7 +163,25 @@ pub fn decode_input(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
 }
 
 pub fn parse_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let value: serde_json::Value = serde_json::from_str(&decode_input(bytes)?)
-        .map_err(|error| Error::invalid(format!("invalid JSON: {error}")))?;
+    let text = decode_input(bytes)?;
+    if count_commas(&text) >= MAX_JSON_VALUES {
+        return Err(Error::new(ErrorKind::TooLarge, "JSON may hold at most 500,000 values"));
+    }
+    let value: serde_json::Value =
+        serde_json::from_str(&text).map_err(|error| Error::invalid(format!("invalid JSON: {error}")))?;
     serde_path_to_error::deserialize(value).map_err(Error::invalid)
+}
+
+/// Those outside strings.
+fn count_commas(json: &str) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b',' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }

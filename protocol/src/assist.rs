@@ -21,6 +21,8 @@ pub enum Answer {
     Progress(String),
     /// More of the commit message.
     Text(String),
+    /// What has come of it so far was no part of it.
+    Restart,
     /// The model's work is over. `report` says how it went, what was left out, or what to configure.
     Ended { failed: bool, report: String },
     /// Definitions first.

@@ -3,6 +3,8 @@
 use crate::{ContentId, FileId, Side, Span};
 use serde::{Deserialize, Serialize};
 
+pub const UNTRACKED_HIDDEN: &str = "Untracked files are not shown, since git's status.showUntrackedFiles is off.";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Audit {
     /// The last [`crate::ToHost::LookAgain`] that it answers.
@@ -36,6 +38,8 @@ pub struct WholeChange {
     pub staged_only: Vec<String>,
     /// Edited files that git is told to overlook, and that are therefore not in it.
     pub overlooked: Vec<String>,
+    /// Untracked files are not in it. See [`UNTRACKED_HIDDEN`].
+    pub hides_untracked: bool,
     pub flags: usize,
 }
 

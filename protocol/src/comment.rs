@@ -91,6 +91,10 @@ pub struct Place {
     pub outdated: bool,
     /// Its lines are in another version of the file than the one in view.
     pub elsewhere: bool,
+    /// The commit whose file `span` counts in, unless that is the working tree's or the review's base's.
+    pub commit: Option<String>,
+    /// The commit that it was written on, if that is another.
+    pub written_on: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -29,6 +29,10 @@ pub fn render(comments: &[&Comment]) -> String {
 fn heading(out: &mut String, comment: &Comment, is_new: bool) {
     let mut facts: Vec<String> = comment.step.map(|step| format!("step {}", step + 1)).into_iter().collect();
     facts.extend(comment.span().filter(|span| span.side == crate::Side::New).map(|_| "new side".into()));
+    if let Some(place) = &comment.place {
+        facts.extend(place.commit.as_ref().map(|commit| format!("in commit {commit:.12}")));
+        facts.extend(place.written_on.as_ref().map(|commit| format!("written on commit {commit:.12}")));
+    }
     // An agent chooses the severity and the tags, so anything but one plain word is set off as code.
     let is_plain = |label: &str| label.chars().all(char::is_alphanumeric);
     facts.extend(comment.labels().map(|label| if is_plain(label) { label.into() } else { code_span(label) }));
@@ -83,6 +87,8 @@ mod tests {
             quote: "```".into(),
             outdated: true,
             elsewhere: false,
+            commit: None,
+            written_on: None,
         };
         let body = |text: &str| Body { text: text.into(), ..Body::default() };
         let first = Comment { id: "c1".into(), body: body("Why\x1b?"), place: Some(place), ..Comment::default() };

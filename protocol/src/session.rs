@@ -16,7 +16,7 @@ pub struct Build {
 
 impl Build {
     pub fn current() -> Self {
-        Build { daemon_version: 3, app_version: env!("CARGO_PKG_VERSION").into() }
+        Build { daemon_version: 2, app_version: env!("CARGO_PKG_VERSION").into() }
     }
 }
 
@@ -38,6 +38,8 @@ pub struct SessionView {
     pub came_from: Option<StepRef>,
     /// It shows only what has changed since the last round.
     pub since_round: bool,
+    /// Untracked files would be in it, but the user's git is set to hide them.
+    pub hides_untracked: bool,
     /// Why what is shown may be out of date.
     pub problem: Option<String>,
 }

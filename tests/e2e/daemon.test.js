@@ -57,7 +57,7 @@ test('a finish that waited in a window does not pass edits that were made after 
     await window.enter('R', 'Before');
     // Until the checks have come, the window cannot name the content that its finish is about.
     await window.press('q');
-    await window.sees('Enter');
+    await window.sees('Summary');
     await window.lacks('Still checking');
     await world.killDaemon();
     await window.sees('disconnected');

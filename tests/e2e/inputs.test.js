@@ -107,7 +107,7 @@ test('a patch is read as it was saved, and is kept', async (t) => {
   }
   assert.match(await world.fails(['patch'], { input: mail.replaceAll('\n', '\r') }), /bare CR/);
   assert.equal(await paths(world, ['patch'], { input: mail.replaceAll('\n', '  \n') }), 'a.txt');
-  assert.match(await world.fails(['patch'], { input: 'hello\n' }), /no unified diff/);
+  assert.match(await world.fails(['patch'], { input: 'hello\n' }), /no unified, context or normal diff/);
   assert.match(await world.fails(['patch'], { input: mail.replace('+café;\n', '+café;\n+more\n') }), /line \d+: the hunk/);
 
   const { url } = await world.open(['patch', world.write({ 'fix.patch': mail }).file('fix.patch')]);
@@ -187,7 +187,7 @@ test('a change too big to keep in memory, part staged, is the same as in git', a
   await window.cursorOn('new src/f9.js 400;');
 });
 
-test('folders outside the repository are compared, a stash names its untracked files, and the tree is in the order of the view', async (t) => {
+test('folders outside the repository are compared, a stash names its untracked files, and the tree has each folder once', async (t) => {
   const world = await World.create(t);
   const repo = world.repo({ 'src/a.txt': 'a\n', 'z.txt': 'z\n' }).write({ '../d1/x': 'one\n', '../d2/x': 'two\n', 'kept.txt': 'kept\n' });
   const { sessionId } = await world.open(['diff', '../d1', '../d2']);
@@ -195,7 +195,7 @@ test('folders outside the repository are compared, a stash names its untracked f
   repo.git('stash', '--include-untracked');
   const [, commit] = (await (await world.review(['stash', 'show'])).sees('untracked files too')).match(/docent show (\w+)/);
   repo.write({ 'src/a.txt': 'b\n', 'z.txt': 'y\n', 'src/0.txt': 'new\n' });
-  const tree = (await (await world.review()).sees('3 files', '+ new')).split('\n').slice(1, 6).map((row) => row.match(/[a-z0]\S*/)[0]);
-  assert.deepEqual(tree, ['src/', 'a.txt', 'z.txt', 'src/', '0.txt']);
+  const tree = (await (await world.review()).sees('3 files', '+ new')).split('\n').slice(1, 5).map((row) => row.match(/[a-z0]\S*/)[0]);
+  assert.deepEqual(tree, ['src/', 'a.txt', '0.txt', 'z.txt']);
   assert.equal((await world.session('review', (await world.open(['show', commit])).sessionId)).files[0].path, 'kept.txt');
 });

@@ -60,7 +60,8 @@ test('findings land at their lines, once, and only kept ones reach the agent', a
   model.script = findings(['a.js', 6, 'Keep me'], ['a.js', 7, 'Dismiss me, reworded'], ['a.js', 1, 'New'], ['a.js', 1, 'New']);
   const again = await world.run(REVIEW);
   assert.equal(again.stdout, 'a.js:1: warning: New\n');
-  assert.match(again.stderr, /part 1 of 1[^]*1 new finding, and 3 raised before/);
+  assert.match(again.stderr, /part 1 of 1[^]*1 new finding, and 2 raised before/);
+  assert.deepEqual((await world.json(REVIEW)).findings.map(({ comment, isNew }) => [comment, isNew]), [['Keep me', false], ['New', false]]);
   const { stdout } = await world.run(['comments']);
   assert.match(stdout, /Keep me/);
   assert.doesNotMatch(stdout, /Dismiss me|Undecided|New/);
@@ -149,10 +150,12 @@ for (const provider of ['openai', 'anthropic']) {
     const { world } = await changed(t);
     const model = await scriptedModel(t, world, '', { provider, timeout: 2 });
     for (const [script, cause] of [
-      [(reply) => reply.say(BROKEN).end({ cut: true }), /cut at the limit of 8000 tokens/],
+      [(reply) => reply.say(BROKEN).end({ cut: true }), /cut at the limit/],
+      [(reply) => reply.say(findings(['a.js', 5, 'Arrived'])).end({ reason: 'insufficient_system_resource' }), /cut short \(insufficient_system_resource\)/],
+      [findings(['a.js', 5, 'Arrived']).slice(0, -2), /broke off inside its list/],
       [(reply) => reply.say(BROKEN).response.end(), /broke off/],
       [(reply) => reply.say(BROKEN).response.socket.end(), /broke off/],
-      [(reply) => reply.say(BROKEN).event({ type: 'error', error: { type: 'overloaded_error', message: 'Overloaded' } }), /broke off: Overloaded/],
+      [(reply) => reply.say(BROKEN).event({ type: 'error', error: { type: 'invalid_request_error', message: 'No good' } }), /broke off: No good/],
       [(reply) => reply.say(BROKEN), /timed out/],
     ]) {
       model.script = script;

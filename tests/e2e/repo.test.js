@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { chmodSync, statSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { onPath } from '../support/browser.js';
 import { TOKEN, contents, forge } from '../support/forge.js';
@@ -41,7 +41,7 @@ test('a token is saved only once accepted, in one private file, and is in no arg
   assert.deepEqual(holders(world), []);
   assert.deepEqual(await world.json(['repo', 'authorize'], { input: `${TOKEN}\r\n`, env }), { authorized: true });
   assert.equal((await world.json(['index', 'rebuild', '--url', url], { env })).state, 'ready');
-  assert.match(world.write({}).read('arguments'), /credential approve[^]*fetch/);
+  assert.match(world.write({}).read('arguments'), /credential-store[^]*fetch/);
   assert.deepEqual(holders(world), ['home/git-credentials']);
   assert.equal(statSync(`${world.home}/git-credentials`).mode & 0o777, 0o600);
 });
@@ -54,15 +54,27 @@ test('a token for this machine passes no proxy, and an address that is redirecte
   assert.deepEqual(proxy.passwords, []);
 });
 
-test("the user's own credential helper keeps the token, or the failure is reported", async (t) => {
+test("the user's credential helper is read and never written, whatever their settings", async (t) => {
   const { world, repo, site, url } = await hosted(t);
-  const save = ['repo', 'save-token', new URL(site.url).host];
-  repo.git('config', '--global', 'credential.helper', '!true');
-  assert.match(await world.fails(save, { input: TOKEN }), /did not keep the token/);
+  const [folder, rebuild] = [world.write({}), ['index', 'rebuild', '--url', url]];
+  const login = (user, password) => `${site.url.replace('//', `//${user}:${encodeURIComponent(password)}@`)}\n`;
   repo.git('config', '--global', 'credential.helper', `store --file=${world.folder}/own`);
-  assert.deepEqual(await world.json(save, { input: TOKEN }), { saved: true });
-  assert.equal((await world.json(['index', 'rebuild', '--url', url])).files, 1);
-  assert.deepEqual(holders(world), ['own']);
+  folder.write({ own: login('me', 'for-pushing') });
+  assert.match(await world.fails(rebuild), /needs a valid token/);
+  for (const [key, value] of [['useHttpPath', 'false'], ['username', 'me'], ['useHttpPath', 'true']]) {
+    repo.git('config', '--global', `credential.${key}`, value);
+    for (const save of [['authorize', url], ['save-token', new URL(site.url).host]]) {
+      await world.json(['repo', ...save], { input: TOKEN });
+      assert.equal((await world.json(rebuild)).files, 1);
+      assert.deepEqual([folder.read('own'), holders(world)], [login('me', 'for-pushing'), ['home/git-credentials']]);
+      rmSync(`${world.home}/git-credentials`);
+    }
+  }
+  // A token in their helper serves when docent's own is refused.
+  await world.json(['repo', 'save-token', new URL(site.url).host], { input: 'expired' });
+  folder.write({ own: login('oauth2', TOKEN) });
+  assert.equal((await world.json(rebuild)).files, 1);
+  assert.deepEqual([folder.read('own'), holders(world)], [login('oauth2', TOKEN), ['own']]);
 });
 
 test('a token goes only to its own host', async (t) => {
@@ -120,4 +132,47 @@ test('a pull request is shown against its merge base, and the repository is not 
   assert.match(await world.fails(['pr', '99']), /has no pull request 99/);
   assert.match(await world.fails(['pr', 'seven']), /not a pull request/);
   assert.deepEqual(contents(repo.path), before);
+});
+
+test('a trial merge of an earlier push does not pass upstream off as the request', async (t) => {
+  const { world, theirs, site } = await hosted(t);
+  await world.json(['repo', 'authorize'], { input: TOKEN });
+  theirs.git('checkout', '-qb', 'release');
+  theirs.write({ 'release.txt': 'r\n' }).commit();
+  for (const [number, target] of [[1, 'main'], [2, 'release']]) {
+    theirs.git('checkout', '-qb', `topic${number}`, target);
+    theirs.write({ 'topic.txt': 't\n' }).commit().git('checkout', '-q', '--detach', target);
+    theirs.git('merge', '-q', '--no-ff', '--no-edit', `topic${number}`);
+    theirs.git('update-ref', `refs/pull/${number}/merge`, 'HEAD');
+    theirs.git('checkout', '-q', target);
+    theirs.write({ [`upstream${number}.txt`]: 'u\n' }).commit().git('rebase', '-q', target, `topic${number}`);
+    theirs.git('update-ref', `refs/pull/${number}/head`, 'HEAD');
+    theirs.git('checkout', '-q', 'main');
+    const { stdout, stderr } = await world.run(['--json', '--no-wait', '--no-open', 'pr', `${site.url}/theirs/pulls/${number}`]);
+    assert.match(stderr, /trial merge is of an earlier push/);
+    assert.deepEqual((await world.session('review', JSON.parse(stdout).sessionId)).files.map(({ path }) => path), ['topic.txt']);
+  }
+});
+
+test('a SHA-256 remote is fetched, and a fetch that was killed leaves nothing in the way', async (t) => {
+  const world = await World.create(t);
+  world.env.GIT_DEFAULT_HASH = 'sha256';
+  const theirs = world.repo({ 'a.txt': 'a\n' }, 'theirs.git');
+  delete world.env.GIT_DEFAULT_HASH;
+  theirs.git('checkout', '-qb', 'topic');
+  theirs.write({ 'b.txt': 'b\n' }).commit().git('update-ref', 'refs/pull/1/head', 'HEAD');
+  theirs.git('checkout', '-q', 'main');
+  assert.equal((await world.session('review', (await world.open(['pr', `${theirs.path}/pull/1`])).sessionId)).files[0].path, 'b.txt');
+  const rebuild = ['index', 'rebuild', '--url', `file://${theirs.path}`];
+  assert.equal((await world.json(rebuild)).files, 1);
+  for (const cache of readdirSync(`${world.home}/remotes`)) writeFileSync(`${world.home}/remotes/${cache}/git/shallow.lock`, '');
+  theirs.write({ 'c.txt': 'c\n' }).commit();
+  assert.equal((await world.json(rebuild)).files, 2);
+  // With no URL, a branch is the project's own.
+  const { branch, files } = await world.json(['index', 'rebuild', '--branch', 'topic']);
+  assert.deepEqual([branch, files], ['topic', 2]);
+  assert.equal((await world.json(['index', 'search', 'b', '--branch', 'topic'])).places[0].path, 'b.txt');
+  const socket = await Socket.gitReview(t, world, theirs.path);
+  assert.equal((await socket.ask('git_code_knowledge_re_index', { branch: 'topic' })).data.branch, 'topic');
+  assert.equal((await socket.ask('git_code_knowledge_re_index', { branch: 'nowhere' })).code, 404);
 });

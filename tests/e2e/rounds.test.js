@@ -143,6 +143,9 @@ test('since the last round is by content, whatever was committed, moved or rever
 const FLAGGED = {
   'src/lib.rs': ['#[test]\nfn adds() {\n    assert!(add());\n}\n', '#[allow(dead_code)]\nfn later() { todo!() }\n', 'test-removed check-suppressed stub-left'],
   'tests/b.rs': ['#[test]\nfn b() {\n    assert!(one());\n    assert!(two());\n}\n', '#[test]\n#[ignore]\nfn b() {\n    assert!(one());\n}\n', 'test-skipped assertion-removed'],
+  'tests/c.rs': ['#[test]\nfn c() {}\n', '#[test]\n#[cfg_attr(all(), ignore)]\nfn c() {}\n', 'test-skipped'],
+  'tests/d.rs': ['#[test]\nfn d() {}\n', '#[test]\n#[cfg_attr(\n    unix,\n    ignore = "slow"\n)]\nfn d() {}\n', 'test-skipped'],
+  'tests/e.rs': ['#[test]\nfn e() {}\n', '#[cfg(any())]\n#[test]\nfn e() {}\n', 'test-skipped'],
   'tests/test_a.py': ['def test_a():\n    assert a\n    assert b\n', '@pytest.mark.skip\ndef test_a():\n    assert a  # type: ignore\n', 'test-skipped assertion-removed check-suppressed'],
   'tests/test_gone.py': ['def test_x():\n    assert x\ndef test_y():\n    assert y\n', null, 'test-removed'],
   'stub.py': ['', 'def f():\n    raise NotImplementedError\n', 'stub-left'],

@@ -247,3 +247,10 @@ test('a path that is both deleted and untracked means the file on disk', async (
   await world.open();
   assert.equal((await world.session('comment', 'add', '--file', 'a.txt', '--new-line', 1, '--summary', 'Here')).line, 1);
 });
+
+test('a file with no hunks has no selected hunk in a review', async (t) => {
+  const world = await World.create(t);
+  world.repo({ 'a.bin': '\0a' }).write({ 'a.bin': '\0b' });
+  await world.open();
+  assert.deepEqual([(await world.session('review')).selectedHunk, (await world.session('context')).selectedHunk], [null, { index: 0 }]);
+});

@@ -287,3 +287,27 @@ test('the theme follows the system', async (t) => {
   await until(async () => (await window.cell('}')).paper > 0xe00000);
   assert.ok(dark < 0x300000);
 });
+
+test('a key in another case is taken as meant, any other is warned of, and highlights have a limit', async (t) => {
+  const world = await World.create(t);
+  const repo = world.repo({ 'a.txt': 'a\n' }).write({ 'a.txt': numbered('a', 30) });
+  const steps = [{ File: repo.file('a.txt'), Start: 3, endLine: 5 }];
+  const { stdout, stderr } = await world.run(['--json', '--no-wait', '--no-open', 'walk', '-'], { input: JSON.stringify({ Steps: steps }) });
+  assert.match(stderr, /warning: steps\[0\]\.endLine is not a known key/);
+  assert.deepEqual([JSON.parse(stdout).warnings.length, (await world.session('context')).step.start], [1, 3]);
+  assert.match((await world.walk({ Action: 'start', steps })).warnings[0], /endLine/);
+  assert.equal((await world.walk({ action: 'next' })).warnings, undefined);
+
+  const notes = { Files: [{ Path: 'a.txt', annotations: [{ Summary: 'My note', new_range: [2, 2], why: 'x' }] }] };
+  const { sessionId, warnings } = await world.open(['--agent-context', '-'], { input: JSON.stringify(notes) });
+  assert.match(warnings[0], /--agent-context: files\[0\]\.annotations\[0\]\.why is not/);
+  const comments = [{ file: 'a.txt', NewLine: 4, summary: 'Rich', markup: '<h2>Why</h2><text>a &lt; b, <b>always</b>.</text>', tone: 'x' }];
+  assert.match((await world.json(['session', 'comment', 'apply', sessionId, '--stdin'], { input: JSON.stringify({ comments }) })).result.warnings[0], /tone/);
+  const listed = await world.session('comment', 'list', sessionId, '--type', 'all');
+  assert.deepEqual(listed.map(({ body, newRange }) => [body, newRange[0]]), [['My note', 2], ['Rich\n\nWhy a < b, always.', 4]]);
+
+  for (const [highlight, limit] of [[Array(60_000).fill(1), /50,000 lines/], ['1,'.repeat(7e6), /50,000 lines/], [Array(7e6).fill(1), /500,000 values/]]) {
+    const { status, error } = await world.walk({ action: 'start', steps: [{ file: repo.file('a.txt'), highlight }] });
+    assert.deepEqual([status, limit.test(error)], [413, true], error);
+  }
+});

@@ -45,13 +45,16 @@ class Reply {
     return this;
   }
 
-  end({ cut = false } = {}) {
+  /** `promptTokens` is what the server says that it read. */
+  end({ cut = false, reason, promptTokens } = {}) {
     if (this.isAnthropic) {
       this.event({ type: 'content_block_stop', index: 0 });
-      this.event({ type: 'message_delta', delta: { stop_reason: cut ? 'max_tokens' : 'end_turn' }, usage: { output_tokens: 1 } });
+      this.event({ type: 'message_delta', delta: { stop_reason: reason ?? (cut ? 'max_tokens' : 'end_turn') }, usage: { output_tokens: 1 } });
       this.event({ type: 'message_stop' }).response.end();
     } else {
-      this.event({ choices: [{ index: 0, delta: {}, finish_reason: cut ? 'length' : 'stop' }] }).response.end('data: [DONE]\n\n');
+      this.event({ choices: [{ index: 0, delta: {}, finish_reason: reason ?? (cut ? 'length' : 'stop') }] });
+      if (promptTokens) this.event({ choices: [], usage: { prompt_tokens: promptTokens, completion_tokens: 1 } });
+      this.response.end('data: [DONE]\n\n');
     }
   }
 

@@ -5,7 +5,7 @@ use super::shapes::{WithFiles, compact};
 use crate::error::{Error, Result};
 use crate::ledger::check::{Reason, Report, Unapproved};
 use crate::review::Session;
-use docent_protocol::{Flag, Lines, Region, Side, visible, visible_lines};
+use docent_protocol::{Flag, Lines, Region, Side, UNTRACKED_HIDDEN, visible, visible_lines};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -44,8 +44,11 @@ pub fn check(report: &Report) -> Reply {
     for path in &report.overlooked {
         text += &format!("{}\n", visible(path));
     }
+    if report.hides_untracked {
+        text += &format!("{UNTRACKED_HIDDEN}\n");
+    }
     let overlooked = Some(&report.overlooked).filter(|paths| !paths.is_empty());
-    let counts = json!({ "changedLines": report.changed_lines, "approvedLines": report.approved_lines, "overlooked": overlooked });
+    let counts = json!({ "changedLines": report.changed_lines, "approvedLines": report.approved_lines, "overlooked": overlooked, "untrackedHidden": report.hides_untracked.then_some(true) });
     Reply::of(&WithFiles { rest: compact(counts), files: report.files.iter().map(unapproved_shape).collect() })
         .with_text(text)
 }

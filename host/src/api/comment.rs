@@ -2,7 +2,9 @@
 
 use super::scene::{Scene, hunk_line, text_with};
 use super::shapes::{self, compact, merge};
-use super::{CommentClear, CommentList, CommentResolve, CommentRm, CommentType, NewComment, Reply, steer, words};
+use super::{
+    CommentApply, CommentClear, CommentList, CommentResolve, CommentRm, CommentType, NewComment, Reply, steer, words,
+};
 use crate::change::File;
 use crate::error::{Error, Result};
 use crate::review::Draft;
@@ -15,19 +17,25 @@ pub(super) fn add(scene: &Scene, comment: NewComment, focus: bool) -> Result<Rep
     Ok(Reply::result(store(scene, vec![draft(scene, comment)?], focus)?.remove(0)))
 }
 
-pub(super) fn apply(scene: &Scene, comments: Vec<NewComment>, focus: bool) -> Result<Reply> {
+pub(super) fn apply(scene: &Scene, CommentApply { comments, focus, warnings, .. }: CommentApply) -> Result<Reply> {
     if comments.is_empty() {
         return Err(Error::invalid("`comments` is empty"));
     }
     let drafts = (1..)
         .zip(comments)
         .map(|(nth, comment)| draft(scene, comment).map_err(|error| error.about(format!("comment {nth}"))));
-    Ok(Reply::result(json!({ "applied": store(scene, drafts.collect::<Result<_>>()?, focus)? })))
+    let applied = store(scene, drafts.collect::<Result<_>>()?, focus)?;
+    Ok(Reply::result(compact(json!({ "applied": applied, "warnings": shapes::unless_empty(warnings) }))))
 }
 
 fn draft(scene: &Scene, comment: NewComment) -> Result<Draft> {
-    let body =
-        Body { text: comment.summary, rationale: comment.rationale, severity: comment.severity, ..Body::default() };
+    let reasons: Vec<_> = comment.rationale.into_iter().chain(comment.markup.as_deref().map(without_tags)).collect();
+    let body = Body {
+        text: comment.summary,
+        rationale: Some(reasons.join("\n\n")),
+        severity: comment.severity,
+        ..Body::default()
+    };
     let draft = Draft::new(&scene.session, Source::Agent, comment.author, body)?;
     let lines: Vec<_> = comment.line.given().collect();
     let (file, (side, first)) = match (&comment.reply_to, &comment.file_path, comment.hunk, &lines[..]) {
@@ -45,6 +53,24 @@ fn draft(scene: &Scene, comment: NewComment) -> Result<Draft> {
         return Err(Error::invalid(format!("the end line, {last}, is before line {first}")));
     }
     anchored(scene, draft, file, Some(Span { side, lines: Lines { first, last } }))
+}
+
+fn without_tags(markup: &str) -> String {
+    let mut parts = markup.split('<');
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part
+            .split_once('>')
+            .filter(|_| part.starts_with(|first: char| first == '/' || first.is_ascii_alphabetic()))
+        {
+            Some((_, after)) if text.ends_with(char::is_whitespace) || after.starts_with([' ', '.', ',', '\n']) => {
+                text += after
+            }
+            Some((_, after)) => text += &format!(" {after}"),
+            None => text += &format!("<{part}"),
+        }
+    }
+    text.trim().replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 }
 
 /// Puts a draft on some lines of a file, or on the whole of it.

@@ -3,6 +3,8 @@
 
 pub mod audit;
 mod comment;
+pub mod keys;
+mod notes;
 mod open;
 mod request;
 pub mod scene;
@@ -13,6 +15,7 @@ mod steer;
 mod walk;
 mod words;
 
+pub use notes::{AgentContext, Annotation};
 pub use request::*;
 
 use crate::error::{Error, Result};
@@ -67,7 +70,7 @@ impl Api {
             Request::HighlightAdd(add) => steer::add_highlight(&scene(&add.session)?, &add)?,
             Request::HighlightClear(clear) => steer::clear_highlights(&scene(&clear.session)?, &clear)?,
             Request::CommentAdd(add) => comment::add(&scene(&add.session)?, add.comment, add.focus)?,
-            Request::CommentApply(apply) => comment::apply(&scene(&apply.session)?, apply.comments, apply.focus)?,
+            Request::CommentApply(apply) => comment::apply(&scene(&apply.session)?, apply)?,
             Request::CommentList(list) => comment::list(&Scene::lenient(select(&list.session)?, cwd), &list)?,
             Request::CommentRm(rm) => comment::remove(&scene(&rm.session)?, &rm)?,
             Request::CommentClear(clear) => comment::clear(&scene(&clear.session)?, &clear)?,

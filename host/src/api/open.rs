@@ -5,7 +5,7 @@ use super::shapes::{self, compact};
 use super::{AgentContext, Annotation, Api, Open, Reload, Reply, comment, select};
 use crate::change::File;
 use crate::error::{Error, Result};
-use crate::review::{Draft, Session, WalkBase, WalkRequest};
+use crate::review::{Draft, Session};
 use crate::store::Subject;
 use docent_protocol::{Body, Lines, Side, Source, Span};
 use serde_json::json;
@@ -40,17 +40,13 @@ impl Api {
             "selectedFilePath": selected.map(|(file, _)| &file.path),
             "selectedHunkIndex": selected.map_or(0, |(_, hunk)| hunk),
             "windows": scene.session.windows(),
-            "warnings": Some(warnings).filter(|warnings| !warnings.is_empty()),
+            "warnings": shapes::unless_empty(warnings),
         }))))
     }
 
     fn load(&self, open: Open, into: Option<&Arc<Session>>) -> Result<(Arc<Session>, Vec<String>)> {
-        let (session, notes) = match open {
-            Open::Walk { steps, cwd, base, notes } => {
-                let request =
-                    WalkRequest { steps: &steps, cwd: Some(&cwd), base: WalkBase::parse(base, WalkBase::Review) };
-                (self.hub.start_walk(request, true, into)?, notes)
-            }
+        let (session, notes, mut warnings) = match open {
+            Open::Walk { mut walk, notes } => (self.start_walk(&mut walk, true, into)?, notes, walk.warnings),
             Open::Change { subject, notes } => {
                 let subject = notes.iter().fold(*subject, with_notes);
                 let session = match into {
@@ -58,12 +54,13 @@ impl Api {
                     None => self.hub.open(subject)?,
                 };
                 self.hub.present(&session);
-                (session, notes)
+                (session, notes, Vec::new())
             }
         };
-        let warnings =
-            notes.map(|notes| annotate(&Scene::new(session.clone(), &session.subject().cwd)?, notes)).transpose()?;
-        Ok((session, warnings.unwrap_or_default()))
+        if let Some(notes) = notes {
+            warnings.extend(annotate(&Scene::new(session.clone(), &session.subject().cwd)?, notes)?);
+        }
+        Ok((session, warnings))
     }
 }
 
@@ -82,7 +79,7 @@ fn annotate(scene: &Scene, notes: AgentContext) -> Result<Vec<String>> {
     scene.session.remove(|record| {
         record.source == Source::Ai && record.verdict.is_none() && record.session == scene.session.id
     })?;
-    let (mut drafts, mut taken, mut warnings) = (Vec::new(), HashSet::new(), Vec::new());
+    let (mut drafts, mut taken, mut warnings) = (Vec::new(), HashSet::new(), notes.warnings);
     for entry in notes.files {
         match scene.file(&entry.path) {
             Err(_) => warnings.push(format!("--agent-context names {}, which is not in this change", entry.path)),

@@ -1,6 +1,8 @@
 //! Each request, defined once. These types are the command line's flags, the MCP tools' schemas and
 //! the daemon's JSON, so their doc comments are read by people and by agents.
 
+use super::AgentContext;
+use crate::git::Repo;
 use crate::review::StepSpec;
 use crate::store::Subject;
 use clap::{Args, ValueEnum};
@@ -149,6 +151,9 @@ requests! {
         /// Why, at more length
         #[arg(long, allow_hyphen_values = true)]
         pub rationale: Option<String>,
+        /// A body in Hunk's markup. Its text is shown, without the tags
+        #[arg(long, allow_hyphen_values = true)]
+        pub markup: Option<String>,
         /// The name to show beside it
         #[arg(long)]
         pub author: Option<String>,
@@ -183,6 +188,11 @@ requests! {
         #[arg(long)]
         #[serde(default)]
         pub focus: bool,
+        /// About keys that were ignored, for the reply.
+        #[arg(skip)]
+        #[serde(default)]
+        #[schemars(skip)]
+        pub warnings: Vec<String>,
     }
 
     #[derive(ValueEnum, Copy, PartialEq)]
@@ -363,6 +373,13 @@ requests! {
         pub cwd: Option<PathBuf>,
         /// For wait: seconds before answering that they have not finished
         pub timeout: Option<f64>,
+        /// The caller's repository, where its environment has a say in that.
+        #[schemars(skip)]
+        pub repo: Option<Repo>,
+        /// About keys that were ignored, for the reply.
+        #[serde(default)]
+        #[schemars(skip)]
+        pub warnings: Vec<String>,
     }
 }
 
@@ -371,7 +388,7 @@ requests! {
 #[serde(rename_all = "snake_case")]
 pub enum Open {
     Change { subject: Box<Subject>, notes: Option<AgentContext> },
-    Walk { steps: Vec<StepSpec>, cwd: PathBuf, base: Option<String>, notes: Option<AgentContext> },
+    Walk { walk: Box<Walk>, notes: Option<AgentContext> },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -379,50 +396,6 @@ pub struct Reload {
     pub session: Selector,
     pub session_path: Option<PathBuf>,
     pub open: Open,
-}
-
-/// Notes that come with a change.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct AgentContext {
-    pub version: Option<u32>,
-    pub summary: Option<String>,
-    #[serde(default)]
-    pub files: Vec<FileContext>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct FileContext {
-    pub path: String,
-    pub summary: Option<String>,
-    #[serde(default)]
-    pub annotations: Vec<Annotation>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Annotation {
-    pub id: Option<String>,
-    pub summary: String,
-    pub rationale: Option<String>,
-    pub old_range: Option<[LineNumber; 2]>,
-    pub new_range: Option<[LineNumber; 2]>,
-    pub author: Option<String>,
-    #[serde(default)]
-    pub tags: Vec<String>,
-    pub confidence: Option<serde_json::Value>,
-}
-
-/// Read as a walk's are, but 0 passes: that is a place that does not exist, and only earns a warning.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(try_from = "serde_json::Value")]
-pub struct LineNumber(pub u32);
-
-impl TryFrom<serde_json::Value> for LineNumber {
-    type Error = crate::Error;
-
-    fn try_from(value: serde_json::Value) -> crate::Result<Self> {
-        if value == 0 { Ok(LineNumber(0)) } else { crate::review::line_number(&value).map(LineNumber) }
-    }
 }
 
 impl Request {

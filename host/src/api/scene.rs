@@ -44,7 +44,7 @@ impl Scene {
         let by_path = |path: &str| {
             let files = self.changeset.named(path).chain(self.changeset.renamed_from(path));
             let shown = files.filter(|file| file.is_step() || !matches!(file.patch(), Ok(None)) || !file.is_dropped());
-            // After `git rm --cached`, a path is both deleted and untracked.
+            // A series of patches can delete a file and add it again.
             shown.min_by_key(|file| (file.path != path, file.status() == Status::Deleted)).map(|file| file.id)
         };
         let by_location = || {

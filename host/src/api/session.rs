@@ -7,7 +7,7 @@ use crate::change::File;
 use crate::error::Result;
 use crate::review::{Conclusion, Reason, Session};
 use crate::store::Phase;
-use docent_protocol::{Source, Span, markdown, owed, visible, visible_lines};
+use docent_protocol::{Side, Source, Span, markdown, owed, visible, visible_lines};
 use serde::Serialize;
 use serde_json::json;
 use std::path::Path;
@@ -137,7 +137,7 @@ pub(super) fn review(scene: &Scene, request: &Review) -> Result<Reply> {
     let notes = request.include_notes.then(|| shapes::in_order(&scene.changeset, comments.iter().filter(is_wanted)));
     let state = json!({
         "selectedFile": selected.map(|(file, _)| with_hunks(file)),
-        "selectedHunk": selected.map(|(file, hunk)| shapes::hunk(file, hunk, true, false)),
+        "selectedHunk": selected.filter(|(file, _)| !hunks(file).is_empty()).map(|(file, hunk)| shapes::hunk(file, hunk, true, false)),
         "showAgentNotes": !scene.session.focus().1.hides_agent_notes,
         "liveCommentCount": shapes::count(&scene.changeset, &comments, Some(Source::Agent)),
         "reviewNoteCount": shapes::count(&scene.changeset, &comments, None),
@@ -191,7 +191,13 @@ pub(super) fn waited(scene: &Scene, reason: Reason) -> Result<Reply> {
     };
     let warning = ending.conclusion.as_ref().and_then(|conclusion| conclusion.warning.as_ref());
     let warning = warning.map_or(String::new(), |warning| format!("{}\n\n", visible(warning)));
-    let text = format!("{opening}\n\n{warning}{listing}");
+    let commits = match Side::BOTH.map(|side| scene.changeset.commit_of(side)) {
+        [Some(old), Some(new)] if !handed.is_empty() => {
+            format!("The change is from commit {old:.12} to commit {new:.12}.\n\n")
+        }
+        _ => String::new(),
+    };
+    let text = format!("{opening}\n\n{warning}{commits}{listing}");
     Ok(Reply::result(merge(json!(ending), json!({ "comments": shaped }))).with_text(text))
 }
 

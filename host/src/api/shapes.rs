@@ -12,6 +12,10 @@ pub fn compact(mut value: Value) -> Value {
     value
 }
 
+pub(super) fn unless_empty(warnings: Vec<String>) -> Option<Vec<String>> {
+    Some(warnings).filter(|warnings| !warnings.is_empty())
+}
+
 /// The keys of two objects.
 pub fn merge(mut first: Value, second: Value) -> Value {
     if let (Some(object), Value::Object(more)) = (first.as_object_mut(), second) {
@@ -124,6 +128,8 @@ pub fn comment(changeset: &Changeset, comment: &Comment) -> Value {
         "parentId": comment.parent,
         "source": comment.source,
         "quote": span.and(place).map(|place| &place.quote),
+        "commit": place.and_then(|place| place.commit.as_ref()),
+        "writtenOn": place.and_then(|place| place.written_on.as_ref()),
         "kind": body.kind,
         "severity": body.severity,
         "suggestion": body.suggestion,

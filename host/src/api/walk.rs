@@ -1,8 +1,8 @@
 //! The actions of `POST /terminal/walk`.
 
 use super::session::Ending;
-use super::shapes::{compact, merge};
-use super::{Api, Outcome, Reply, Walk, select};
+use super::shapes::{compact, merge, unless_empty};
+use super::{Api, Outcome, Walk, select};
 use crate::error::{Error, Result};
 use crate::review::{Session, WalkBase, WalkRequest, parse_steps};
 use crate::store::Phase;
@@ -12,22 +12,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 impl Api {
-    pub(super) fn walk(&self, request: Walk, limit: Duration) -> Result<Outcome> {
-        let find = || select::walk(&self.hub, request.session_id.as_deref(), request.cwd.as_deref());
+    pub(super) fn walk(&self, mut request: Walk, limit: Duration) -> Result<Outcome> {
+        let (session_id, cwd) = (request.session_id.clone(), request.cwd.clone());
+        let find = || select::walk(&self.hub, session_id.as_deref(), cwd.as_deref());
+        let warnings = compact(json!({ "warnings": unless_empty(std::mem::take(&mut request.warnings)) }));
         let none = || Error::not_found("no walk has been started");
-        Ok(Outcome::Done(Reply::from(match request.action.as_str() {
+        let reply = match request.action.clone().as_str() {
             "start" => {
-                let steps = parse_steps(request.steps)?;
-                let default = if request.defaults_to_head { WalkBase::HeadIfChanged } else { WalkBase::Review };
-                let base = WalkBase::parse(request.base, default);
-                let walk = self.hub.start_walk(
-                    WalkRequest { steps: &steps, cwd: request.cwd.as_deref(), base },
-                    false,
-                    None,
-                )?;
+                let walk = self.start_walk(&mut request, false, None)?;
                 compact(json!({
                     "ok": true,
-                    "steps": steps.len(),
+                    "steps": walk.subject().input.walk().map(|walk| walk.steps.len()),
                     "sessionId": walk.id,
                     "url": self.url(&walk),
                     "clients": self.hub.window_count(),
@@ -51,13 +46,28 @@ impl Api {
                 let session = find()?.ok_or_else(none)?;
                 let walk = session.clone();
                 let then = Box::new(move |reason| {
-                    Ok(merge(json!({ "ok": true, "comments": collect(&walk)? }), json!(Ending::of(&walk, reason)))
-                        .into())
+                    let reply = merge(json!({ "ok": true, "comments": collect(&walk)? }), warnings);
+                    Ok(merge(reply, json!(Ending::of(&walk, reason))).into())
                 });
                 return Ok(Outcome::Wait { session, limit, then });
             }
             other => return Err(Error::invalid(format!("unknown action: {other}"))),
-        })))
+        };
+        Ok(Outcome::Done(merge(reply, warnings).into()))
+    }
+
+    /// It takes the steps out of the request. See [`crate::review::Hub::start_walk`].
+    pub(super) fn start_walk(
+        &self,
+        request: &mut Walk,
+        resume: bool,
+        into: Option<&Arc<Session>>,
+    ) -> Result<Arc<Session>> {
+        let steps = parse_steps(request.steps.take())?;
+        let default = if request.defaults_to_head { WalkBase::HeadIfChanged } else { WalkBase::Review };
+        let base = WalkBase::parse(request.base.take(), default);
+        let (cwd, repo) = (request.cwd.as_deref(), request.repo.as_ref());
+        self.hub.start_walk(WalkRequest { steps: &steps, cwd, repo, base }, resume, into)
     }
 }
 

@@ -1,6 +1,6 @@
 //! A commit message for what is staged.
 
-use super::model::Prompt;
+use super::model::{Ending, Piece, Prompt};
 use super::project::Project;
 use super::{Cancel, LeftOut, Material, Model, clipped};
 use crate::error::{Error, ErrorKind, Result};
@@ -71,26 +71,32 @@ pub fn write(
     material: &Material,
     cancel: &Cancel,
     progress: &dyn Fn(String),
-    take: &mut dyn FnMut(&str),
+    take: &mut dyn FnMut(Piece) -> Result<()>,
 ) -> Result<Message> {
     if material.headings.is_empty() {
         return Err(Error::invalid("nothing is staged").hint("Stage the change with `git add`."));
     }
     let head = git.map(|git| git.find("HEAD")).transpose()?.flatten();
     let log = git.zip(head).map(|(git, head)| git.repo.messages(&head, EXAMPLES)).transpose()?.unwrap_or_default();
-    let (text, left_out) = fit(&log, material, model.room(INSTRUCTIONS) - CLOSING.len());
     let mut reply = Unfenced::default();
-    let mut pass = |text: &str| {
-        Some(reply.push(text)).filter(|more| !more.is_empty()).into_iter().for_each(&mut *take);
-        Ok(())
+    let mut pass = |piece: Piece| match piece {
+        Piece::Text(text) => match reply.push(text) {
+            "" => Ok(()),
+            more => take(Piece::Text(more)),
+        },
+        Piece::Restart => {
+            reply = Unfenced::default();
+            take(Piece::Restart)
+        }
     };
-    model.ask(
-        &Prompt { instructions: INSTRUCTIONS, material: text + CLOSING, schema: None },
-        cancel,
-        progress,
-        &mut pass,
-    )?;
-    pass("\n")?;
+    let left_out = loop {
+        let (text, left_out) = fit(&log, material, model.room(INSTRUCTIONS) - CLOSING.len());
+        let prompt = Prompt { instructions: INSTRUCTIONS, material: text + CLOSING, schema: None };
+        if model.ask(&prompt, cancel, progress, &mut pass)? == Ending::Complete {
+            break left_out;
+        }
+    };
+    pass(Piece::Text("\n"))?;
     if reply.passed.is_empty() {
         return Err(Error::failed("the model's reply was empty"));
     }

@@ -13,7 +13,7 @@ mod secrets;
 mod window;
 
 pub use material::{LeftOut, Material};
-pub use model::{Model, Settings as ModelSettings};
+pub use model::{Model, Piece, Settings as ModelSettings};
 pub use review::receive_finding;
 pub use tokio_util::sync::CancellationToken as Cancel;
 pub use window::{answer, forget};

@@ -120,7 +120,9 @@ impl Project {
         let only = |paths: Vec<String>| {
             let pathspecs = paths.iter().filter(|path| !path.is_empty()).map(|path| format!(":(literal){path}"));
             let query = Query { pathspecs: pathspecs.collect(), ..query.clone() };
-            Ledger::open(home)?.lister.list_query(&self.repo, &query, &Changeset::default(), &Default::default())
+            let (lister, nothing) = (Ledger::open(home)?.lister, Changeset::default());
+            let listed = lister.list_query(&self.repo, &query, &nothing, &Default::default())?;
+            Ok::<_, Error>(lister.with_each_path_once(listed, &nothing))
         };
         let mut changeset = only(vec![self.folder.clone()])?;
         if !files.is_empty() {

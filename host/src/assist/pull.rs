@@ -2,37 +2,42 @@
 
 use crate::change::Input;
 use crate::error::{Context, Error, Result};
-use crate::git::{Base, Git, Query, Remote, RemoteUrl, Repo, Tip};
+use crate::git::{Base, Cache, Git, Query, Remote, RemoteUrl, Repo, Tip};
 use crate::home::Home;
 use std::path::Path;
+
+/// Where the cache has the remote's default branch, and all of its branches.
+const DEFAULT_BRANCH: &str = "refs/docent/default";
+const BRANCHES: &str = "refs/docent/branches";
 
 /// Returns its title, and its changes since its merge base.
 pub fn fetch(home: &Home, cwd: &Path, request: &str, progress: &dyn Fn(String)) -> Result<(String, Input)> {
     let (url, number) = locate(cwd, request)?;
-    let remote = Remote { home, url: &url };
+    let remote = Remote::new(home, &url);
     progress(format!("Fetching #{number} from {url}"));
     let folders = [format!("refs/pull/{number}"), format!("refs/merge-requests/{number}")];
-    let theirs = folders.map(|folder| [format!("{folder}/head"), format!("{folder}/merge")]);
-    let present = remote.has(&theirs.iter().flatten().map(String::as_str).collect::<Vec<_>>())?;
-    let [their_head, their_merge] = theirs
-        .iter()
-        .find(|[head, _]| present.contains(head))
-        .ok_or_else(|| Error::not_found(format!("{url} has no pull request {number}")))?;
-    // The host's trial merge has the target branch as its first parent. Without one, the default
-    // branch is the best that git can tell.
-    let has_merge = present.contains(their_merge);
-    let [head, target, base] = ["head", "target", "base"].map(|name| format!("refs/docent/{number}/{name}"));
-    let cache = remote.cache("pulls")?;
-    cache.fetch(&[(their_head, &head), (if has_merge { their_merge } else { "HEAD" }, &target)], false)?;
+    // Gitee writes the last in capitals.
+    let names = folders.iter().flat_map(|folder| ["head", "merge", "MERGE"].map(|name| format!("{folder}/{name}")));
+    let found = remote.find_refs(&names.collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>())?;
+    let (their_heads, their_merges): (Vec<_>, Vec<_>) = found.iter().partition(|theirs| theirs.name.ends_with("/head"));
+    let their_head =
+        their_heads.first().ok_or_else(|| Error::not_found(format!("{url} has no pull request {number}")))?;
+    let [head, merge, base] = ["head", "target", "base"].map(|name| format!("refs/docent/{number}/{name}"));
+    let cache = remote.cache("pulls", their_head)?;
+    let their_merge = their_merges.first().map(|theirs| (theirs.name.as_str(), merge.as_str()));
+    cache.fetch(&[(&their_head.name, &head), their_merge.unwrap_or(("HEAD", DEFAULT_BRANCH))], false)?;
     let git = Git::new(cache.repo.clone());
-    let (head_id, mut base_id) =
-        (git.resolve(&head)?, git.resolve(&format!("{target}{}", if has_merge { "^" } else { "" }))?);
+    let head_id = git.resolve(&head)?;
+    let mut base_id = match their_merge {
+        Some(_) => target_of_merge(&cache, &git, &merge, &head_id, progress)?,
+        None => git.resolve(DEFAULT_BRANCH)?,
+    };
     if git.repo.is_within(&head_id, &base_id)? {
         base_id = git.repo.merged_onto(&head_id, &base_id)?.ok_or_else(|| {
             Error::invalid(format!("#{number} was merged by fast-forward, so git cannot tell where it began"))
                 .hint("Review its commits with `docent diff A..B`.")
         })?;
-    } else if !has_merge {
+    } else if their_merge.is_none() {
         progress("The host has no trial merge for it, so it is compared with the default branch.".into());
     }
     cache.set_ref(&base, &base_id)?;
@@ -41,6 +46,28 @@ pub fn fetch(home: &Home, cwd: &Path, request: &str, progress: &dyn Fn(String)) 
     std::fs::create_dir_all(&root).context(root.display())?;
     let query = Query { base: Base::Fork(base, head.clone()), tip: Tip::Revision(head), pathspecs: Vec::new() };
     Ok((format!("{} #{number}", url.name()), Input::Diff { repo: Repo { root, ..cache.repo.clone() }, query }))
+}
+
+/// The host's trial merge has the target branch as its first parent. A host does not always make it again after a
+/// push, and the request may since have taken in more of that branch, which is then known by having that parent.
+fn target_of_merge(cache: &Cache, git: &Git, merge: &str, head: &str, progress: &dyn Fn(String)) -> Result<String> {
+    let then = git.resolve(&format!("{merge}^"))?;
+    if git.find(&format!("{merge}^2"))?.as_deref() == Some(head) {
+        return Ok(then);
+    }
+    cache.fetch(&[("HEAD", DEFAULT_BRANCH)], false)?;
+    let default = git.resolve(DEFAULT_BRANCH)?;
+    let (target, compared_with) = if git.repo.is_within(&then, &default)? {
+        (default, "the default branch")
+    } else {
+        cache.fetch(&[("refs/heads/*", &format!("{BRANCHES}/*"))], false)?;
+        match &Vec::from_iter(git.repo.tips_between(BRANCHES, &then, head)?)[..] {
+            [only] => (only.clone(), "its target branch as that is now"),
+            _ => (then, "its target branch as that was then, and may show later commits of that branch as its own"),
+        }
+    };
+    progress(format!("The host's trial merge is of an earlier push, so the request is compared with {compared_with}."));
+    Ok(target)
 }
 
 fn locate(cwd: &Path, request: &str) -> Result<(RemoteUrl, u64)> {
@@ -52,10 +79,13 @@ fn locate(cwd: &Path, request: &str) -> Result<(RemoteUrl, u64)> {
     }
     let unknown = || {
         Error::invalid("that is not a pull request")
-            .hint("Give its number, or a URL that ends in /pull/N or /-/merge_requests/N.")
+            .hint("Give its number, or a URL that ends in /pull/N, /pulls/N or /-/merge_requests/N.")
     };
-    let split = ["/-/merge_requests/", "/merge_requests/", "/pull/"].iter().find_map(|mark| request.rsplit_once(mark));
-    let (repository, rest) = split.ok_or_else(unknown)?;
-    let number = rest.split(['/', '?', '#']).next().and_then(|number| number.parse().ok()).ok_or_else(unknown)?;
+    let split = |mark: &&str| {
+        let (repository, rest) = request.rsplit_once(mark)?;
+        Some((repository, rest.split(['/', '?', '#', '.']).next()?.parse().ok()?))
+    };
+    let marks = ["/-/merge_requests/", "/merge_requests/", "/pull/", "/pulls/"];
+    let (repository, number) = marks.iter().find_map(split).ok_or_else(unknown)?;
     Ok((RemoteUrl::parse(&format!("{}.git", repository.trim_end_matches(".git")))?, number))
 }

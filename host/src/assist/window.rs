@@ -3,7 +3,7 @@
 use super::index::{Index, Search};
 use super::project::{Project, repo_of};
 use super::review::{Review, keep};
-use super::{Cancel, LeftOut, Model, message};
+use super::{Cancel, LeftOut, Model, Piece, message};
 use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::review::{Hub, Session, Window};
@@ -82,7 +82,13 @@ impl Asker {
         let _turn = message::Turn::take(&git.repo.root)?;
         self.progress(format!("{} is writing", model.name));
         let material = message::staged(home, &Project::whole(&git.repo), &[])?;
-        let mut take = |text: &str| self.send(Answer::Text(text.into()));
+        let mut take = |piece: Piece| {
+            self.send(match piece {
+                Piece::Text(text) => Answer::Text(text.into()),
+                Piece::Restart => Answer::Restart,
+            });
+            Ok(())
+        };
         let written = message::write(&model, Some(&git), &material, cancel, &|words| self.progress(words), &mut take)?;
         Ok(Answer::Ended { failed: false, report: LeftOut::lines(&written.left_out).join("\n") })
     }

@@ -61,13 +61,14 @@ impl Lister {
             git.warm_up_attributes();
         }
         let comparison = Arc::new(Comparison::new(&git, query)?);
-        let entries = comparison.list()?;
+        let (entries, hides_untracked) = (comparison.list()?, comparison.hides_untracked()?);
         let list = |previous: &Changeset| {
             let mut listing = Listing::new(self, previous, touched);
             for entry in &entries {
                 listing.entry(&comparison, entry.clone());
             }
-            Changeset { old_commit: comparison.old_commit.clone(), ..Changeset::new(listing.files) }
+            let (old_commit, new_commit) = (comparison.old_commit.clone(), comparison.new_commit.clone());
+            Changeset { old_commit, new_commit, hides_untracked, ..Changeset::new(listing.files) }
         };
         let listed = list(previous);
         // Attributes change how every file reads.
@@ -124,8 +125,45 @@ impl Lister {
                 Derived::Replaced(replaced) => listing.replaced(None, replaced),
             }
         }
-        let old_commit = source.old_commit.clone();
-        Changeset { old_commit, source: Some(Box::new(source)), ..Changeset::new(listing.files) }
+        let (old_commit, new_commit) = (source.old_commit.clone(), source.new_commit.clone());
+        let hides_untracked = source.hides_untracked;
+        Changeset {
+            old_commit,
+            new_commit,
+            hides_untracked,
+            source: Some(Box::new(source)),
+            ..Changeset::new(listing.files)
+        }
+    }
+
+    /// After `git rm --cached` git lists a path as deleted, and again as untracked. Here it comes once: with
+    /// its edits if it has any, and otherwise as deleted, which is what a commit would make of it.
+    pub fn with_each_path_once(&self, listed: Changeset, previous: &Changeset) -> Changeset {
+        let twins = |file: &File| {
+            let mut both = listed.named(&file.path);
+            both.next()
+                .zip(both.next())
+                .filter(|(_, second)| second.status() == Status::Untracked)
+                .map(|(a, b)| (a.clone(), b.clone()))
+        };
+        let mut untracked = listed.files.iter().filter(|file| file.status() == Status::Untracked);
+        if untracked.all(|file| twins(file).is_none()) {
+            return listed;
+        }
+        let once = |file: &Arc<File>| {
+            let Some((deleted, on_disk)) = twins(file) else { return Some(Derived::Same(file.clone())) };
+            let (old, git) = (deleted.load_version(Side::Old).ok().flatten(), deleted.git()?.clone());
+            let edited = Replaced {
+                git,
+                old: old.clone().map(Into::into),
+                new: NewSide::Of(on_disk.clone()),
+                purpose: Purpose::Change,
+            };
+            let is_same = on_disk.load_version(Side::New).is_ok_and(|new| new == old);
+            (file.id == deleted.id).then(|| if is_same { Derived::Same(deleted) } else { Derived::Replaced(edited) })
+        };
+        let files = listed.files.iter().filter_map(once).collect();
+        self.derive(listed, files, previous)
     }
 
     /// Ends the gits that stay running. They start again when they are needed.

@@ -14,6 +14,7 @@ mod scope;
 mod search;
 mod shelf;
 mod snapshot;
+mod steps;
 mod versions;
 
 pub use describe::{is_generated, is_generated_marker};
@@ -26,7 +27,7 @@ pub use scope::{OldSide, Scope};
 pub use snapshot::Snapshot;
 
 use crate::bell::Bell;
-use docent_protocol::{ContentId, FileId, Step};
+use docent_protocol::{ContentId, FileId, Side, Step};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
@@ -57,6 +58,10 @@ pub struct Changeset {
     pub scopes: Vec<Arc<Scope>>,
     /// The commit that git compared the files with, if it was a commit.
     pub old_commit: Option<String>,
+    /// The commit that is the new side, if one is.
+    pub new_commit: Option<String>,
+    /// Untracked files belong in it, and the user's git is set to hide them.
+    pub hides_untracked: bool,
     /// The changeset that this one was made from. The next listing uses its files again.
     source: Option<Box<Changeset>>,
     by_id: HashMap<FileId, usize>,
@@ -113,6 +118,11 @@ impl Changeset {
     pub fn listing_id(&self) -> String {
         let serials: Vec<_> = self.files.iter().map(|file| file.serial).collect();
         crate::text::hash(format!("{:?} {serials:?}", self.old_commit).as_bytes())
+    }
+
+    /// The commit whose file a side's lines count in, for a change between two commits.
+    pub fn commit_of(&self, side: Side) -> Option<&String> {
+        self.new_commit.as_ref().and(if side == Side::Old { &self.old_commit } else { &self.new_commit }.as_ref())
     }
 
     /// For the view of a round, the whole change.
@@ -271,6 +281,7 @@ pub fn compare(files: &[Arc<File>], progress: &dyn Fn()) {
             rest.chunks(rest.len().div_ceil(2).clamp(1, MAX_NAMED_FILES)).for_each(|part| compare(part, progress));
         }
     }
+    steps::compare_together(files);
     for file in files.iter().filter(|file| !file.is_compared()) {
         let _ = file.patch();
         progress();

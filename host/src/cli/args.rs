@@ -67,7 +67,7 @@ pub struct OpenFlags {
     pub exit_code: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(about = None, long_about = None)]
 pub struct DiffArgs {
     /// The index, in place of the working tree
@@ -79,7 +79,10 @@ pub struct DiffArgs {
     /// Only what has changed since the person last finished a review here
     #[arg(long, conflicts_with_all = ["staged", "exclude_untracked"])]
     pub since_review: bool,
-    /// REV, A B, A..B, A...B, or two files
+    /// Start from the merge base of the first revision with the second, or with HEAD
+    #[arg(long, requires = "targets")]
+    pub merge_base: bool,
+    /// REV, A B, A..B, A...B, REV:FILE REV:FILE, or two files
     #[arg(value_name = "WHAT")]
     pub targets: Vec<String>,
     /// Only these paths
@@ -146,7 +149,7 @@ pub enum Opening {
         #[command(flatten)]
         flags: OpenFlags,
     },
-    /// Review one commit, with its message
+    /// Review one commit, or those of A..B as one change, with their messages
     Show {
         #[arg(value_name = "REF", default_value = "HEAD")]
         revision: String,

@@ -53,10 +53,8 @@ pub fn run(home: &Home, command: DaemonCommand, json: bool) -> Result<()> {
 }
 
 fn serve(home: &Home, background: bool) -> Result<()> {
-    for name in crate::git::LOCAL_VARIABLES {
-        // SAFETY: no other thread has been started.
-        unsafe { std::env::remove_var(name) };
-    }
+    // SAFETY: no other thread has been started.
+    unsafe { crate::git::forget_caller() };
     crate::memory::tune();
     #[cfg(unix)]
     if background {

@@ -6,6 +6,7 @@ mod check;
 mod daemon;
 pub(crate) mod open;
 mod pager;
+mod pairs;
 mod resolve;
 mod revisions;
 mod run;

@@ -4,7 +4,7 @@ use super::args::{Cli, Command, OpenFlags, Opening};
 use super::pager::{self, Paged};
 use super::resolve::Resolver;
 use super::{print, say};
-use crate::api::shapes::merge;
+use crate::api::shapes::{compact, merge};
 use crate::api::{Open, Request, Selector, Wait, wait_limit};
 use crate::client::Client;
 use crate::config::Config;
@@ -53,7 +53,8 @@ pub(super) fn run(home: &Home, cli: Cli, cwd: &Path) -> Result<ExitCode> {
         .for_each(|warning| say(&format!("docent: warning: {warning}")));
     say(&format!("Review at {url}\nWait for the comments with: docent session wait {id}"));
     opened["hint"].as_str().into_iter().for_each(say);
-    let head = json!({ "sessionId": id, "url": url });
+    let warnings = opened["warnings"].as_array().filter(|warnings| !warnings.is_empty());
+    let head = compact(json!({ "sessionId": id, "url": url, "warnings": warnings }));
     if !flags.no_wait {
         return wait(home, id, cwd, &flags, json.then_some(head));
     }

@@ -2,24 +2,24 @@
 //! found, and stdin and temporary files are read.
 
 use super::args::{ChangeArgs, DiffArgs, OpenFlags, Opening, StashCommand};
+use super::pairs::{Pairing, is_substituted};
 use super::revisions;
-use crate::api::{AgentContext, Open};
-use crate::change::{Content, Input, Pair};
+use crate::api::keys::conform;
+use crate::api::{AgentContext, Open, Walk};
+use crate::change::Input;
 use crate::client::Client;
 use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Base, Git, Query, Repo, Tip};
 use crate::home::Home;
 use crate::ledger::{Ledger, Occasion};
 use crate::patch::MAX_PATCH_BYTES;
-use crate::review::parse_steps;
 use crate::server::MAX_REQUEST_BYTES;
 use crate::store::Subject;
-use crate::text::{self, parse_json};
-use docent_protocol::{Side, Sides};
+use crate::text::parse_json;
+use docent_protocol::Sides;
 use serde_json::Value;
-use std::collections::BTreeSet;
 use std::io::{IsTerminal, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub struct Resolver<'a> {
     home: &'a Home,
@@ -40,7 +40,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn resolve(mut self, opening: Option<Opening>, flags: &OpenFlags, paths: Vec<String>) -> Result<Open> {
-        let notes = flags.agent_context.as_deref().map(|file| self.json::<AgentContext>(file)).transpose()?;
+        let notes = flags.agent_context.as_deref().map(|file| self.notes(file)).transpose()?;
         if let Some(version) = notes.as_ref().and_then(|notes| notes.version).filter(|version| *version != 1) {
             return Err(Error::invalid(format!(
                 "--agent-context has version {version}, and this docent reads version 1"
@@ -62,12 +62,13 @@ impl<'a> Resolver<'a> {
             Some(Opening::Walk { file, .. }) => return self.walk(&file, flags.base.clone(), notes),
             None => {
                 let git = git()?;
+                revisions::require_working_tree(&git)?;
                 let pathspecs = revisions::pathspecs(&git.repo.root, self.cwd, &paths);
                 Input::review(git.repo, pathspecs)
             }
-            Some(Opening::Diff { what: DiffArgs { since_review: true, targets, paths, .. }, .. }) => {
+            Some(Opening::Diff { what, .. }) if what.since_review => {
                 let git = git()?;
-                let (range, label) = revisions::diff(&git, self.cwd, &targets, &paths, false, true)?;
+                let (range, label) = revisions::diff(&git, self.cwd, &what)?;
                 match (&range.base, &range.tip) {
                     (Base::Index, _) => Input::since_round(git.repo, range.pathspecs),
                     (_, Tip::Revision(_)) => (
@@ -77,27 +78,23 @@ impl<'a> Resolver<'a> {
                     _ => return Err(Error::invalid("--since-review takes a range of commits, or none")),
                 }
             }
-            Some(Opening::Diff { what: DiffArgs { staged, exclude_untracked, targets, paths, .. }, .. }) => {
-                match (git(), &targets[..]) {
-                    (git, [old, new])
-                        if !staged && paths.is_empty() && self.are_files(git.as_ref().ok(), [old, new]) =>
-                    {
-                        let pairs = self.pairs(Sides { old: old.as_ref(), new: new.as_ref() }, None, &|path| {
-                            Ok(Content::Disk(path))
-                        })?;
-                        (format!("{old} → {new}"), Input::Files(pairs))
-                    }
-                    (git, _) => {
-                        let git = git?;
-                        let (query, label) =
-                            revisions::diff(&git, self.cwd, &targets, &paths, staged, !exclude_untracked)?;
-                        (titled(&git, &label), Input::Diff { repo: git.repo, query })
-                    }
+            Some(Opening::Diff { what, .. }) => match (git(), &what.targets[..]) {
+                (git, [old, new]) if Pairing::applies(self.cwd, git.as_ref().ok(), &what) => {
+                    let names = Sides { old: old.as_str(), new: new.as_str() };
+                    let pairs =
+                        self.pairing(git.as_ref().ok(), false).pairs(Sides::each(|side| names[side].as_ref()), None)?;
+                    (format!("{old} → {new}"), Input::Files(pairs))
                 }
-            }
+                (git, _) => {
+                    let git = git?;
+                    let (query, label) = revisions::diff(&git, self.cwd, &what)?;
+                    (titled(&git, &label), Input::Diff { repo: git.repo, query })
+                }
+            },
             Some(Opening::Show { revision, paths, .. }) => {
                 let git = git()?;
-                let query = revisions::commit(&git, &revision, revisions::pathspecs(&git.repo.root, self.cwd, &paths))?;
+                let query =
+                    revisions::commits(&git, &revision, revisions::pathspecs(&git.repo.root, self.cwd, &paths))?;
                 (titled(&git, &format!("show {revision}")), Input::Show { repo: git.repo, query })
             }
             Some(Opening::Stash(StashCommand::Show { stash, .. })) => {
@@ -111,7 +108,7 @@ impl<'a> Resolver<'a> {
                     )
                     .hint("`git stash list` lists them.")
                 };
-                let query = revisions::commit(&git, &name, Vec::new()).map_err(missing)?;
+                let query = revisions::commits(&git, &name, Vec::new()).map_err(missing)?;
                 (
                     titled(&git, &stash.map_or("stash".into(), |name| format!("stash {name}"))),
                     Input::Stash { repo: git.repo, query },
@@ -122,13 +119,9 @@ impl<'a> Resolver<'a> {
             Some(Opening::Pager { file, .. }) => self.patch(&file.unwrap_or("-".into()))?,
             Some(Opening::Difftool { left, right, name, .. }) => {
                 // Git deletes its temporary files as soon as we return.
-                let keep = |path: PathBuf| {
-                    Ok(Content::Stored(
-                        self.upload(&text::read_file(&path).map_err(|error| error.about(path.display()))?)?,
-                    ))
-                };
-                let pairs =
-                    self.pairs(Sides { old: &left, new: &right }, name.filter(|name| !name.is_empty()), &keep)?;
+                let pairs = self
+                    .pairing(None, true)
+                    .pairs(Sides { old: &left, new: &right }, name.filter(|name| !name.is_empty()))?;
                 (
                     if let [only] = &pairs[..] { format!("difftool {}", only.path) } else { "difftool".into() },
                     Input::Difftool(pairs),
@@ -144,11 +137,10 @@ impl<'a> Resolver<'a> {
             self.choose_base(base)?;
         }
         let flags = OpenFlags::default();
-        let names_only_paths = |git: &Git| -> Result<bool> {
-            Ok(revisions::diff(git, self.cwd, &what.targets, &what.paths, false, true)?.0.base == Base::Index)
-        };
+        let names_only_paths =
+            |git: &Git| -> Result<bool> { Ok(revisions::diff(git, self.cwd, &what)?.0.base == Base::Index) };
         let git = Repo::discover(self.cwd).map(Git::new);
-        let is_two_files = matches!(&what.targets[..], [old, new] if self.are_files(git.as_ref().ok(), [old, new]));
+        let is_two_files = Pairing::applies(self.cwd, git.as_ref().ok(), &what);
         if what.staged || what.since_review || is_two_files || !names_only_paths(git.as_ref().map_err(Clone::clone)?)? {
             return self.resolve(Some(Opening::Diff { what, flags: flags.clone() }), &flags, Vec::new());
         }
@@ -167,21 +159,30 @@ impl<'a> Resolver<'a> {
         Ledger::open(self.home)?.choose_base(&Repo::discover(self.cwd)?, revision)
     }
 
-    pub fn json<T: serde::de::DeserializeOwned>(&mut self, file: &Path) -> Result<T> {
+    pub fn json(&mut self, file: &Path) -> Result<Value> {
         parse_json(&self.read(file, MAX_REQUEST_BYTES, "a request")?).map_err(|error| error.about(name_of(file)))
     }
 
+    fn notes(&mut self, file: &Path) -> Result<AgentContext> {
+        let mut body = self.json(file)?;
+        let warnings =
+            conform::<AgentContext>(&mut body).iter().map(|warning| format!("--agent-context: {warning}")).collect();
+        let notes =
+            serde_path_to_error::deserialize(body).map_err(|error| Error::invalid(error).about(name_of(file)))?;
+        Ok(AgentContext { warnings, ..notes })
+    }
+
     fn walk(&mut self, file: &Path, base: Option<String>, notes: Option<AgentContext>) -> Result<Open> {
-        let mut body: Value = self.json(file)?;
-        let cwd = body["cwd"].as_str().map_or(self.cwd.into(), |cwd| self.cwd.join(cwd));
-        let base = match (base, &body["base"]) {
-            (Some(base), _) => Some(base),
-            (None, Value::Null) => None,
-            (None, Value::String(base)) => Some(base.clone()),
-            (None, _) => return Err(Error::invalid("base: must be a revision, or \"branch\"")),
+        let mut body = match self.json(file)? {
+            body @ Value::Object(_) => body,
+            steps => Value::from_iter([("steps", steps)]),
         };
-        let steps = if body.is_array() { Some(body) } else { body.get_mut("steps").map(Value::take) };
-        Ok(Open::Walk { steps: parse_steps(steps)?, cwd, base, notes })
+        let warnings = conform::<Walk>(&mut body);
+        body["action"] = "start".into();
+        let walk: Walk = serde_path_to_error::deserialize(body).map_err(Error::invalid)?;
+        let cwd = walk.cwd.as_ref().map_or(self.cwd.into(), |cwd| self.cwd.join(cwd));
+        let walk = Walk { base: base.or(walk.base), repo: Repo::of_caller(&cwd), cwd: Some(cwd), warnings, ..walk };
+        Ok(Open::Walk { walk: walk.into(), notes })
     }
 
     fn patch(&mut self, file: &Path) -> Result<(String, Input)> {
@@ -192,63 +193,8 @@ impl<'a> Resolver<'a> {
         Ok((format!("patch from {}", name_of(file)), Input::Patch(hash)))
     }
 
-    /// Two folders of a repository are paths to diff, and a revision wins over a file of its name.
-    fn are_files(&self, git: Option<&Git>, names: [&String; 2]) -> bool {
-        let Some(git) = git else { return true };
-        let is_outside = |name: &&String| {
-            dunce::canonicalize(self.cwd.join(name)).is_ok_and(|path| !path.starts_with(&git.repo.root))
-        };
-        names.iter().all(|name| {
-            self.cwd.join(name).metadata().is_ok_and(|found| !found.is_dir() || names.iter().any(is_outside))
-                && git.find(name).is_ok_and(|found| found.is_none())
-        })
-    }
-
-    fn pairs(
-        &self,
-        given: Sides<&Path>,
-        name: Option<String>,
-        content: &dyn Fn(PathBuf) -> Result<Content>,
-    ) -> Result<Vec<Pair>> {
-        let tops = Sides::each(|side| self.cwd.join(given[side]));
-        let pair = |path: String, previous_path, files: Sides<Option<PathBuf>>| {
-            Ok(Pair {
-                path,
-                previous_path,
-                contents: Sides { old: files.old.map(content).transpose()?, new: files.new.map(content).transpose()? },
-            })
-        };
-        if tops.old.is_dir() && tops.new.is_dir() {
-            let inside = |top: &PathBuf| {
-                let entries = walkdir::WalkDir::new(top).into_iter().filter_entry(|entry| entry.file_name() != ".git");
-                let files = entries
-                    .map(|entry| entry.map_err(Error::invalid))
-                    .filter(|entry| entry.as_ref().map_or(true, |entry| entry.path().is_file()));
-                files
-                    .map(|entry| entry.map(|entry| entry.path().strip_prefix(top).unwrap_or(entry.path()).to_owned()))
-                    .collect::<Result<BTreeSet<_>>>()
-            };
-            let names = Sides { old: inside(&tops.old)?, new: inside(&tops.new)? };
-            let files = |name: &PathBuf| Sides::each(|side| names[side].contains(name).then(|| tops[side].join(name)));
-            return names
-                .old
-                .union(&names.new)
-                .map(|name| pair(name.to_string_lossy().replace('\\', "/"), None, files(name)))
-                .collect();
-        }
-        let file = |side: Side| match dunce::canonicalize(&tops[side]) {
-            _ if given[side] == Path::new("/dev/null") => Ok(None),
-            Ok(path) if path.is_file() => Ok(Some(path)),
-            _ => Err(text::read_file(&tops[side])
-                .err()
-                .unwrap_or(Error::invalid("cannot be read"))
-                .about(given[side].display())),
-        };
-        let files = Sides { old: file(Side::Old)?, new: file(Side::New)? };
-        let shown = Sides::each(|side| given[side].display().to_string());
-        let previous_path = (name.is_none() && files.old.is_some() && files.new.is_some() && shown.old != shown.new)
-            .then(|| shown.old.clone());
-        Ok(vec![pair(name.unwrap_or(if files.new.is_some() { shown.new } else { shown.old }), previous_path, files)?])
+    fn pairing<'b>(&'b self, git: Option<&'b Git>, copies_files: bool) -> Pairing<'b> {
+        Pairing { home: self.home, cwd: self.cwd, git, copies_files }
     }
 
     fn upload(&self, bytes: &[u8]) -> Result<String> {
@@ -281,12 +227,6 @@ impl<'a> Resolver<'a> {
         input.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
     }
-}
-
-/// Whether it is a pipe that the shell has opened for us, as for `<(command)`. Any other could block for ever.
-fn is_substituted(file: &Path) -> bool {
-    let number = file.strip_prefix("/dev/fd").or(file.strip_prefix("/proc/self/fd")).ok();
-    number.and_then(|number| number.to_str()?.parse::<u32>().ok()).is_some_and(|number| number > 2)
 }
 
 fn name_of(file: &Path) -> String {

@@ -1,19 +1,13 @@
 //! Gives revisions and paths on the command line the meanings that git gives them.
 
+use super::args::DiffArgs;
 use crate::error::{Error, Result};
 use crate::git::{Base, Git, Query, Tip};
 use std::path::Path;
 
 /// The query for `docent diff`, and the words that name it.
-pub fn diff(
-    git: &Git,
-    cwd: &Path,
-    targets: &[String],
-    paths: &[String],
-    staged: bool,
-    untracked: bool,
-) -> Result<(Query, String)> {
-    let or_head = |name: &str| if name.is_empty() { "HEAD".to_owned() } else { name.to_owned() };
+pub fn diff(git: &Git, cwd: &Path, what: &DiffArgs) -> Result<(Query, String)> {
+    let &DiffArgs { ref targets, ref paths, staged, .. } = what;
     // Git lets paths follow the revisions with no `--`, if they exist.
     let mut count = 0;
     while let Some(target) = targets.get(count)
@@ -26,8 +20,11 @@ pub fn diff(
         return Err(Error::not_found(format!("no such path: {missing}"))
             .hint("Revisions come first, and paths that are gone come after `--`."));
     }
-    let local = if staged { Tip::Index } else { Tip::WorkingTree { untracked } };
+    let local = if staged { Tip::Index } else { Tip::WorkingTree { untracked: !what.exclude_untracked } };
     let (base, tip) = match revisions {
+        [one] if what.merge_base && !one.contains("..") => (Base::Fork(one.clone(), "HEAD".into()), local),
+        [a, b] if what.merge_base => (Base::Fork(a.clone(), b.clone()), Tip::Revision(b.clone())),
+        _ if what.merge_base => return Err(Error::invalid("--merge-base takes one revision or two, and no range")),
         [] => (if staged { Base::Head } else { Base::Index }, local),
         [one] if one == "HEAD" => (Base::Head, local),
         [one] => match (one.split_once("..."), one.split_once(".."), one.strip_suffix("^!")) {
@@ -42,7 +39,11 @@ pub fn diff(
     if staged && tip != Tip::Index {
         return Err(Error::invalid("--staged compares the index with one revision, not with a range"));
     }
-    let label = match (revisions.join(" "), staged) {
+    if !matches!(tip, Tip::Revision(_)) {
+        require_working_tree(git)?;
+    }
+    let names = if what.merge_base { format!("--merge-base {}", revisions.join(" ")) } else { revisions.join(" ") };
+    let label = match (names, staged) {
         (names, true) if names.is_empty() => "staged changes".into(),
         (names, false) if names.is_empty() => "working tree".into(),
         (names, true) => format!("staged changes against {names}"),
@@ -51,12 +52,41 @@ pub fn diff(
     Ok((Query { base, tip, pathspecs: pathspecs(&git.repo.root, cwd, &[bare_paths, paths].concat()) }, label))
 }
 
-/// One commit against its first parent. It is pinned, so that a new commit does not replace it
-/// under the person's eyes.
-pub fn commit(git: &Git, name: &str, pathspecs: Vec<String>) -> Result<Query> {
-    let id = git.find(&format!("{}^{{commit}}", git.resolve(name)?))?;
-    let id = id.ok_or_else(|| Error::invalid(format!("{name} is not a commit")))?;
-    Ok(Query { base: Base::ParentOf(id.clone()), tip: Tip::Revision(id), pathspecs })
+/// One commit against its first parent, or what the commits of a range do together. They are pinned,
+/// so that a new commit does not replace them under the person's eyes.
+pub fn commits(git: &Git, name: &str, pathspecs: Vec<String>) -> Result<Query> {
+    let commit = |name: &str| {
+        let id = git.find(&format!("{}^{{commit}}", git.resolve(&or_head(name))?))?;
+        id.ok_or_else(|| Error::invalid(format!("{name} is not a commit")))
+    };
+    // `:/text` looks for a message, which may hold dots.
+    let range = name.split_once("..").filter(|_| !name.starts_with(":/"));
+    let Some((since, until)) = range else {
+        let id = commit(name.trim_end_matches("^!"))?;
+        return Ok(Query { base: Base::ParentOf(id.clone()), tip: Tip::Revision(id), pathspecs });
+    };
+    if until.starts_with('.') {
+        return Err(
+            Error::invalid("the commits of two branches are not one change").hint("Use A..B, or `docent diff A B`.")
+        );
+    }
+    let (since, until) = (commit(since)?, commit(until)?);
+    if git.repo.is_within(&until, &since)? {
+        return Err(Error::not_found(format!("{name} has no commits")));
+    }
+    Ok(Query { base: Base::Fork(since, until.clone()), tip: Tip::Revision(until), pathspecs })
+}
+
+pub fn require_working_tree(git: &Git) -> Result<()> {
+    if git.repo.is_bare() {
+        return Err(Error::invalid(format!("{} has no working tree", git.repo.root.display()))
+            .hint("Name commits, as in `docent show HEAD` or `docent diff A B`."));
+    }
+    Ok(())
+}
+
+fn or_head(name: &str) -> String {
+    if name.is_empty() { "HEAD" } else { name }.into()
 }
 
 /// Pathspecs from the root. The name of a file that exists is never a pattern.

@@ -3,6 +3,7 @@
 use super::args::{CommentCommand, HighlightCommand, SessionCommand};
 use super::resolve::Resolver;
 use super::{open, print};
+use crate::api::keys::conform;
 use crate::api::{CommentApply, Reload, Request, Selector};
 use crate::client::Client;
 use crate::error::{Context, Error, ErrorKind, Result};
@@ -38,7 +39,8 @@ pub(super) fn run(home: &Home, command: SessionCommand, cwd: &Path, json: bool) 
         SessionCommand::Comment(CommentCommand::Edit(edit)) => Request::CommentEdit(edit),
         SessionCommand::Comment(CommentCommand::Resolve(resolve)) => Request::CommentResolve(resolve),
         SessionCommand::Comment(CommentCommand::Apply { request, .. }) => {
-            let mut body: Value = Resolver::new(home, cwd, true).json("-".as_ref())?;
+            let mut body = Resolver::new(home, cwd, true).json("-".as_ref())?;
+            let warnings = conform::<CommentApply>(&mut body);
             let Some(Value::Array(entries)) = body.get_mut("comments").map(Value::take) else {
                 return Err(Error::invalid(r#"stdin must be {"comments":[…]}"#));
             };
@@ -48,6 +50,7 @@ pub(super) fn run(home: &Home, command: SessionCommand, cwd: &Path, json: bool) 
             };
             Request::CommentApply(CommentApply {
                 comments: (1..).zip(entries).map(parse).collect::<Result<_>>()?,
+                warnings,
                 ..request
             })
         }

@@ -64,6 +64,8 @@ pub struct Comparison {
     pub made_at: Instant,
     /// The id of the old side, unless that is the index.
     pub old_commit: Option<String>,
+    /// The id of the new side, if that is a revision.
+    pub new_commit: Option<String>,
     command: Vec<String>,
     pathspecs: Vec<String>,
     tip: Tip,
@@ -123,6 +125,12 @@ impl Query {
 
 impl Comparison {
     pub fn new(git: &Arc<Git>, query: &Query) -> Result<Self> {
+        // In a bare repository nothing is uncommitted.
+        if git.repo.is_bare() && !matches!(query.tip, Tip::Revision(_)) {
+            let head = git.find("HEAD")?.map_or_else(|| git.repo.empty_tree(), Ok)?;
+            let base = if query.base == Base::Index { Base::Head } else { query.base.clone() };
+            return Self::new(git, &Query { base, tip: Tip::Revision(head), ..query.clone() });
+        }
         let line =
             |args: &[&str]| run(&mut git.repo.command(args)).map(|output| output.trim().to_str_lossy().into_owned());
         let or_nothing = |found: Option<String>| found.map_or_else(|| git.repo.empty_tree(), Ok);
@@ -136,18 +144,22 @@ impl Comparison {
                 Some(found.map_err(|_| Error::invalid(format!("{a} and {b} have no common ancestor")))?)
             }
         };
+        let new_commit = if let Tip::Revision(tip) = &query.tip { Some(git.resolve(tip)?) } else { None };
         let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect();
         let command = match (&base, &query.tip) {
             (None, Tip::WorkingTree { .. }) => words(&["diff-files", "--ours", "--ita-invisible-in-index"]),
             (Some(base), Tip::WorkingTree { .. }) => words(&["diff-index", base]),
             (Some(base), Tip::Index) => words(&["diff-index", "--cached", "--ita-invisible-in-index", base]),
-            (Some(base), Tip::Revision(tip)) => words(&["diff-tree", "-r", base, &git.resolve(tip)?]),
+            (Some(base), Tip::Revision(_)) => {
+                words(&["diff-tree", "-r", base, new_commit.as_deref().unwrap_or_default()])
+            }
             (None, _) => return Err(Error::invalid("the index can only be compared with the working tree")),
         };
         Ok(Comparison {
             git: git.clone(),
             made_at: Instant::now(),
             old_commit: base,
+            new_commit,
             command,
             pathspecs: query.pathspecs.clone(),
             tip: query.tip.clone(),
@@ -158,14 +170,24 @@ impl Comparison {
         matches!(self.tip, Tip::WorkingTree { .. })
     }
 
+    /// Whether untracked files were asked for, and are left out by the user's setting.
+    pub fn hides_untracked(&self) -> Result<bool> {
+        Ok(self.tip == Tip::WorkingTree { untracked: true } && self.git.hides_untracked()?)
+    }
+
     /// Git's files in git's order, then the untracked ones.
     pub fn list(&self) -> Result<Vec<Entry>> {
         let changed = spawn(self.diff(&self.command, &["--raw", "-z", "--no-abbrev"]).args(&self.pathspecs))?;
+        let list_others = |untracked: bool| {
+            let mut command = self.git.repo.command(["ls-files", "-z", "-t", "--unmerged"]);
+            command.args(untracked.then_some(["--others", "--exclude-standard"]).into_iter().flatten());
+            spawn(command.arg("--").args(&self.pathspecs))
+        };
         let others = match self.tip {
             Tip::WorkingTree { untracked } => {
-                let mut command = self.git.repo.command(["ls-files", "-z", "-t", "--unmerged"]);
-                command.args(untracked.then_some(["--others", "--exclude-standard"]).into_iter().flatten());
-                Some(spawn(command.arg("--").args(&self.pathspecs))?)
+                // It starts before the setting is known, which is nearly always on, and is killed if that is off.
+                let others = list_others(untracked)?;
+                Some(if self.hides_untracked()? { list_others(false)? } else { others })
             }
             _ => None,
         };
@@ -199,12 +221,19 @@ impl Comparison {
         self.patches_by(&self.command, paths, take)
     }
 
+    /// Each file on its own, so that the others cannot make a rename of it.
+    pub fn separate_patches_of(&self, paths: &[BString], take: impl FnMut(Patch)) -> Result<()> {
+        read_patches(
+            self.diff(&self.command, &[PATCH, &["--no-renames"]].concat()).args(paths.iter().map(literal)),
+            take,
+        )
+    }
+
     fn patches_by(&self, command: &[String], paths: Vec<&BString>, take: impl FnMut(Patch)) -> Result<()> {
-        let literal = |path: &&BString| OsString::from_iter([":(literal)".as_ref(), &*path.to_os_str_lossy()]);
         if paths.is_empty() {
             Ok(())
         } else {
-            read_patches(self.diff(command, PATCH).args(paths.iter().map(literal)), take)
+            read_patches(self.diff(command, PATCH).args(paths.into_iter().map(literal)), take)
         }
     }
 
@@ -213,6 +242,10 @@ impl Comparison {
         command.args(COMMON).args(format).arg("--");
         command
     }
+}
+
+fn literal(path: &BString) -> OsString {
+    OsString::from_iter([":(literal)".as_ref(), &*path.to_os_str_lossy()])
 }
 
 fn read_patches(command: &mut Command, mut take: impl FnMut(Patch)) -> Result<()> {

@@ -31,9 +31,11 @@ impl Repo {
         Ok(log.split('\0').map(|message| message.trim().to_owned()).filter(|message| !message.is_empty()).collect())
     }
 
-    /// Every file of the working tree that is not ignored, and tracked ones that are gone from it.
-    pub fn files(&self) -> Result<Vec<BString>> {
-        let listed = run(&mut self.command(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]))?;
+    /// The tracked files, whether or not they are there, and with `untracked` the others that are not ignored.
+    pub fn files(&self, untracked: bool) -> Result<Vec<BString>> {
+        let listed = run(self
+            .command(["ls-files", "-z", "--cached", "--exclude-standard"])
+            .args(untracked.then_some("--others")))?;
         let mut paths: Vec<_> = listed.split_str("\0").filter(|path| !path.is_empty()).map(BString::from).collect();
         // A conflicted file is listed once for each side.
         paths.dedup();
@@ -76,6 +78,12 @@ impl Repo {
             _ => None,
         };
         Ok(merges.lines().rev().find_map(onto))
+    }
+
+    /// The commits at which the refs under `prefix` stand that have `commit` and lack `lacked`. Both are ids.
+    pub fn tips_between(&self, prefix: &str, commit: &str, lacked: &str) -> Result<HashSet<String>> {
+        let args = ["for-each-ref", "--format=%(objectname)", "--contains", commit, "--no-contains", lacked, prefix];
+        Ok(self.text(&args)?.lines().map(String::from).collect())
     }
 
     /// Whether all of `commit` is in `other`. Both are ids.

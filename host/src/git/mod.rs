@@ -2,21 +2,26 @@
 //! with every option that a user's configuration could change pinned.
 
 mod compare;
+mod environment;
 mod facts;
 mod history;
 pub mod pathspec;
 mod reader;
 mod remote;
+mod tokens;
 mod trees;
 mod url;
 
 pub use compare::{Base, Comparison, Entry, Query, Tip};
+pub use environment::{LOCAL_VARIABLES, forget_caller};
 pub use history::{Branch, ReflogEntry};
 pub use reader::{Attributes, Git};
 pub use remote::{Cache, Remote};
+pub use tokens::save_token;
 pub use url::{RemoteUrl, is_private};
 
 use crate::error::{Error, Result};
+use crate::home::Home;
 use crate::process::Process;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -28,27 +33,6 @@ use std::time::Duration;
 
 /// Long enough for a partial clone to fetch, or a clean filter to run.
 const DEADLINE: Duration = Duration::from_secs(120);
-
-/// Variables that tie git to the repository of whoever started us.
-pub const LOCAL_VARIABLES: &[&str] = &[
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_NAMESPACE",
-    "GIT_PREFIX",
-    "GIT_CONFIG",
-    "GIT_CONFIG_PARAMETERS",
-    "GIT_CONFIG_COUNT",
-    "GIT_GRAFT_FILE",
-    "GIT_SHALLOW_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_NO_REPLACE_OBJECTS",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_QUARANTINE_PATH",
-];
 
 const REPOSITORY_VARIABLES: &[&str] = &["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
@@ -75,7 +59,7 @@ pub struct Repo {
 impl Repo {
     /// The repository that git itself would use in `folder`.
     pub fn discover(folder: &Path) -> Result<Repo> {
-        let mut repo = Self::discover_with(bare_command(), folder)?;
+        let mut repo = Self::discover_with(bare_command, folder)?;
         let named = std::env::var_os("GIT_INDEX_FILE").map(|index| repo.root.join(index));
         repo.index = named.filter(|index| *index != repo.git_dir.join("index"));
         Ok(repo)
@@ -83,36 +67,58 @@ impl Repo {
 
     /// A submodule, or another repository inside a working tree. The caller's own repository has no say in it.
     pub fn nested(folder: &Path) -> Result<Repo> {
-        let mut command = bare_command();
-        for name in REPOSITORY_VARIABLES {
-            command.env_remove(name);
-        }
+        let command = || {
+            let mut command = bare_command();
+            for name in REPOSITORY_VARIABLES {
+                command.env_remove(name);
+            }
+            command
+        };
         Self::discover_with(command, folder)
     }
 
-    fn discover_with(mut command: Command, folder: &Path) -> Result<Repo> {
-        command.current_dir(folder).args([
-            "rev-parse",
-            "--path-format=absolute",
-            "--show-toplevel",
-            "--git-dir",
-            "--git-common-dir",
-        ]);
-        let output = run(&mut command).map_err(|error| match error.message.contains("not a git repository") {
-            true => Error::invalid(format!("{} is not in a git repository", folder.display()))
-                .hint("Run this in one, or use `docent diff FILE FILE` or `docent patch FILE`."),
-            false => error,
-        })?;
-        match ByteSlice::lines(&output[..])
-            .map(|line| dunce::simplified(&line.to_path_lossy()).to_owned())
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
-            [root, git_dir, common_dir] => {
-                Ok(Repo { root: root.clone(), git_dir: git_dir.clone(), common_dir: common_dir.clone(), index: None })
-            }
-            _ => Err(Error::failed("git did not name the repository").hint("docent needs git 2.31 or later.")),
+    /// The repository in `folder`, if the daemon might not find the same for itself.
+    pub fn of_caller(folder: &Path) -> Option<Repo> {
+        environment::is_steered().then(|| Self::discover(folder).ok()).flatten()
+    }
+
+    /// `None` if the folder is in no repository. One that git refuses to read is an error.
+    pub fn find(folder: &Path) -> Result<Option<Repo>> {
+        match Self::discover(folder) {
+            Err(error) if error.kind == crate::ErrorKind::InvalidInput => Ok(None),
+            found => found.map(Some),
         }
+    }
+
+    fn discover_with(command: impl Fn() -> Command, folder: &Path) -> Result<Repo> {
+        let ask = |root: &str| {
+            run(command().current_dir(folder).args([
+                "rev-parse",
+                "--path-format=absolute",
+                root,
+                "--git-dir",
+                "--git-common-dir",
+            ]))
+        };
+        let output = match ask("--show-toplevel") {
+            Err(error) if error.message.contains("not a git repository") => {
+                return Err(Error::invalid(format!("{} is not in a git repository", folder.display()))
+                    .hint("Run this in one, or use `docent diff FILE FILE` or `docent patch FILE`."));
+            }
+            Err(error) if error.message.contains("must be run in a work tree") => ask("--git-dir")?,
+            output => output?,
+        };
+        let paths: Vec<_> =
+            ByteSlice::lines(&output[..]).map(|line| dunce::simplified(&line.to_path_lossy()).to_owned()).collect();
+        match <[PathBuf; 3]>::try_from(paths) {
+            Ok([root, git_dir, common_dir]) => Ok(Repo { root, git_dir, common_dir, index: None }),
+            Err(_) => Err(Error::failed("git did not name the repository").hint("docent needs git 2.31 or later.")),
+        }
+    }
+
+    /// It has no working tree, and its git folder stands in for the root.
+    pub fn is_bare(&self) -> bool {
+        self.root == self.git_dir
     }
 
     /// The nearest folder at or above `path` that holds a `.git`. It costs no process.
@@ -124,21 +130,16 @@ impl Repo {
         self.root.file_name().unwrap_or(self.root.as_os_str()).to_string_lossy().into()
     }
 
-    /// The commit's id, author, date and message.
-    pub fn describe(&self, commit: &str) -> Result<String> {
-        let format = "--format=%s%n%n%b%n%n%h  %an <%ae>  %ad";
-        let output = run(&mut self.command([
-            "log",
-            "-1",
-            "--no-show-signature",
-            "--no-color",
-            "--encoding=UTF-8",
-            "--date=iso",
-            format,
-            "--end-of-options",
-            commit,
-            "--",
-        ]))?;
+    /// The message, id, author and date of a commit, or of each since `since`, oldest first.
+    pub fn describe(&self, commit: &str, since: Option<&str>) -> Result<String> {
+        let format = "--format=%s%n%n%b%n%n%h  %an <%ae>  %ad%n";
+        let mut command =
+            self.command(["log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--date=iso", format]);
+        match since {
+            Some(since) => command.args(["--reverse", "--end-of-options", &format!("{since}..{commit}"), "--"]),
+            None => command.args(["-1", "--end-of-options", commit, "--"]),
+        };
+        let output = run(&mut command)?;
         let text = output.to_str_lossy();
         Ok(text
             .split("\n\n")
@@ -161,6 +162,13 @@ impl Repo {
         // A folder that is listed with its contents merely holds nothing else, for now.
         let folders = paths.windows(2).filter(|pair| pair[0].ends_with(b"/") && !pair[1].starts_with(pair[0]));
         Ok(folders.map(|pair| self.root.join(pair[0].to_path_lossy())).collect())
+    }
+
+    /// The folders that hold a tracked file, and those above them.
+    pub fn tracked_folders(&self) -> Result<std::collections::HashSet<PathBuf>> {
+        let output = run(&mut self.command(["ls-files", "-z"]))?;
+        let files: Vec<_> = output.split_str("\0").map(|path| path.to_path_lossy()).collect();
+        Ok(files.iter().flat_map(|path| path.ancestors().skip(1)).map(|folder| self.root.join(folder)).collect())
     }
 
     fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
@@ -201,6 +209,18 @@ fn bare_command() -> Command {
         command.args(["-c", setting]);
     }
     command
+}
+
+/// For what has to do with a remote.
+fn command_outside_repository(home: &Home) -> Result<Command> {
+    home.private_folder(&home.data)?;
+    let mut command = bare_command();
+    for name in LOCAL_VARIABLES {
+        command.env_remove(name);
+    }
+    // A folder that is no repository keeps git from finding one further up.
+    command.current_dir(&home.data).env("GIT_DIR", home.data.join("no-repository")).env("GIT_ASKPASS", "");
+    Ok(command)
 }
 
 fn spawn(command: &mut Command) -> Result<Process> {

@@ -1,4 +1,4 @@
-//! Objects and attributes, from two gits that stay running while they are in use: a question then costs no process.
+//! Objects, attributes and ignored paths, from gits that stay running while they are in use: a question then costs no process.
 
 use super::{DEADLINE, Repo, complaint, run_if_found, spawn};
 use crate::error::{Error, Result};
@@ -24,6 +24,8 @@ const ATTRIBUTES: &[&str] = &[
     "ident",
 ];
 
+const IGNORED: &[&str] = &["check-ignore", "--stdin", "-z", "--verbose", "--non-matching"];
+
 /// Each holds megabytes, and more in a big repository.
 const IDLE: Duration = Duration::from_secs(1);
 
@@ -34,6 +36,8 @@ pub struct Git {
     pub repo: Repo,
     objects: Slot,
     attributes: Slot,
+    ignored: Slot,
+    hides_untracked: OnceLock<Result<bool>>,
     trusts_executable_bit: OnceLock<Result<bool>>,
     object_format: OnceLock<Result<ObjectFormat>>,
 }
@@ -62,6 +66,8 @@ impl Git {
             repo,
             objects: Slot::default(),
             attributes: Slot::default(),
+            ignored: Slot::default(),
+            hides_untracked: OnceLock::new(),
             trusts_executable_bit: OnceLock::new(),
             object_format: OnceLock::new(),
         }
@@ -88,14 +94,32 @@ impl Git {
         self.trusts_executable_bit.get_or_init(|| Ok(ask()?.is_none_or(|value| value == "true"))).clone()
     }
 
+    /// Whether `status.showUntrackedFiles` is off, as in a repository of dotfiles that spans a home folder.
+    pub fn hides_untracked(&self) -> Result<bool> {
+        let ask =
+            || run_if_found(&mut self.repo.command(["config", "--type=bool-or-str", "status.showUntrackedFiles"]));
+        self.hides_untracked.get_or_init(|| Ok(ask()?.is_some_and(|value| value == "false"))).clone()
+    }
+
+    /// Whether a path in the working tree is ignored and not tracked, by the rules and the index since the last [`Git::rest`].
+    pub fn is_ignored(&self, path: &std::path::Path) -> Result<bool> {
+        self.ask(&self.ignored, IGNORED, |input, output| {
+            input.write_all(&[path.as_os_str().as_encoded_bytes(), b"\0"].concat())?;
+            // The answer is a file, a line in it, that line's pattern, and the path.
+            let pattern = field(output, 0).and(field(output, 0)).and(field(output, 0))?;
+            field(output, 0).map(|_| !pattern.is_empty() && !pattern.starts_with('!'))
+        })
+    }
+
     pub fn object_format(&self) -> Result<ObjectFormat> {
         self.object_format.get_or_init(|| self.repo.empty_tree().map(|id| ObjectFormat::of_id(&id))).clone()
     }
 
-    /// Ends both, and with them what they have cached.
+    /// Ends them all, and with them what they have cached.
     pub fn rest(&self) {
         *self.objects.lock() = None;
         *self.attributes.lock() = None;
+        *self.ignored.lock() = None;
     }
 
     /// The id of a revision, or `None` if there is no such thing.

@@ -36,22 +36,29 @@ impl Home {
         self.data.join("docent.db")
     }
 
+    /// In the format of git's `store` helper.
+    pub fn tokens(&self) -> PathBuf {
+        self.data.join("git-credentials")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.data.join("daemon.log")
     }
 
+    /// Makes a folder that only this user can read, unless it is there.
+    pub fn private_folder(&self, path: &Path) -> Result<()> {
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(path).context(path.display())
+    }
+
     /// Opens a file that only this user can read, making it and its folder if need be.
     pub fn private_file(&self, path: &Path) -> Result<File> {
-        let mut folder = fs::DirBuilder::new();
         let mut options = OpenOptions::new();
         #[cfg(unix)]
-        {
-            use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-            folder.mode(0o700);
-            options.mode(0o600);
-        }
-        let parent = path.parent().unwrap_or(&self.data);
-        folder.recursive(true).create(parent).context(parent.display())?;
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        self.private_folder(path.parent().unwrap_or(&self.data))?;
         options.read(true).write(true).create(true).truncate(false).open(path).context(path.display())
     }
 

@@ -22,6 +22,8 @@ pub struct Report {
     pub files: Vec<Unapproved>,
     /// Edited files that git is told to overlook, and that are therefore in no change.
     pub overlooked: Vec<String>,
+    /// Untracked files were not looked at, since the user's git is set to hide them.
+    pub hides_untracked: bool,
 }
 
 pub struct Unapproved {
@@ -52,7 +54,7 @@ pub enum Reason {
 impl Report {
     pub fn of(changeset: &Changeset, approved: &[Arc<Approved>]) -> Self {
         let by_file: HashMap<_, _> = approved.iter().map(|approved| (approved.file, &**approved)).collect();
-        let mut report = Report::default();
+        let mut report = Report { hides_untracked: changeset.hides_untracked, ..Report::default() };
         // A walk can show a file that has no change.
         for file in changeset.shown().filter(|file| !file.is_step() || !matches!(file.patch(), Ok(None))) {
             report.add(file, by_file.get(&file.id).copied(), file.is_withdrawn().then_some(Reason::Withdrawn));

@@ -46,7 +46,8 @@ impl Ledger {
             self.list_from_base(scope, pathspecs, previous, touched)
         };
         let list_query = |repo: &Repo, query: &Query| -> Result<Changeset> {
-            let mut listed = self.lister.list_query(repo, query, previous, touched)?;
+            let listed = self.lister.list_query(repo, query, previous, touched)?;
+            let mut listed = self.lister.with_each_path_once(listed, previous);
             let scope = self.query_scope(repo, query, listed.old_commit.as_deref(), options.occasion)?;
             self.upgrade_with(&scope, &listed)?;
             listed.scopes = vec![Arc::new(scope)];
@@ -337,7 +338,11 @@ impl Ledger {
 
     fn preface(&self, repo: &Repo, input: &Input) -> Result<String> {
         let Some(commit) = input.commit() else { return Ok(String::new()) };
-        let mut preface = repo.describe(commit)?;
+        let since = match input.query() {
+            Some((_, Query { base: Base::Fork(since, _), .. })) => Some(since.as_str()),
+            _ => None,
+        };
+        let mut preface = repo.describe(commit, since)?;
         if matches!(input, Input::Stash { .. })
             && let Some(untracked) = self.lister.git(repo).find(&format!("{commit}^3"))?
         {

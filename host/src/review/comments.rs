@@ -19,6 +19,8 @@ pub struct Draft {
     pub record: CommentRecord,
     /// The text that its anchor counts lines in.
     pub(super) text: Option<Arc<Text>>,
+    /// For a change between two commits, the old one.
+    old_commit: Option<String>,
 }
 
 impl Draft {
@@ -36,7 +38,7 @@ impl Draft {
             created_at,
             ..CommentRecord::default()
         };
-        Ok(Draft { record, text: None })
+        Ok(Draft { record, text: None, old_commit: None })
     }
 
     pub fn on_file(mut self, session: &Session, file: Option<&File>, path: &str) -> Self {
@@ -46,10 +48,12 @@ impl Draft {
         let siblings = super::placer::new_files_like(&changeset, path).filter(|other| other.path != path);
         // A comment on a whole file follows it by its content.
         self.text = file.and_then(|file| file.good_text(Side::New));
+        self.old_commit = changeset.commit_of(Side::Old).cloned();
         self.record.anchor = Some(Anchor {
             path: path.into(),
             content: self.text.as_ref().map(|text| text.hash.clone()),
             base: scope.map(|scope| scope.base.commit.clone()),
+            commit: changeset.new_commit.clone(),
             siblings: siblings.take(MAX_SIBLINGS).map(|other| super::placer::path_hash(&other.path)).collect(),
             ..Anchor::default()
         });
@@ -63,6 +67,9 @@ impl Draft {
                 last: span.lines.last.min(span.lines.first.saturating_add(QUOTED_LINES - 1)),
                 ..span.lines
             });
+            if span.side == Side::Old {
+                anchor.commit.clone_from(&self.old_commit);
+            }
             anchor.quote.truncate(anchor.quote.floor_char_boundary(QUOTED_BYTES));
             (anchor.span, anchor.content) = (Some(span), Some(text.hash.clone()));
         }

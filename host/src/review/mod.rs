@@ -16,6 +16,7 @@ mod placer;
 mod presence;
 mod round;
 mod session;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -30,8 +31,9 @@ pub use hub::Hub;
 pub use place::open_comments;
 pub use presence::Reason;
 pub use session::Session;
+pub use steps::{StepSpec, line_number, parse_steps};
 pub use verdict::Conclusion;
-pub use walk::{StepSpec, WalkBase, WalkRequest, line_number, parse_steps};
+pub use walk::{WalkBase, WalkRequest};
 pub use window::Window;
 
 use crate::bell::Bell;

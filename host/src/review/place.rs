@@ -161,7 +161,8 @@ impl Session {
         let has_looked = std::mem::replace(&mut placed.looks, self.looks()) != placed.looks;
         if is_new_changeset || (has_looked && placed.places.values().any(|(file, _)| file.is_none())) {
             placed.places.retain(|_, (file, place)| {
-                !place.outdated && !place.elsewhere && file.as_ref().is_some_and(|file| changeset.holds(file))
+                let is_settled = !place.outdated && !place.elsewhere && place.commit.is_none();
+                is_settled && file.as_ref().is_some_and(|file| changeset.holds(file))
             });
             placed.changeset = Arc::downgrade(changeset);
             placed.comments = None;

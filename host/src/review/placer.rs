@@ -62,7 +62,11 @@ impl<'a> Placer<'a> {
             &|| {},
         );
         for (record, anchor) in waiting {
-            places.insert(record.id.clone(), self.place(&record.review, anchor));
+            let (file, mut place) = self.place(&record.review, anchor);
+            let side = anchor.span.map_or(Side::New, |span| span.side);
+            place.commit = self.changeset.commit_of(side).filter(|_| file.is_some() && !place.elsewhere).cloned();
+            place.written_on = anchor.commit.clone().filter(|commit| Some(commit) != place.commit.as_ref());
+            places.insert(record.id.clone(), (file, place));
         }
         let known: HashSet<_> = records.iter().map(|record| &record.id).collect();
         let view = |record: &Arc<CommentRecord>| {
@@ -83,6 +87,8 @@ impl<'a> Placer<'a> {
             quote: anchor.quote.clone(),
             outdated: false,
             elsewhere: true,
+            commit: None,
+            written_on: None,
         };
         let root = self.roots.get(review).cloned();
         let scope = self.changeset.scopes.iter().find(|scope| Some(&scope.repo.root) == root.as_ref());

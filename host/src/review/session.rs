@@ -300,6 +300,7 @@ impl Session {
             steps: changeset.map(|changeset| changeset.steps.clone()).unwrap_or_default(),
             came_from,
             since_round: matches!(state.subject.input, Input::Since { .. }),
+            hides_untracked: changeset.is_some_and(|changeset| changeset.hides_untracked),
             problem: state.listed.problem.clone(),
         };
         (view, state.listed.changeset.clone())

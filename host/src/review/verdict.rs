@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::ledger::Occasion;
 use crate::ledger::check::{Reason, Unapproved};
-use docent_protocol::{Verdict, WholeChange};
+use docent_protocol::{UNTRACKED_HIDDEN, Verdict, WholeChange};
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -72,7 +72,8 @@ impl Session {
             ("Outside this session, the change has unapproved work in", &outside),
         ];
         let sentences = beyond.iter().filter(|(_, paths)| !paths.is_empty());
-        let sentences: Vec<_> = sentences.map(|(words, paths)| format!("{words} {}.", listed(paths))).collect();
+        let mut sentences: Vec<_> = sentences.map(|(words, paths)| format!("{words} {}.", listed(paths))).collect();
+        sentences.extend(whole.hides_untracked.then(|| UNTRACKED_HIDDEN.into()));
         let warning = (!sentences.is_empty()).then(|| sentences.join(" "));
         Ok(Conclusion { verdict: Verdict::Approved, warning, has_unapproved_index: !in_index.is_empty() })
     }
@@ -92,7 +93,7 @@ impl Session {
             }
             _ => None,
         };
-        let Some(repo) = repo else { return Ok(Vec::new()) };
+        let Some(repo) = repo.filter(|repo| !repo.is_bare()) else { return Ok(Vec::new()) };
         Ok(ledger.check(&Input::Review { repo, pathspecs: Vec::new() })?.files)
     }
 }

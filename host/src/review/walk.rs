@@ -1,6 +1,7 @@
 //! Checks the steps that an agent sends, and starts a walk with them.
 
 use super::hub::Prepared;
+use super::steps::{StepSpec, label, step};
 use super::{Hub, Session};
 use crate::change::{Changeset, Input, Scope, Touched, Walk, WalkFile, WalkStep};
 use crate::error::{Error, ErrorKind, Result};
@@ -8,21 +9,19 @@ use crate::git::Repo;
 use crate::ledger::{Ledger, Occasion};
 use crate::store::{CommentRecord, Phase, Subject};
 use crate::text::Text;
-use docent_protocol::{Focus, Lines, Side, Source, Span, within_step};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use docent_protocol::{Focus, Side, Source, within_step};
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-const MAX_STEPS: usize = 2000;
 /// A walk inherits from this many walks before it, and from any earlier one that has an open comment.
 const INHERITED_WALKS: usize = 20;
 
 pub struct WalkRequest<'a> {
     pub steps: &'a [StepSpec],
     pub cwd: Option<&'a Path>,
+    /// The caller's own repository, if git would not find it from the steps' files alone.
+    pub repo: Option<&'a Repo>,
     pub base: WalkBase,
 }
 
@@ -44,37 +43,6 @@ impl WalkBase {
             Some(name) => WalkBase::Revision(name),
         }
     }
-}
-
-/// One range of one file, with what to say about it.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct StepSpec {
-    /// Absolute, or relative to the working directory.
-    pub file: String,
-    /// The first line, from 1. The top of the file if left out.
-    #[schemars(with = "Option<u32>")]
-    pub start: Option<Value>,
-    /// The last line, included. The end of the file if left out.
-    #[schemars(with = "Option<u32>")]
-    pub end: Option<Value>,
-    pub title: Option<String>,
-    /// Single lines to mark. "12-15" marks each of those.
-    #[schemars(with = "Option<Vec<u32>>")]
-    pub highlight: Option<Value>,
-    /// What this code does, and why.
-    pub note: Option<String>,
-}
-
-pub fn parse_steps(steps: Option<Value>) -> Result<Vec<StepSpec>> {
-    let Some(Value::Array(steps)) = steps else { return Err(Error::invalid("steps: must be a list of steps")) };
-    let parse = |(index, step): (usize, Value)| match step {
-        Value::Object(_) if step.get("file").is_none() => Err(Error::invalid("file: is required").about(label(index))),
-        Value::Object(_) => {
-            serde_path_to_error::deserialize(step).map_err(|error| Error::invalid(error).about(label(index)))
-        }
-        _ => Err(Error::invalid("must be an object with a `file`").about(label(index))),
-    };
-    steps.into_iter().enumerate().map(parse).collect()
 }
 
 impl Hub {
@@ -132,18 +100,9 @@ impl Hub {
 
     fn prepare_walk(
         &self,
-        WalkRequest { steps: specs, cwd, base }: WalkRequest,
+        WalkRequest { steps: specs, cwd, repo, base }: WalkRequest,
         into: Option<&Arc<Session>>,
     ) -> Result<(Prepared, Vec<Arc<Text>>)> {
-        if specs.is_empty() {
-            return Err(Error::invalid("steps: a walk needs at least one step"));
-        }
-        if specs.len() > MAX_STEPS {
-            return Err(Error::new(
-                ErrorKind::TooLarge,
-                format!("steps: a walk may have at most 2,000 steps, and this has {}", specs.len()),
-            ));
-        }
         let about_file =
             |index: usize| move |error: Error| error.about(format!("{}: file: {}", label(index), specs[index].file));
         let mut paths: Vec<PathBuf> = Vec::new();
@@ -155,14 +114,7 @@ impl Hub {
                 paths.len() - 1
             }));
         }
-        let mut found = HashMap::new();
-        let repos: Vec<_> = paths
-            .iter()
-            .map(|path| {
-                Repo::nearest_root(path)
-                    .and_then(|root| found.entry(root).or_insert_with(|| Repo::discover(root).ok()).clone())
-            })
-            .collect();
+        let repos = find_repos(&paths, repo)?;
         let ledger = self.services.new_ledger();
         let file = |(path, repo): (&PathBuf, &Option<Repo>)| WalkFile {
             path: path.clone(),
@@ -186,7 +138,7 @@ impl Hub {
                     && known.files[file].good_text(side).is_none()
                     && walk.files[file].base.is_some()
                 {
-                    return self.prepare_walk(WalkRequest { steps: specs, cwd, base: WalkBase::Review }, into);
+                    return self.prepare_walk(WalkRequest { steps: specs, cwd, repo, base: WalkBase::Review }, into);
                 }
                 let missing = || {
                     if side == Side::New {
@@ -252,6 +204,22 @@ impl Session {
     }
 }
 
+/// A repository that git refuses is an error, since its files would otherwise pass for unchanged.
+fn find_repos(paths: &[PathBuf], callers: Option<&Repo>) -> Result<Vec<Option<Repo>>> {
+    let (mut found, mut repos) = (HashMap::new(), Vec::new());
+    for path in paths {
+        let nearest = Repo::nearest_root(path);
+        let is_nearest =
+            |repo: &&Repo| path.starts_with(&repo.root) && nearest.is_none_or(|root| repo.root.starts_with(root));
+        repos.push(match (callers.filter(is_nearest), nearest) {
+            (Some(repo), _) => Some(repo.clone()),
+            (None, Some(root)) => found.entry(root).or_insert_with(|| Repo::find(root)).clone()?,
+            (None, None) => None,
+        });
+    }
+    Ok(repos)
+}
+
 /// Gives each file the commit that it is compared with, so that a later commit does not empty its diff.
 fn pin_base(ledger: &Ledger, walk: &mut Walk, scopes: &[Scope], base: &WalkBase) -> Result<()> {
     for scope in scopes {
@@ -272,56 +240,6 @@ fn pin_base(ledger: &Ledger, walk: &mut Walk, scopes: &[Scope], base: &WalkBase)
         }
     }
     Ok(())
-}
-
-fn label(index: usize) -> String {
-    format!("step {}", index + 1)
-}
-
-fn step(spec: &StepSpec, index: usize, file: usize, side: Side, count: u32) -> Result<WalkStep> {
-    let line = |field: &str, value: &Option<Value>| {
-        value.as_ref().map(line_number).transpose().map_err(|error| error.about(field))
-    };
-    let (first, end) = (line("start", &spec.start)?.unwrap_or(1), line("end", &spec.end)?.unwrap_or(u32::MAX));
-    if first > count.max(1) {
-        return Err(Error::invalid(format!(
-            "start: line {first} is past the end of the file, which has {count} lines"
-        )));
-    }
-    if end < first {
-        return Err(Error::invalid(format!("end: line {end} is before the start, line {first}")));
-    }
-    let title =
-        spec.title.clone().filter(|title| !title.trim().is_empty()).unwrap_or_else(|| format!("Step {}", index + 1));
-    let mut highlight =
-        spec.highlight.as_ref().map_or(Ok(Vec::new()), highlighted).map_err(|error| error.about("highlight"))?;
-    highlight.retain(|lines| lines.first <= count);
-    highlight.iter_mut().for_each(|lines| lines.last = lines.last.min(count));
-    let span = Span { side, lines: Lines { first, last: end.min(count.max(1)) } };
-    Ok(WalkStep { file, name: spec.file.clone(), title, note: spec.note.clone().unwrap_or_default(), span, highlight })
-}
-
-pub fn line_number(value: &Value) -> Result<u32> {
-    let number = value
-        .as_f64()
-        .or_else(|| value.as_str()?.trim().parse().ok())
-        .filter(|number| *number >= 1.0 && number.fract() == 0.0);
-    number
-        .map(|number| number as u32)
-        .ok_or_else(|| Error::invalid(format!("{value} is not a line number; lines count from 1")))
-}
-
-fn highlighted(value: &Value) -> Result<Vec<Lines>> {
-    let range = |text: &str| {
-        let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
-        let ends = line_number(&first.into()).and_then(|first| Ok(Lines::between(first, line_number(&last.into())?)));
-        ends.map_err(|_| Error::invalid(format!("{value} is not a line number or a range like \"12-15\"")))
-    };
-    match value {
-        Value::Array(items) => Ok(items.iter().map(highlighted).collect::<Result<Vec<_>>>()?.concat()),
-        Value::String(text) => text.split(',').filter(|part| !part.trim().is_empty()).map(range).collect(),
-        _ => Ok(vec![Lines::one(line_number(value)?)]),
-    }
 }
 
 /// The absolute path with links resolved, as far as it exists.

@@ -2,12 +2,13 @@
 
 use crate::change::{Content, Input};
 use crate::error::{Error, Result};
-use crate::git::{Repo, Tip};
+use crate::git::{Git, Repo, Tip};
 use crate::ledger::folder_mark;
 use notify::{EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -17,14 +18,19 @@ const UNASKED: Duration = Duration::from_secs(1);
 const HEAD_START: Duration = Duration::from_millis(120);
 /// One save is several events.
 const SETTLE: Duration = Duration::from_millis(15);
+/// Git is asked what is ignored only while edits come more often than this, so that a lone save does not wait for that.
+const BUSY: Duration = Duration::from_secs(1);
 
 /// Watching ends when this is dropped.
 pub struct Watch {
+    plan: Arc<Plan>,
     seen: Arc<Mutex<Seen>>,
     wake: mpsc::Sender<bool>,
     /// The working tree's folder and its git folder, with what named them on the disk when watching began.
     folders: Vec<(PathBuf, Option<String>)>,
     is_fixed: bool,
+    /// A look was asked for, whatever has been written.
+    is_nudged: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -32,7 +38,12 @@ struct Seen {
     /// Until it is set, an edit could go unnoticed.
     armed: bool,
     is_asked_for: bool,
+    /// Only the folders of tracked files are watched, so a change to the index can add some.
+    is_tracked_only: bool,
     touched: HashSet<PathBuf>,
+    /// The index or a rule has been written, so other paths may now be ignored.
+    has_new_rules: bool,
+    last_burst: Option<Instant>,
     /// Set when there may be new folders to watch.
     grown: Vec<PathBuf>,
     problem: Option<Error>,
@@ -40,7 +51,7 @@ struct Seen {
 
 #[derive(Default)]
 struct Plan {
-    tree: Option<Repo>,
+    tree: Option<Git>,
     repos: HashSet<Repo>,
     files: HashSet<PathBuf>,
 }
@@ -52,9 +63,17 @@ impl Watch {
         let is_fixed = plan.repos.is_empty() && plan.files.is_empty();
         let seen = Arc::new(Mutex::new(Seen { armed: is_fixed || !uses_events, ..Seen::default() }));
         let (wake, woken) = mpsc::channel();
+        let is_nudged = Arc::new(AtomicBool::new(false));
         let folders = plan.repos.iter().flat_map(|repo| [&repo.root, &repo.git_dir]);
         let folders = folders.map(|folder| (folder.clone(), folder_mark(folder))).collect();
-        let watch = Watch { seen: seen.clone(), wake: wake.clone(), folders, is_fixed };
+        let watch = Watch {
+            plan: plan.clone(),
+            seen: seen.clone(),
+            wake: wake.clone(),
+            folders,
+            is_fixed,
+            is_nudged: is_nudged.clone(),
+        };
         if is_fixed {
             return watch;
         }
@@ -69,8 +88,9 @@ impl Watch {
             if woken.try_iter().any(|go_on| !go_on) {
                 return;
             }
+            seen.lock().is_tracked_only = plan.is_tracked_only();
             let mut watcher = watcher(plan.clone(), seen.clone(), wake);
-            let mut grown = vec![plan.tree.as_ref().map(|repo| repo.root.clone()).unwrap_or_default()];
+            let mut grown = vec![plan.root()];
             loop {
                 let started = Instant::now();
                 if !grown.is_empty() {
@@ -88,12 +108,19 @@ impl Watch {
                 changed();
                 // Resting as long as the work took keeps a file that never stops changing from taking a core.
                 let rested = Instant::now() + started.elapsed();
-                if woken.recv() != Ok(true) {
-                    return;
-                }
-                std::thread::sleep(rested.saturating_duration_since(Instant::now()).max(SETTLE));
-                if woken.try_iter().any(|go_on| !go_on) {
-                    return;
+                loop {
+                    if woken.recv() != Ok(true) {
+                        return;
+                    }
+                    std::thread::sleep(rested.saturating_duration_since(Instant::now()).max(SETTLE));
+                    if woken.try_iter().any(|go_on| !go_on) {
+                        return;
+                    }
+                    let has_news = plan.forget_ignored(&seen);
+                    seen.lock().last_burst = Some(Instant::now());
+                    if is_nudged.swap(false, SeqCst) || has_news {
+                        break;
+                    }
                 }
                 grown = std::mem::take(&mut seen.lock().grown);
             }
@@ -103,6 +130,7 @@ impl Watch {
 
     /// The paths written since the last call, or `None` if certainly nothing was.
     pub fn take(&self) -> Option<HashSet<PathBuf>> {
+        self.plan.forget_ignored(&self.seen);
         let mut seen = self.seen.lock();
         if !seen.armed && !std::mem::replace(&mut seen.is_asked_for, true) {
             self.nudge();
@@ -130,6 +158,7 @@ impl Watch {
 
     /// Has `changed` called again.
     pub fn nudge(&self) {
+        self.is_nudged.store(true, SeqCst);
         let _ = self.wake.send(true);
     }
 }
@@ -148,17 +177,19 @@ fn watcher(plan: Arc<Plan>, seen: Arc<Mutex<Seen>>, wake: mpsc::Sender<bool>) ->
         let mut seen = seen.lock();
         let may_add =
             matches!(event.kind, EventKind::Create(_) | EventKind::Modify(notify::event::ModifyKind::Name(_)));
-        let root = || plan.tree.as_ref().map(|repo| repo.root.clone()).unwrap_or_default();
+        let root = || plan.root();
         let lost = event.need_rescan().then(root);
         seen.grown.extend(lost.clone());
         for path in event.paths.into_iter().filter(|path| plan.concerns(path)).chain(lost) {
-            if path.ends_with("info/exclude") {
+            if path.ends_with("info/exclude") || (seen.is_tracked_only && path.ends_with("index")) {
                 seen.grown.push(root());
             } else if path.ends_with(".gitignore") {
                 seen.grown.extend(path.parent().map(Path::to_owned));
             } else if may_add && path.is_dir() {
                 seen.grown.push(path.clone());
             }
+            seen.has_new_rules |=
+                path.ends_with(".gitignore") || plan.repos.iter().any(|repo| path.starts_with(&repo.common_dir));
             seen.touched.insert(path);
             let _ = wake.send(true);
         }
@@ -172,11 +203,11 @@ impl Plan {
     fn new(input: &Input) -> Self {
         let mut plan = Plan::default();
         if let Input::Diff { repo, query } = input {
-            plan.tree = matches!(query.tip, Tip::WorkingTree { .. }).then(|| repo.clone());
+            plan.tree = matches!(query.tip, Tip::WorkingTree { .. }).then(|| Git::new(repo.clone()));
             plan.repos.insert(repo.clone());
         }
         if let Input::Review { repo, .. } | Input::Since { repo, .. } = input {
-            plan.tree = input.is_work_in_progress().then(|| repo.clone());
+            plan.tree = input.is_work_in_progress().then(|| Git::new(repo.clone()));
             plan.repos.insert(repo.clone());
         }
         for file in input.walk().iter().flat_map(|walk| &walk.files) {
@@ -188,6 +219,33 @@ impl Plan {
             contents.filter_map(|content| if let Content::Disk(path) = content { Some(path.clone()) } else { None }),
         );
         plan
+    }
+
+    fn root(&self) -> PathBuf {
+        self.tree.as_ref().map(|git| git.repo.root.clone()).unwrap_or_default()
+    }
+
+    fn is_tracked_only(&self) -> bool {
+        self.tree.as_ref().is_some_and(|git| git.hides_untracked() == Ok(true))
+    }
+
+    /// A build can write among the sources for minutes on end. If all that was written is ignored, that is
+    /// forgotten. Returns whether there is anything else.
+    fn forget_ignored(&self, seen: &Mutex<Seen>) -> bool {
+        let Some(git) = &self.tree else { return true };
+        let touched = seen.lock().touched.clone();
+        if std::mem::take(&mut seen.lock().has_new_rules) {
+            git.rest();
+            return true;
+        }
+        let is_busy = seen.lock().last_burst.is_some_and(|time| time.elapsed() < BUSY);
+        if !is_busy || !touched.iter().all(|path| git.is_ignored(path) == Ok(true)) {
+            return true;
+        }
+        let mut seen = seen.lock();
+        seen.touched.retain(|path| !touched.contains(path));
+        seen.grown.retain(|path| !touched.contains(path));
+        !seen.grown.is_empty()
     }
 
     fn concerns(&self, path: &Path) -> bool {
@@ -221,7 +279,10 @@ impl Plan {
             .flat_map(|file| file.ancestors().skip(1).filter(|folder| folder.is_dir()).take(2))
             .collect();
         folders.into_iter().try_for_each(|folder| watch(folder, NonRecursive))?;
-        let Some(repo) = &self.tree else { return Ok(()) };
+        let Some(Git { repo, .. }) = &self.tree else { return Ok(()) };
+        if self.is_tracked_only() {
+            return repo.tracked_folders()?.iter().try_for_each(|folder| watch(folder, NonRecursive));
+        }
         if !cfg!(target_os = "linux") {
             return watch(&repo.root, Recursive);
         }

@@ -151,7 +151,7 @@ async fn route(
         }
         ("POST", "api/finding") => {
             let parcel = crate::text::parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
-            Ok(json(blocking(move || assist::receive_finding(&hub, parcel)).await??.into()))
+            Ok(json(json!(blocking(move || assist::receive_finding(&hub, parcel)).await??)))
         }
         (method, path) => page::file(path)
             .filter(|_| method == "GET" || method == "HEAD")
@@ -160,13 +160,17 @@ async fn route(
 }
 
 fn walk_request(body: &[u8]) -> Result<api::Walk> {
-    let mut value: Value = crate::text::parse_json(body)
-        .map_err(|error| Error::invalid("invalid JSON").with("detail", error.to_string()))?;
+    let mut value: Value = crate::text::parse_json(body).map_err(|error| match error.kind {
+        ErrorKind::TooLarge => error,
+        _ => Error::invalid("invalid JSON").with("detail", error.to_string()),
+    })?;
+    let warnings = api::keys::conform::<api::Walk>(&mut value);
     let object = value
         .as_object_mut()
         .ok_or_else(|| Error::invalid("invalid JSON").with("detail", "the body must be an object with an `action`"))?;
     // Over HTTP, a walk that names no base is compared with HEAD, as that protocol has it.
     object.insert("defaultsToHead".into(), true.into());
+    object.insert("warnings".into(), warnings.into());
     let action =
         object.get("action").map_or("(none)".into(), |action| action.as_str().map_or(action.to_string(), String::from));
     object.insert("action".into(), action.into());

@@ -164,6 +164,9 @@ pub struct Anchor {
     /// The review's base at the time.
     #[serde(default)]
     pub base: Option<String>,
+    /// The commit that has the text, if it was written on a change between two commits.
+    #[serde(default)]
+    pub commit: Option<String>,
     /// It is about a step of a walk as a whole, and not about its lines in particular.
     #[serde(default)]
     pub is_on_step: bool,

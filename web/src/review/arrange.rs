@@ -239,6 +239,9 @@ impl Review {
                 .map(|(nth, line)| vec![(theme.text, nth == 0, line)]);
             layout.push(Kind::Prose([Prose::new()].into_iter().chain(lines).collect()));
         }
+        if self.view.hides_untracked {
+            layout.push(self.prose(theme.dim, &format!(" \n{}", docent_protocol::UNTRACKED_HIDDEN)));
+        }
         if let Some(brief) = self.round_in_brief().filter(|_| self.view.since_round) {
             layout.push(self.prose(theme.text, &format!(" \n{brief}\n ")));
         }

@@ -110,6 +110,8 @@ impl Threads {
                             quote: quote.into(),
                             outdated: false,
                             elsewhere: false,
+                            commit: None,
+                            written_on: None,
                         })
                     };
                     comments.push(match target {

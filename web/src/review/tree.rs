@@ -1,9 +1,9 @@
-//! The files as a tree of folders, in the order of the view. So a folder comes again for its untracked files.
+//! The files as a tree of folders, in the order of the view. A folder stands where its first file does.
 
 use super::Review;
 use docent_protocol::FileId;
 use std::cell::{Cell, OnceCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Tree {
@@ -44,7 +44,15 @@ impl Tree {
     /// Adds `files`, which all lie in the folder that their first `known` bytes name.
     fn grow(&self, nodes: &mut Vec<Node>, files: &[(&str, FileId)], known: usize, depth: usize) {
         let folder_of = |path: &str| path[known..].trim_end_matches('/').find('/').map(|end| known + end + 1);
-        for group in files.chunk_by(|a, b| folder_of(a.0).is_some_and(|end| b.0.starts_with(&a.0[..end]))) {
+        let mut groups: Vec<Vec<_>> = Vec::new();
+        let mut by_folder = HashMap::new();
+        for file in files {
+            let index =
+                folder_of(file.0).map_or(groups.len(), |end| *by_folder.entry(&file.0[..end]).or_insert(groups.len()));
+            groups.resize(groups.len().max(index + 1), Vec::new());
+            groups[index].push(*file);
+        }
+        for group in &groups {
             let first = group[0].0;
             if folder_of(first).is_none() {
                 nodes.push(Node { depth, name: first[known..].into(), file: Some(group[0].1), folder: String::new() });

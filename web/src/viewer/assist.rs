@@ -56,6 +56,7 @@ impl Viewer {
             (Answer::Progress(progress), _) if self.assist.progress.is_some() => self.assist.progress = Some(progress),
             (Answer::Progress(progress), _) => self.notice = Some(progress),
             (Answer::Text(more), Some(Editing::Message(text))) => self.show_message(format!("{text}{more}")),
+            (Answer::Restart, Some(Editing::Message(_))) => self.show_message(String::new()),
             (Answer::Places { name, places }, _) if self.assist.names.get(self.assist.chosen) == Some(&name) => {
                 (self.assist.places, self.notice) = (Some(places), None)
             }

@@ -3,7 +3,7 @@
 use super::Viewer;
 use crate::draw::plural;
 use crate::review::{Check, Review, Section, Sight, Spot, spot_of};
-use docent_protocol::{FileEntry, ReceiptState};
+use docent_protocol::{FileEntry, ReceiptState, UNTRACKED_HIDDEN};
 
 /// No more than this many names are put after a count. The line is cut to the screen anyway.
 const NAMED: usize = 12;
@@ -57,6 +57,7 @@ impl Viewer {
         all.extend(left_out(review));
         all.extend(staged_only(review));
         all.extend(overlooked(review));
+        all.extend(hidden_untracked(review));
         all.extend(other_branches(review));
         all.extend(self.unsent_drafts());
         all
@@ -239,6 +240,16 @@ fn overlooked(review: &Review) -> Option<Outstanding> {
     );
     let brief = format!("{} that git overlooks", plural(paths.len(), "edited file"));
     warning(brief, paths.clone(), Link::Explanation(explanation))
+}
+
+fn hidden_untracked(review: &Review) -> Option<Outstanding> {
+    review.audit.whole.as_ref().filter(|whole| whole.hides_untracked)?;
+    let explanation = format!("{UNTRACKED_HIDDEN}\n\nA new file is in the review once it has been given to `git add`.");
+    warning(
+        "Untracked files are not shown".into(),
+        vec!["status.showUntrackedFiles".into()],
+        Link::Explanation(explanation),
+    )
 }
 
 fn other_branches(review: &Review) -> Option<Outstanding> {

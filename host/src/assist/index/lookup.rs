@@ -17,8 +17,8 @@ pub struct Which {
     /// A remote repository, in place of this project
     #[arg(long)]
     pub url: Option<String>,
-    /// The remote's branch; main by default
-    #[arg(long, requires = "url")]
+    /// A branch: by default the remote's main, or this project's working tree
+    #[arg(long)]
     pub branch: Option<String>,
 }
 

@@ -35,8 +35,9 @@ pub struct Index {
 
 enum Of {
     WorkingTree(Repo),
-    /// A pull request's head, in the cache.
+    /// A pull request's head in the cache, or a bare repository's HEAD.
     Revision(Repo, String),
+    LocalBranch(Repo, String),
     Branch(RemoteUrl, String),
 }
 
@@ -55,20 +56,28 @@ pub struct Status {
 }
 
 impl Index {
-    /// Of a remote's branch, or with no URL of the repository that holds `folder`.
+    /// Of a remote, or with no URL of the repository that holds `folder`. Its branch that is checked out is read from the disk.
     pub fn locate(home: &Home, folder: &Path, Which { url, branch }: &Which) -> Result<Self> {
-        let Some(url) = url else { return Ok(Self::of_project(home, Repo::discover(folder)?)) };
-        let branch = branch.as_deref().unwrap_or("main");
-        if branch.is_empty()
-            || branch.contains(|character: char| character.is_control() || " ~^:?*[\\".contains(character))
-        {
+        let is_odd = |character: char| character.is_control() || " ~^:?*[\\".contains(character);
+        if let Some(branch) = branch.as_ref().filter(|branch| branch.is_empty() || branch.contains(is_odd)) {
             return Err(Error::invalid(format!("{branch:?} is not a branch's name")));
         }
-        Ok(Self::new(home, Of::Branch(RemoteUrl::parse(url)?, branch.into())))
+        if let Some(url) = url {
+            return Ok(Self::new(home, Of::Branch(RemoteUrl::parse(url)?, branch.clone().unwrap_or("main".into()))));
+        }
+        let repo = Repo::discover(folder)?;
+        let Some(branch) = branch else { return Ok(Self::of_project(home, repo)) };
+        if repo.branch()?.as_ref() == Some(branch) {
+            return Ok(Self::of_project(home, repo));
+        }
+        if Git::new(repo.clone()).find(&format!("refs/heads/{branch}"))?.is_none() {
+            return Err(Error::not_found(format!("{} has no branch {branch}", repo.name())));
+        }
+        Ok(Self::new(home, Of::LocalBranch(repo, branch.clone())))
     }
 
     pub fn of_project(home: &Home, repo: Repo) -> Self {
-        Self::new(home, Of::WorkingTree(repo))
+        Self::new(home, if repo.is_bare() { Of::Revision(repo, "HEAD".into()) } else { Of::WorkingTree(repo) })
     }
 
     pub fn for_subject(home: &Home, subject: &Subject) -> Result<Self> {
@@ -86,6 +95,7 @@ impl Index {
             Of::WorkingTree(repo) | Of::Revision(repo, _) => {
                 crate::text::hash(repo.root.as_os_str().as_encoded_bytes())
             }
+            Of::LocalBranch(repo, branch) => crate::text::hash(format!("{}\n{branch}", repo.root.display()).as_bytes()),
             Of::Branch(url, branch) => crate::text::hash(format!("{}\n{branch}", url.identity()).as_bytes()),
         };
         Index { file: home.data.join(format!("index/{name}-{}.db", tables::FORMAT)), home: home.clone(), of }
@@ -112,7 +122,7 @@ impl Index {
         };
         let tables::Built { branch, commit, files } = read.map(|(_, built)| built).unwrap_or_default();
         let branch = match &self.of {
-            Of::Branch(_, name) => Some(name.clone()),
+            Of::Branch(_, name) | Of::LocalBranch(_, name) => Some(name.clone()),
             Of::WorkingTree(repo) if branch.is_none() && commit.is_none() => repo.branch()?,
             _ => branch,
         };
@@ -214,15 +224,17 @@ impl Index {
         let (repo, branch, revision) = match &self.of {
             Of::WorkingTree(repo) => (repo.clone(), repo.branch()?, None),
             Of::Revision(repo, revision) => (repo.clone(), None, Some(revision.clone())),
+            Of::LocalBranch(repo, branch) => (repo.clone(), Some(branch.clone()), Some(format!("refs/heads/{branch}"))),
             Of::Branch(url, branch) => {
-                let (remote, theirs) = (Remote { home: &self.home, url }, format!("refs/heads/{branch}"));
+                let (remote, theirs) = (Remote::new(&self.home, url), format!("refs/heads/{branch}"));
                 progress(format!("Fetching {branch} from {url}"));
-                if remote.has(&[&theirs])?.is_empty() {
-                    return Err(Error::not_found(format!("{url} has no branch {branch}")));
-                }
+                let found = remote.find_refs(&[&theirs])?.pop();
+                let found = found.ok_or_else(|| Error::not_found(format!("{url} has no branch {branch}")))?;
                 // By its hash, since `a` and `a/b` cannot both be refs.
-                let (cache, ours) =
-                    (remote.cache("branches")?, format!("refs/docent/{}", crate::text::hash(branch.as_bytes())));
+                let (cache, ours) = (
+                    remote.cache("branches", &found)?,
+                    format!("refs/docent/{}", crate::text::hash(branch.as_bytes())),
+                );
                 cache.fetch(&[(&theirs, &ours)], true)?;
                 (cache.repo, Some(branch.clone()), Some(ours))
             }

@@ -43,7 +43,7 @@ impl Source {
             let found = repo.root.join(path.to_path_lossy()).symlink_metadata().ok()?;
             (found.is_file() && found.len() <= MAX_FILE_BYTES).then(|| Entry { path, stamp: stamp(&found) })
         };
-        Ok(repo.files()?.into_iter().filter_map(entry).collect())
+        Ok(repo.files(!self.git.hides_untracked()?)?.into_iter().filter_map(entry).collect())
     }
 
     /// `None` for a file that is binary, secret or cannot be read.

@@ -1,7 +1,7 @@
 //! A model behind Anthropic's API or an OpenAI-compatible one.
 
 use super::settings::Provider;
-use super::{Prompt, Reply, Settings, in_time};
+use super::{Prompt, Reply, Settings, in_time, usage};
 use crate::assist::clipped;
 use crate::error::{Context, Error, Result};
 use crate::git::is_private;
@@ -12,17 +12,32 @@ use genai::chat::{ChatOptions, ChatRequest, ChatStreamEvent, JsonSpec, StopReaso
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget};
 use serde_json::{Value, json};
+use std::cell::Cell;
 use std::time::{Duration, SystemTime};
 use url::Url;
 
 const RETRIES: u32 = 3;
 /// A longer wait is reported, and left to the person.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// Anthropic's API needs a limit. This leaves room for reasoning, and every current model of theirs allows it.
+const LONG_REPLY_TOKENS: u32 = 32_000;
+/// What servers call a normal end, beyond the names that the library knows.
+const OTHER_NORMAL_ENDS: [&str; 4] = ["", "eos", "eos_token", "normal"];
 
 pub struct Server {
     adapter: AdapterKind,
     url: Url,
     key: Option<String>,
+    dialect: Cell<Dialect>,
+}
+
+/// Where servers differ. Neither the address nor the model's name tells, so each is learnt from a refusal that names it.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Dialect {
+    /// As a reasoning model does, whatever an Azure deployment calls it.
+    needs_max_completion_tokens: bool,
+    refuses_stream_options: bool,
+    refuses_long_replies: bool,
 }
 
 impl Server {
@@ -36,26 +51,26 @@ impl Server {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none())
             .ok_or_else(|| Error::invalid("`url` must start with http:// or https://, and hold no password"))?;
-        url.set_path(&match url.path() {
-            "/" => "/v1/".into(),
-            path => format!("{path}/"),
-        });
+        url.set_path(&base_path(url.path(), adapter));
         // A provider's own key is never offered to another server unasked.
-        let key =
-            settings.key((given == usual_url).then_some(usual_key), home.config.parent().unwrap_or(&home.data))?;
+        let key = settings.key(
+            (url.as_str().trim_end_matches('/') == usual_url).then_some(usual_key),
+            home.config.parent().unwrap_or(&home.data),
+        )?;
         if key.is_some() && !is_private(&url) {
             return Err(Error::invalid("a key is only sent over https, or to this machine"));
         }
-        Ok(Server { adapter, url, key })
+        Ok(Server { adapter, url, key, dialect: Cell::default() })
     }
 
+    /// If the server dropped a part of the prompt, returns how many tokens it kept.
     pub(super) async fn ask(
         &self,
         settings: &Settings,
         prompt: &Prompt,
         progress: &dyn Fn(String),
         reply: &mut Reply<'_>,
-    ) -> Result<()> {
+    ) -> Result<Option<usize>> {
         // A redirect could take the code and the key elsewhere, and a proxy could read plain HTTP.
         let web = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         let web = if self.url.scheme() == "http" { web.no_proxy() } else { web };
@@ -63,16 +78,20 @@ impl Server {
         let client = client.build().context("cannot start HTTP")?;
         let mut tries = 0;
         loop {
-            let Err(error) = self.attempt(&client, settings, prompt, reply).await? else { return Ok(()) };
+            let error = match self.attempt(&client, settings, prompt, reply).await? {
+                Ok(kept_tokens) => return Ok(kept_tokens),
+                Err(error) => error,
+            };
             let error = innermost(&error);
-            // 529 is Anthropic's "overloaded".
-            let is_passing =
-                error.status().is_some_and(|status| matches!(status.as_u16(), 429 | 500 | 502..=504 | 529));
+            if self.learn_from(error, settings) {
+                continue;
+            }
             let wait = retry_after(error).unwrap_or(Duration::from_secs(1 << tries));
-            if !is_passing || tries == RETRIES || wait > LONGEST_WAIT {
-                return Err(self.explain(error, reply.bytes > 0));
+            if !is_passing(error) || tries == RETRIES || wait > LONGEST_WAIT {
+                return Err(self.explain(error, reply.has_begun()));
             }
             progress(format!("{}; trying again in {} s", self.explain(error, false).message, wait.as_secs()));
+            reply.restart()?;
             tokio::time::sleep(wait).await;
             tries += 1;
         }
@@ -85,7 +104,7 @@ impl Server {
         settings: &Settings,
         prompt: &Prompt,
         reply: &mut Reply<'_>,
-    ) -> Result<genai::Result<()>> {
+    ) -> Result<genai::Result<Option<usize>>> {
         // The library takes the end of `mistral-medium` for a level of effort, and cuts it off. The
         // underscore stops that, and the body's own `model` is then put right.
         let name = settings.name.clone().unwrap_or_default();
@@ -95,8 +114,14 @@ impl Server {
             auth: AuthData::Key(self.key.clone().unwrap_or("none".into())),
             model: ModelIden::new(self.adapter, format!("{name}_")),
         };
-        let mut options =
-            ChatOptions::default().with_max_tokens(settings.reply_tokens()).with_extra_body(json!({ "model": name }));
+        let (dialect, limit) = (self.dialect.get(), self.reply_limit(settings));
+        let (mut options, mut body) = (ChatOptions::default(), json!({ "model": name }));
+        match limit {
+            Some(limit) if dialect.needs_max_completion_tokens => body["max_completion_tokens"] = limit.into(),
+            Some(limit) => options = options.with_max_tokens(limit),
+            None => {}
+        }
+        options = options.with_extra_body(body).with_capture_usage(!dialect.refuses_stream_options);
         if let Some(schema) =
             prompt.schema.clone().filter(|_| settings.json_schema && self.adapter == AdapterKind::OpenAI)
         {
@@ -110,12 +135,41 @@ impl Server {
         loop {
             match in_time(settings, stream.next()).await? {
                 Some(Ok(ChatStreamEvent::Chunk(chunk))) => reply.push(&chunk.content)?,
-                Some(Ok(ChatStreamEvent::End(end))) => return ending(end.captured_stop_reason, settings).map(Ok),
+                Some(Ok(ChatStreamEvent::End(end))) => {
+                    let counted = end.captured_usage.and_then(|usage| usize::try_from(usage.prompt_tokens?).ok());
+                    let whole = format!("{}\n{}", prompt.instructions, prompt.material);
+                    return match counted.filter(|counted| usage::is_truncated(&whole, *counted)) {
+                        Some(kept_tokens) => Ok(Ok(Some(kept_tokens))),
+                        None => check_ending(end.captured_stop_reason, limit).map(|()| Ok(None)),
+                    };
+                }
                 Some(Ok(_)) => {}
                 Some(Err(error)) => return Ok(Err(error)),
                 None => return Err(Error::failed("the model's reply broke off before its end")),
             }
         }
+    }
+
+    /// With none, an OpenAI-compatible server goes by the model's own limit.
+    fn reply_limit(&self, settings: &Settings) -> Option<u32> {
+        let usual =
+            if self.dialect.get().refuses_long_replies { settings.reserved_tokens() } else { LONG_REPLY_TOKENS };
+        settings.reply_tokens.or((self.adapter == AdapterKind::Anthropic).then_some(usual))
+    }
+
+    /// Returns whether the request would now be another.
+    fn learn_from(&self, error: &genai::Error, settings: &Settings) -> bool {
+        let genai::Error::HttpError { status, body, .. } = error else { return false };
+        let (known, is_openai) = (self.dialect.get(), self.adapter == AdapterKind::OpenAI);
+        let names = |field: &str| matches!(status.as_u16(), 400 | 422) && body.contains(field);
+        let is_set = settings.reply_tokens.is_some();
+        self.dialect.set(Dialect {
+            needs_max_completion_tokens: known.needs_max_completion_tokens
+                || (is_openai && is_set && names("max_completion_tokens")),
+            refuses_stream_options: known.refuses_stream_options || (is_openai && names("stream_options")),
+            refuses_long_replies: known.refuses_long_replies || (!is_openai && !is_set && names("max_tokens")),
+        });
+        self.dialect.get() != known
     }
 
     fn explain(&self, error: &genai::Error, has_begun: bool) -> Error {
@@ -141,14 +195,45 @@ impl Server {
     }
 }
 
-fn ending(reason: Option<StopReason>, settings: &Settings) -> Result<()> {
-    match reason {
-        Some(StopReason::MaxTokens(_)) => {
-            Err(Error::failed(format!("the model's reply was cut at the limit of {} tokens", settings.reply_tokens()))
-                .hint("Raise `reply_tokens` under [model]."))
+/// Anthropic's own libraries add `/v1` to a base, so its compatible services give theirs without. People also paste the whole address.
+fn base_path(path: &str, adapter: AdapterKind) -> String {
+    let path = path.trim_end_matches('/');
+    let base = path.strip_suffix("/chat/completions").or(path.strip_suffix("/messages"));
+    let needs_version =
+        path.is_empty() || (adapter == AdapterKind::Anthropic && base.is_none() && !path.ends_with("/v1"));
+    format!("{}{}/", base.unwrap_or(path), if needs_version { "/v1" } else { "" })
+}
+
+/// A stream that reaches its end mark with no reason given has ended normally.
+fn check_ending(reason: Option<StopReason>, limit: Option<u32>) -> Result<()> {
+    match (reason, limit) {
+        (None | Some(StopReason::Completed(_) | StopReason::StopSequence(_)), _) => Ok(()),
+        (Some(StopReason::Other(why)), _) if OTHER_NORMAL_ENDS.contains(&why.as_str()) => Ok(()),
+        (Some(StopReason::MaxTokens(_)), limit) => {
+            let limit = limit.map_or("the server".into(), |limit| format!("{limit} tokens"));
+            Err(Error::failed(format!("the model's reply was cut at the limit of {limit}"))
+                .hint("Raise `reply_tokens` under [model], or the server's context."))
         }
-        Some(StopReason::ContentFilter(why)) => Err(Error::failed(format!("the model declined to answer ({why})"))),
-        _ => Ok(()),
+        (Some(StopReason::ContentFilter(why)), _) => {
+            Err(Error::failed(format!("the model declined to answer ({why})")))
+        }
+        (Some(StopReason::Other(why) | StopReason::ToolCall(why)), _) => {
+            Err(Error::failed(format!("the model's reply was cut short ({})", clipped(&why, 100))))
+        }
+    }
+}
+
+/// Whether a fault may be gone in a moment. OpenAI answers 429 for an empty account too, and 529 is Anthropic's "overloaded".
+fn is_passing(error: &genai::Error) -> bool {
+    match error {
+        genai::Error::HttpError { status, body, .. } => {
+            matches!(status.as_u16(), 429 | 500 | 502..=504 | 529) && !body.contains("insufficient_quota")
+        }
+        genai::Error::ChatResponse { body, .. } => {
+            let kind = body["error"]["type"].as_str().or(body["type"].as_str());
+            matches!(kind, Some("overloaded_error" | "api_error" | "rate_limit_error" | "server_error"))
+        }
+        _ => false,
     }
 }
 

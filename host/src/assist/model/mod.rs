@@ -2,19 +2,24 @@
 
 mod command;
 mod http;
+mod reply;
 mod settings;
+mod usage;
 
+pub use reply::Piece;
 pub use settings::Settings;
 
 use super::Cancel;
 use crate::config::Config;
 use crate::error::{Context, Error, Result};
 use crate::home::Home;
+use reply::Reply;
 use serde_json::Value;
+use std::cell::Cell;
 use std::time::Duration;
 
-/// Ends a model that never stops. Token limits end an honest one long before.
-const MAX_REPLY_BYTES: usize = 1 << 20;
+/// With less room than this, a part would hold next to nothing of the change.
+const SMALLEST_PROMPT_TOKENS: usize = 1024;
 
 const EXAMPLES: &str = r#"
 
@@ -24,6 +29,7 @@ command = "claude -p"
 [model]                              # Ollama, llama.cpp or another OpenAI-compatible server
 url = "http://localhost:11434/v1"
 name = "MODEL"
+context_tokens = 4096                # Ollama's default. Raise both, with OLLAMA_CONTEXT_LENGTH
 
 [model]                              # the key comes from ANTHROPIC_API_KEY
 provider = "anthropic"
@@ -34,6 +40,8 @@ pub struct Model {
     pub name: String,
     pub settings: Settings,
     way: Way,
+    /// What a prompt may take. It shrinks if the server turns out to read less.
+    prompt_tokens: Cell<usize>,
 }
 
 enum Way {
@@ -48,12 +56,12 @@ pub struct Prompt {
     pub schema: Option<Value>,
 }
 
-/// Where a reply goes as it arrives.
-struct Reply<'a> {
-    take: &'a mut dyn FnMut(&str) -> Result<()>,
-    bytes: usize,
-    /// The start of the reply, until it is known to lie past any `<think>` block.
-    opening: Option<String>,
+#[derive(PartialEq)]
+pub enum Ending {
+    /// The model read all of the prompt, and said all that it had to say.
+    Complete,
+    /// The server dropped a part of the prompt. [`Model::room`] is now smaller, so ask again.
+    PromptTooLong,
 }
 
 impl Model {
@@ -78,52 +86,53 @@ impl Model {
             Way::Command(program) if settings.name.is_none() => program.name.clone(),
             _ => settings.name.clone().unwrap_or_default(),
         };
-        Ok(Model { name, settings, way })
+        let prompt_tokens = Cell::new((settings.context_tokens - settings.reserved_tokens()) as usize);
+        Ok(Model { name, settings, way, prompt_tokens })
     }
 
     /// How many bytes of material fit beside `instructions`. Numbered code takes about 2.5 to a token.
     pub fn room(&self, instructions: &str) -> usize {
-        let tokens = (self.settings.context_tokens - self.settings.reply_tokens()) as usize;
-        (tokens * 5 / 2).saturating_sub(instructions.len())
+        (self.prompt_tokens.get() * 5 / 2).saturating_sub(instructions.len())
     }
 
-    /// Hands the reply to `take` piece by piece. It is `Ok` only if the model said all it had to say.
+    /// Hands the reply to `take` piece by piece.
     pub fn ask(
         &self,
         prompt: &Prompt,
         cancel: &Cancel,
         progress: &dyn Fn(String),
-        take: &mut dyn FnMut(&str) -> Result<()>,
-    ) -> Result<()> {
+        take: &mut dyn FnMut(Piece) -> Result<()>,
+    ) -> Result<Ending> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-        let mut reply = Reply { take, bytes: 0, opening: Some(String::new()) };
+        let mut reply = Reply::new(&prompt.material, take);
         let asking = async {
             match &self.way {
                 Way::Http(server) => server.ask(&self.settings, prompt, progress, &mut reply).await,
-                Way::Command(program) => program.ask(&self.settings, prompt, &mut reply).await,
+                Way::Command(program) => program.ask(&self.settings, prompt, &mut reply).await.map(|()| None),
             }
         };
         let result = runtime.block_on(cancel.run_until_cancelled(asking));
         // A name look-up may still be under way.
         runtime.shutdown_background();
-        result.unwrap_or_else(|| Err(Error::failed("cancelled").with("reason", "cancelled")))
+        match result.unwrap_or_else(|| Err(Error::failed("cancelled").with("reason", "cancelled")))? {
+            None => reply.finish().map(|()| Ending::Complete),
+            Some(kept_tokens) => {
+                self.shrink(kept_tokens, progress)?;
+                reply.restart().map(|()| Ending::PromptTooLong)
+            }
+        }
     }
-}
 
-impl Reply<'_> {
-    fn push(&mut self, text: &str) -> Result<()> {
-        self.bytes += text.len();
-        if self.bytes > MAX_REPLY_BYTES {
-            return Err(Error::failed("the model's reply passed the limit of 1 MiB"));
+    /// A quarter of what the server kept is left for the reply.
+    fn shrink(&self, kept_tokens: usize, progress: &dyn Fn(String)) -> Result<()> {
+        let fault = format!("the model's server read only {kept_tokens} tokens of the prompt, and dropped the rest");
+        let advice = "Give the server a larger context (for Ollama, with OLLAMA_CONTEXT_LENGTH), or set `context_tokens` to what it has.";
+        let tokens = kept_tokens.min(self.prompt_tokens.get()) * 3 / 4;
+        if tokens < SMALLEST_PROMPT_TOKENS {
+            return Err(Error::failed(fault).hint(advice));
         }
-        let Some(mut opening) = self.opening.take() else { return (self.take)(text) };
-        opening.push_str(text);
-        let start = opening.trim_start();
-        match start.strip_prefix("<think>").map(|thought| thought.split_once("</think>")) {
-            Some(Some((_, rest))) => return (self.take)(rest),
-            None if !"<think>".starts_with(start) => return (self.take)(start),
-            _ => self.opening = Some(opening),
-        }
+        progress(format!("Asking again with less: {fault}. {advice}"));
+        self.prompt_tokens.set(tokens);
         Ok(())
     }
 }

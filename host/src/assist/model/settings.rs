@@ -67,7 +67,8 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn reply_tokens(&self) -> u32 {
+    /// How much of the context is kept for the reply. Unless the user has set a limit, a model that reasons may take more.
+    pub fn reserved_tokens(&self) -> u32 {
         self.reply_tokens.unwrap_or((self.context_tokens / 4).min(8000))
     }
 
@@ -81,11 +82,11 @@ impl Settings {
             (is_http && self.name.is_none(), "give the model's `name`"),
             (keys > 1, "give only one of key_env, key_file and key_command"),
             (
-                self.context_tokens.saturating_sub(self.reply_tokens()) < 1024,
+                self.context_tokens.saturating_sub(self.reserved_tokens()) < 1024,
                 "context_tokens must leave 1024 tokens beside reply_tokens",
             ),
             (
-                self.timeout == 0 || self.max_requests == 0 || self.reply_tokens() == 0,
+                self.timeout == 0 || self.max_requests == 0 || self.reserved_tokens() == 0,
                 "timeout, max_requests and reply_tokens must be 1 or more",
             ),
         ];

@@ -1,6 +1,6 @@
 //! Turns findings into a session's comments, each only once.
 
-use super::Finding;
+use super::{Finding, Novelty};
 use crate::error::{Error, Result};
 use crate::review::{Draft, Hub, Session};
 use docent_protocol::{Body, Comment, Judgement, Side, Source, Span};
@@ -22,7 +22,10 @@ pub struct Parcel {
     pub content: Option<String>,
 }
 
-pub fn receive_finding(hub: &Hub, Parcel { session, model, started_at, mut finding, content }: Parcel) -> Result<bool> {
+pub fn receive_finding(
+    hub: &Hub,
+    Parcel { session, model, started_at, mut finding, content }: Parcel,
+) -> Result<Novelty> {
     let session = hub.session(&session).ok_or_else(|| Error::not_found("the session is gone"))?;
     if let Some((hash, path)) = content.zip(finding.file.as_ref()) {
         finding.text = Some(Arc::new(hub.services.store.text(&hash, path)?));
@@ -30,9 +33,9 @@ pub fn receive_finding(hub: &Hub, Parcel { session, model, started_at, mut findi
     keep(&session, &model, &started_at, &finding)
 }
 
-/// Returns whether it was new. It is anchored in the text that the model read, so it follows any
+/// It is anchored in the text that the model read, so it follows any
 /// edit that was made meanwhile.
-pub fn keep(session: &Arc<Session>, model: &str, started_at: &str, finding: &Finding) -> Result<bool> {
+pub fn keep(session: &Arc<Session>, model: &str, started_at: &str, finding: &Finding) -> Result<Novelty> {
     let body =
         Body { text: finding.comment.clone(), severity: Some(finding.severity.name().into()), ..Body::default() };
     let (changeset, mut draft) =
@@ -48,10 +51,17 @@ pub fn keep(session: &Arc<Session>, model: &str, started_at: &str, finding: &Fin
         draft = draft.on_lines(text, Span::line(Side::New, line));
     }
     let _keeping = KEEPING.lock();
-    if session.all_comments(&changeset)?.iter().any(|comment| is_raised(comment, finding, started_at)) {
-        return Ok(false);
+    let comments = session.all_comments(&changeset)?;
+    let earlier: Vec<_> = comments.iter().filter(|comment| is_raised(comment, finding, started_at)).collect();
+    // A line can have several findings, of which the person has dismissed only some.
+    match earlier
+        .iter()
+        .max_by_key(|comment| (comment.body.text == finding.comment, comment.verdict != Some(Judgement::Dismissed)))
+    {
+        Some(comment) if comment.verdict == Some(Judgement::Dismissed) => Ok(Novelty::Dismissed),
+        Some(_) => Ok(Novelty::Known),
+        None => session.add(vec![draft]).map(|()| Novelty::New),
     }
-    session.add(vec![draft]).map(|()| true)
 }
 
 /// A model words the same thing differently each time, so a place that an earlier run spoke of counts.

@@ -25,7 +25,8 @@ pub struct Related {
 /// At most `room` bytes. What was `left_out` of the change does not come back this way.
 pub fn code(part: &Part, index: &Index, git: Option<&Git>, left_out: &[LeftOut], room: usize) -> Result<Related> {
     let (changed, used) = names(part);
-    let rows = part.pieces.iter().flat_map(|piece| piece.rows.iter().map(|row| (piece.file.path.clone(), row.number)));
+    let rows =
+        part.excerpts.iter().flat_map(|excerpt| excerpt.rows.iter().map(|row| (excerpt.file.path.clone(), row.number)));
     let (mut seen, mut text): (HashSet<_>, _) = (rows.collect(), String::from(TITLE));
     let mut paths = BTreeSet::new();
     let wanted = changed.iter().map(|name| (name, MAX_CALLERS)).chain(used.iter().map(|name| (name, 0)));
@@ -55,7 +56,7 @@ pub fn code(part: &Part, index: &Index, git: Option<&Git>, left_out: &[LeftOut],
 /// The names whose definitions the part changes, and the other names on its changed lines.
 fn names<'a>(part: &Part<'a>) -> (Vec<&'a str>, Vec<&'a str>) {
     let (mut changed, mut used, mut enclosing) = (Vec::new(), Vec::new(), None);
-    for row in part.pieces.iter().flat_map(|piece| piece.rows) {
+    for row in part.excerpts.iter().flat_map(|excerpt| excerpt.rows) {
         enclosing = words::defined(&row.text).or(enclosing.filter(|_| row.sign != '@'));
         if matches!(row.sign, '+' | '-') {
             changed.extend(enclosing);

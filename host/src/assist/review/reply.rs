@@ -25,6 +25,8 @@ pub struct Reader {
     /// Nothing before this can start another finding.
     read_to: usize,
     found: usize,
+    /// Findings that follow prose. That may turn out to be reasoning, and they only drafts.
+    held: Vec<Claim>,
 }
 
 /// The shape that the instructions ask for.
@@ -84,7 +86,14 @@ impl Reader {
             }
         }
         self.found += claims.len();
+        if !self.text.trim_start().starts_with(['{', '[', '`']) {
+            self.held.append(&mut claims);
+        }
         claims
+    }
+
+    pub fn take_held(&mut self) -> Vec<Claim> {
+        std::mem::take(&mut self.held)
     }
 
     /// A reply that could not be read must not pass for a clean review.
@@ -93,6 +102,9 @@ impl Reader {
         let bare: String = self.text.split_whitespace().collect();
         let says_none = bare.contains("\"findings\":[]") || bare.trim_matches('`').trim_start_matches("json") == "[]";
         match (unread, self.found > 0 || says_none) {
+            (0, true) if is_unclosed(&self.text) => {
+                Err(Error::failed("the model's reply broke off inside its list of findings"))
+            }
             (0, true) => Ok(()),
             (0, false) if bare.is_empty() => Err(Error::failed("the model's reply was empty")),
             (0, false) => Err(Error::failed(format!(
@@ -104,13 +116,33 @@ impl Reader {
     }
 }
 
+/// Whether the text ends inside a JSON object or list. A bracket in the prose around one does not count.
+fn is_unclosed(text: &str) -> bool {
+    let (mut depth, mut is_in_string, mut is_escaped) = (0usize, false, false);
+    for (at, character) in text.char_indices() {
+        let opens_json = || text[at + 1..].trim_start().chars().next().is_none_or(|next| matches!(next, '"' | '{'));
+        match character {
+            _ if is_escaped => is_escaped = false,
+            '\\' if is_in_string => is_escaped = true,
+            '"' if depth > 0 => is_in_string = !is_in_string,
+            _ if is_in_string => {}
+            '{' | '[' if depth > 0 || opens_json() => depth += 1,
+            '}' | ']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    depth > 0
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn read(reply: &str, step: usize) -> (Vec<String>, bool) {
         let (mut reader, characters) = (Reader::default(), reply.chars().collect::<Vec<_>>());
-        let claims: Vec<_> = characters.chunks(step).flat_map(|piece| reader.push(&String::from_iter(piece))).collect();
+        let mut claims: Vec<_> =
+            characters.chunks(step).flat_map(|piece| reader.push(&String::from_iter(piece))).collect();
+        claims.extend(reader.take_held());
         (claims.into_iter().map(|claim| claim.comment).collect(), reader.finish().is_ok())
     }
 
@@ -121,6 +153,15 @@ mod tests {
         for step in 1..reply.len() {
             assert_eq!(read(reply, step), (vec![r#"é } {"comment":"no"}"#.to_owned(), "b".to_owned()], true));
         }
+    }
+
+    #[test]
+    fn json_that_never_closes_is_no_whole_reply() {
+        let whole = r#"```json {"findings":[{"comment":"a ] }"}, {"file":"b","comment":"c"}]}```"#;
+        for end in 0..=whole.rfind('}').unwrap() {
+            assert!(!read(&whole[..end], 5).1, "{}", &whole[..end]);
+        }
+        assert!(read(whole, 5).1 && !read(r#"{"findings":[]"#, 5).1);
     }
 
     #[test]

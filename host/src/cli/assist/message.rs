@@ -2,7 +2,7 @@
 
 use super::{on_interrupt, progress};
 use crate::assist::project::Project;
-use crate::assist::{Cancel, LeftOut, Model, hook, message};
+use crate::assist::{Cancel, LeftOut, Model, Piece, hook, message};
 use crate::cli::{print, say};
 use crate::error::Result;
 use crate::git::{Git, Repo};
@@ -61,7 +61,14 @@ fn write(home: &Home, git: &Git, cancel: &Cancel) -> Result<(Model, message::Mes
     if !material.headings.is_empty() {
         progress(format!("{} is writing the commit message", model.name));
     }
-    let written = message::write(&model, Some(git), &material, cancel, &progress, &mut |text| so_far.push_str(text));
+    let mut take = |piece: Piece| {
+        match piece {
+            Piece::Text(text) => so_far.push_str(text),
+            Piece::Restart => so_far.clear(),
+        }
+        Ok(())
+    };
+    let written = message::write(&model, Some(git), &material, cancel, &progress, &mut take);
     match &written {
         Ok(message) => LeftOut::lines(&message.left_out).iter().for_each(|line| say(line)),
         Err(_) if !so_far.is_empty() => say(&format!("The message so far:\n{so_far}")),

@@ -3,7 +3,7 @@
 use crate::assist::{counted, project};
 use crate::cli::print;
 use crate::error::{Context, Error, Result};
-use crate::git::{Remote, RemoteUrl, Repo};
+use crate::git::{Remote, RemoteUrl, Repo, save_token};
 use crate::home::Home;
 use docent_protocol::visible;
 use serde_json::json;
@@ -34,12 +34,13 @@ pub fn run(home: &Home, command: Command, cwd: &Path, json: bool) -> Result<()> 
         }
         Command::Authorize { url } => {
             let url = url.map_or_else(|| own_remote(cwd), |url| RemoteUrl::parse(&url))?;
-            Remote { home, url: &url }.authorize(&token()?)?;
+            Remote::new(home, &url).authorize(&token()?)?;
             (json!({ "authorized": true }), format!("{url} accepted the token, and it is saved."))
         }
         Command::SaveToken { platform } => {
             let urls = RemoteUrl::of_platform(&platform)?;
-            Remote::save_token_for(home, &urls, &token()?)?;
+            let token = token()?;
+            urls.iter().try_for_each(|url| save_token(home, url, &token))?;
             (json!({ "saved": true }), format!("The token for {} is saved.", urls[0]))
         }
     };

@@ -4,7 +4,7 @@ use super::{on_interrupt, progress};
 use crate::api::shapes::{compact, merge};
 use crate::api::{Open, Request, audit};
 use crate::assist::index::Index;
-use crate::assist::review::{Finding, Parcel, Review};
+use crate::assist::review::{Finding, Novelty, Parcel, Review};
 use crate::assist::{Model, project};
 use crate::change::Changeset;
 use crate::cli::args::ChangeArgs;
@@ -48,8 +48,11 @@ pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<Exit
     let outcome = review.run(&review.material(&changeset), &mut |finding| {
         let kept = send(home, id, &model, &started_at, finding);
         // One that the daemon could not take is still printed.
-        let is_new = kept != Ok(false);
-        findings.push(merge(json!(finding), json!({ "isNew": is_new })));
+        let novelty = kept.clone().unwrap_or(Novelty::New);
+        let is_new = novelty == Novelty::New;
+        if novelty != Novelty::Dismissed {
+            findings.push(merge(json!(finding), json!({ "isNew": is_new })));
+        }
         (is_new && !json).then(|| print(&finding.words())).transpose()?;
         kept
     });
@@ -75,8 +78,8 @@ fn print_flags(changeset: &Changeset, json: bool) -> Result<serde_json::Map<Stri
     Ok(keys)
 }
 
-/// Returns whether the finding was new. It connects each time, so that a review outlasts a restart.
-fn send(home: &Home, session: &str, model: &Model, started_at: &str, finding: &Finding) -> Result<bool> {
+/// It connects each time, so that a review outlasts a restart.
+fn send(home: &Home, session: &str, model: &Model, started_at: &str, finding: &Finding) -> Result<Novelty> {
     let client = Client::connect_or_start(home)?;
     let parcel = Parcel {
         session: session.into(),
@@ -104,6 +107,7 @@ fn resolve(home: &Home, change: ChangeArgs, cwd: &Path) -> Result<Open> {
         (what.staged, "--staged"),
         (what.exclude_untracked, "--exclude-untracked"),
         (what.since_review, "--since-review"),
+        (what.merge_base, "--merge-base"),
         (!what.paths.is_empty(), "--"),
     ];
     let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());

@@ -79,6 +79,7 @@ impl Session {
             unapproved_without_lines: in_view.iter().filter(|file| file.stretches.is_empty()).count(),
             staged_only: staged.iter().map(|file| file.path.clone()).collect(),
             overlooked: report.overlooked.clone(),
+            hides_untracked: report.hides_untracked,
             flags: flags::find(&changeset).len(),
         })
     }

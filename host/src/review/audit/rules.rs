@@ -71,7 +71,8 @@ pub const RULES: &[Rule] = &[
     test_removed(r"_test\.go$", r"^func ((?:Test|Fuzz)\w*)\("),
     test_removed(JAVA, r"^@(?:Test|ParameterizedTest|RepeatedTest)\b"),
 
-    test_skipped(RUST, r"^(?:#\[\w[^\]]*\]\s*)*#\[ignore\b"),
+    test_skipped(RUST, r"^(?:#\[\w[^\]]*\]\s*)*#!?\[\s*(?:ignore\b|cfg_attr\(.*,\s*ignore\s*[,=)]|cfg\((?:any\(\)|false|FALSE|not\(all\(\)\))\))"),
+    Rule { under: Some((r"^#!?\[|^\)\]", r"^#\[cfg_attr\($")), ..test_skipped(RUST, r"^ignore\s*(?:[,=]|$)") },
     test_skipped(PYTHON_TESTS, r"^(?:@(?:pytest\.mark\.|unittest\.)?(?:skip|skipif|skipIf|skipUnless|xfail|expectedFailure)\b|(?:pytest\.(?:skip|xfail)|self\.skipTest)\(|pytestmark\s*=.*\bskip)"),
     test_skipped(SCRIPT_TESTS, r"^(?:await )?(?:(?:it|test|describe|suite)(?:\.\w+)*?\.(?:skip|skipIf|only|todo|fixme)\b|(?:xit|xtest|xdescribe|fit|fdescribe|this\.skip|t\.skip)\(|(?:it|test|describe)\(.*\{\s*skip:)"),
     test_skipped(r"_test\.go$", r"^\w+\.Skip(?:f|Now)?\("),
@@ -84,7 +85,7 @@ pub const RULES: &[Rule] = &[
     assertion_removed(JAVA, r"^(?:(?:Assert(?:ions)?\.)?assert\w+|verify)\("),
     rule("assertion-removed", "This assertion cannot fail", Side::New, CODE, r"^(?:assert True\b|(?:self\.)?assert(?:True|!)?\((?:true|True)\)|expect\(true\)\.toBe(?:Truthy\(|\(true)\))"),
 
-    check_suppressed(RUST, r"^#!?\[(?:allow|expect)\("),
+    check_suppressed(RUST, r"^#!?\[(?:cfg_attr\(.*,\s*)?(?:allow|expect)\("),
     check_suppressed(PYTHON, r#"(?:^|\s)#\s*(?:noqa\b|nosec\b|type:\s*ignore\b|(?:pylint|pyright|mypy|ruff|flake8):\s*(?:disable|ignore|noqa))[^"']*$"#),
     check_suppressed(SCRIPT, r"(?:^|[\s{;])/[/*]\s*(?:@ts-(?:ignore|nocheck|expect-error)|eslint-disable|tslint:disable|biome-ignore|oxlint-disable)"),
     check_suppressed(GO, r"(?:^|\s)//\s*(?:nolint\b|lint:ignore\b|#nosec\b)"),

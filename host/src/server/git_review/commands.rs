@@ -1,13 +1,14 @@
 //! What each command and page message asks of [`crate::assist`].
 
+use super::message_stream::MessageStream;
 use super::{Request, text};
 use crate::api::shapes::{compact, merge};
 use crate::assist::index::{Index, Which};
 use crate::assist::project::{self, Project};
-use crate::assist::review::Review;
+use crate::assist::review::{Novelty, Review};
 use crate::assist::{Material, Model, message};
 use crate::error::{Error, Result};
-use crate::git::{Git, Remote, RemoteUrl};
+use crate::git::{Git, Remote, RemoteUrl, save_token};
 use crate::home::Home;
 use serde_json::{Value, json};
 use std::collections::HashSet;
@@ -22,13 +23,12 @@ impl Request {
             "git_commit_message" => self.commit_message(),
             "git_repository_status" => Ok(json!(project::status(home, &self.folder()?)?)),
             "git_repo_authorize" => {
-                Remote { home, url: &RemoteUrl::parse(self.required("repoUrl")?)? }
-                    .authorize(self.required("token")?)?;
+                Remote::new(home, &RemoteUrl::parse(self.required("repoUrl")?)?).authorize(self.required("token")?)?;
                 Ok(json!({ "authorized": true }))
             }
             "git_save_token" => {
                 let urls = RemoteUrl::of_platform(self.required("platform")?)?;
-                Remote::save_token_for(home, &urls, self.required("token")?)?;
+                urls.iter().try_for_each(|url| save_token(home, url, self.required("token")?))?;
                 Ok(json!({ "saved": true }))
             }
             "git_code_knowledge_repo_status" => Ok(json!(self.index()?.status()?)),
@@ -95,7 +95,7 @@ impl Request {
                 *file = project.name(file).into();
             }
             if !sent.insert(finding.words()) {
-                return Ok(false);
+                return Ok(Novelty::Known);
             }
             self.stream(&format!("{}\n", finding.words()));
             // A page can only show a comment at a line, so the others are in the text alone.
@@ -103,7 +103,7 @@ impl Request {
                 let comment = merge(json!(finding), json!({ "severity": finding.severity.name().to_uppercase() }));
                 self.to_page("code_review_receiver_code_review", json!({ "comments": [comment] }));
             }
-            Ok(true)
+            Ok(Novelty::New)
         });
         self.stream(&format!("{}\n", outcome.report()));
         outcome.error.map_or(Ok(json!({ "text": "", "ended": true, "leftOut": outcome.left_out })), Err)
@@ -119,7 +119,10 @@ impl Request {
             None => message::staged(home, &self.project()?, &files)?,
         };
         let cancel = &self.connection.closed;
-        let written = message::write(&model, git.as_ref(), &material, cancel, &|_| {}, &mut |text| self.stream(text))?;
+        let mut stream = MessageStream::new(|text: &str| self.stream(text));
+        let written = message::write(&model, git.as_ref(), &material, cancel, &|_| {}, &mut |piece| stream.take(piece));
+        stream.release();
+        let written = written?;
         Ok(json!({ "text": "", "ended": true, "leftOut": written.left_out }))
     }
 
@@ -146,13 +149,9 @@ impl Request {
     }
 
     fn index(&self) -> Result<Index> {
-        match self.given("repoUrl")? {
-            None => Ok(Index::of_project(self.home(), self.project()?.repo)),
-            Some(url) => {
-                let which = Which { url: Some(url.into()), branch: self.given("branch")?.map(String::from) };
-                Index::locate(self.home(), "".as_ref(), &which)
-            }
-        }
+        let (url, branch) = (self.given("repoUrl")?.map(String::from), self.given("branch")?.map(String::from));
+        let root = if url.is_some() { Default::default() } else { self.project()?.repo.root };
+        Index::locate(self.home(), &root, &Which { url, branch })
     }
 
     fn project(&self) -> Result<Project> {

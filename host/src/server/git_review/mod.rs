@@ -1,6 +1,7 @@
 //! The Git review protocol's WebSocket: frames in, frames out. `docs/git-review.md` describes it.
 
 mod commands;
+mod message_stream;
 
 use super::{Server, blocking};
 use crate::assist::Cancel;

@@ -1,0 +1,119 @@
+//! Two things to compare that are not revisions: files, folders, pipes, or files in commits.
+
+use super::args::DiffArgs;
+use crate::change::{Content, Pair};
+use crate::client::Client;
+use crate::error::{Error, Result};
+use crate::git::Git;
+use crate::home::Home;
+use crate::text::{self, MAX_FILE_BYTES};
+use docent_protocol::Sides;
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub struct Pairing<'a> {
+    pub home: &'a Home,
+    pub cwd: &'a Path,
+    /// Where `REV:FILE` is looked up.
+    pub git: Option<&'a Git>,
+    /// Files are copied to the store, and not followed on the disk.
+    pub copies_files: bool,
+}
+
+impl Pairing<'_> {
+    /// Two folders of a repository are paths to diff, and a revision wins over a file of its name.
+    pub fn applies(cwd: &Path, git: Option<&Git>, what: &DiffArgs) -> bool {
+        let names = &what.targets;
+        if names.len() != 2 || what.staged || what.merge_base || !what.paths.is_empty() {
+            return false;
+        }
+        let Some(git) = git else { return true };
+        let is_outside =
+            |name: &String| dunce::canonicalize(cwd.join(name)).is_ok_and(|path| !path.starts_with(&git.repo.root));
+        let is_on_disk = |name: &String| {
+            cwd.join(name).metadata().is_ok_and(|found| !found.is_dir() || names.iter().any(is_outside))
+                && git.find(name).is_ok_and(|found| found.is_none())
+        };
+        names.iter().all(|name| is_on_disk(name) || find_blob(git, name).is_ok_and(|blob| blob.is_some()))
+    }
+
+    /// `name` is shown in place of the names of two files.
+    pub fn pairs(&self, given: Sides<&Path>, name: Option<String>) -> Result<Vec<Pair>> {
+        let tops = Sides::each(|side| self.cwd.join(given[side]));
+        if tops.old.is_dir() && tops.new.is_dir() {
+            return self.folders(tops);
+        }
+        let content = |name: &Path| self.content(name).map_err(|error| error.about(name.display()));
+        let contents = Sides { old: content(given.old)?, new: content(given.new)? };
+        let shown = Sides::each(|side| given[side].display().to_string());
+        let has_both = contents.old.is_some() && contents.new.is_some();
+        let previous_path = (name.is_none() && has_both && shown.old != shown.new).then(|| shown.old.clone());
+        let path = name.unwrap_or(if contents.new.is_some() { shown.new } else { shown.old });
+        Ok(vec![Pair { path, previous_path, contents }])
+    }
+
+    fn folders(&self, tops: Sides<PathBuf>) -> Result<Vec<Pair>> {
+        let names = Sides { old: files_in(&tops.old)?, new: files_in(&tops.new)? };
+        let pair = |name: &PathBuf| {
+            let Sides { old, new } = Sides::each(|side| {
+                let path = names[side].contains(name).then(|| tops[side].join(name));
+                path.map(|path| self.file(&path).map_err(|error| error.about(path.display()))).transpose()
+            });
+            let path = name.to_string_lossy().replace('\\', "/");
+            Ok(Pair { path, previous_path: None, contents: Sides { old: old?, new: new? } })
+        };
+        names.old.union(&names.new).map(pair).collect()
+    }
+
+    fn content(&self, name: &Path) -> Result<Option<Content>> {
+        if name == Path::new("/dev/null") {
+            return Ok(None);
+        }
+        if is_substituted(name) {
+            let mut bytes = Vec::new();
+            let read = std::fs::File::open(name).and_then(|pipe| pipe.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+            let is_too_large = read.map_err(Error::invalid)? as u64 > MAX_FILE_BYTES;
+            return if is_too_large { Err(text::too_large()) } else { self.stored(&bytes).map(Some) };
+        }
+        if let Some(blob) = self.git.map(|git| find_blob(git, &name.to_string_lossy())).transpose()?.flatten() {
+            return self.stored(&blob).map(Some);
+        }
+        let path = self.cwd.join(name);
+        match dunce::canonicalize(&path) {
+            Ok(path) if path.is_file() => self.file(&path).map(Some),
+            _ => Err(text::read_file(&path).err().unwrap_or(Error::invalid("cannot be read"))),
+        }
+    }
+
+    fn file(&self, path: &Path) -> Result<Content> {
+        if self.copies_files { self.stored(&text::read_file(path)?) } else { Ok(Content::Disk(path.into())) }
+    }
+
+    fn stored(&self, bytes: &[u8]) -> Result<Content> {
+        Client::connect_or_start(self.home)?.upload(bytes).map(Content::Stored)
+    }
+}
+
+/// Whether it is a pipe that the shell has opened for us, as for `<(command)`. Any other could block for ever.
+pub fn is_substituted(file: &Path) -> bool {
+    let number = file.strip_prefix("/dev/fd").or(file.strip_prefix("/proc/self/fd")).ok();
+    number.and_then(|number| number.to_str()?.parse::<u32>().ok()).is_some_and(|number| number > 2)
+}
+
+/// The content of `REV:FILE`, or of any other name that git has for a file's content.
+fn find_blob(git: &Git, name: &str) -> Result<Option<Vec<u8>>> {
+    let id = git.find(name)?;
+    Ok(id.map(|id| git.find_blob(&format!("{id}^{{blob}}"))).transpose()?.flatten())
+}
+
+fn files_in(top: &Path) -> Result<BTreeSet<PathBuf>> {
+    let mut files = BTreeSet::new();
+    for entry in walkdir::WalkDir::new(top).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        let path = entry.map_err(Error::invalid)?.into_path();
+        if path.is_file() {
+            files.insert(path.strip_prefix(top).unwrap_or(&path).to_owned());
+        }
+    }
+    Ok(files)
+}
