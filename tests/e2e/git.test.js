@@ -71,6 +71,9 @@ test('files in commits, a range of commits, a merge base and a bare repository',
     assert.deepEqual(await files(world, ['show', 'main..topic'], { cwd }), topic);
   }
   assert.deepEqual(await files(world, ['diff', 'main:a.txt', 'a.txt']), ['a.txt modified +1 -1']);
+  repo.write({ 'sub/.keep': '' });
+  assert.deepEqual(await files(world, ['diff', 'main:../a.txt', 'main:../b.txt'], { cwd: repo.file('sub') }), ['main:../b.txt modified +1 -0']);
+  repo.git('clean', '-qfd');
   assert.deepEqual(await files(world, ['diff', '--merge-base', 'topic']), ['a.txt modified +1 -1', 'main.txt added +1 -0']);
   assert.match(await world.fails(['show', 'topic..topic']), /has no commits/);
 

@@ -25,7 +25,7 @@ test("Mercurial's diffs have the files that it says have changed", { skip: !onPa
   const world = await World.create(t);
   world.env.HGUSER = 'Test';
   sh(world, `hg init r; cd r; ${START}; hg commit -qAm Start; ${EDITS('hg')}; hg commit -m ${MESSAGE}`);
-  for (const command of ['diff -c .', 'diff -c . --git', 'diff -c . --nodates -p', 'diff -c . -U0 --color=always', 'export', 'export --git', 'log -pv -r .']) {
+  for (const command of ['diff -c .', 'diff -c . --git', 'diff -c . --nodates -p', 'diff -c . -U0 --color=always', 'export', 'export --git', 'log -pv -r .', 'log -Gp -r .']) {
     assert.deepEqual(await listed(world, sh(world, `cd r; hg ${command}`)), EXPECTED, command);
   }
 });
@@ -55,7 +55,7 @@ test('the pager passes on whole what it cannot open, and all that a program capt
   const repo = world.repo({ 'f.py': 'def f():\n    a = 1\n    b = 2\n    c = 3\n    limit = 10\n' }).replace('f.py', '10', '99');
   const diff = repo.git('diff', '--color');
   const late = `${diff}${repo.write({ 'big.txt': numbered('big', 40_000) }).git('add', '-N', '.') + repo.git('diff', 'big.txt')}+uncounted\n`;
-  for (const [input, env, said] of [[repo.git('diff', '--color-words', 'f.py'), {}, /^$/], [diff, { TERM: 'dumb' }, /^$/], [late, {}, /more lines than its header counts/]]) {
+  for (const [input, env, said] of [[repo.git('diff', '--color-words', 'f.py'), {}, /^$/], [diff, { TERM: 'dumb' }, /^$/], ['Only in tests: skip\n', {}, /^$/], [late, {}, /more lines than its header counts/]]) {
     const { code, stdout, stderr } = await world.run(['pager'], { input, env });
     assert.deepEqual([code, stdout === input], [0, true]);
     assert.match(stderr, said);

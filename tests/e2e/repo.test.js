@@ -75,6 +75,9 @@ test("the user's credential helper is read and never written, whatever their set
   folder.write({ own: login('oauth2', TOKEN) });
   assert.equal((await world.json(rebuild)).files, 1);
   assert.deepEqual([folder.read('own'), holders(world)], [login('oauth2', TOKEN), ['own']]);
+  repo.git('config', '--global', '--unset', 'credential.helper');
+  repo.git('config', 'credential.helper', `store --file=${world.folder}/own`);
+  assert.match(await world.fails(['pr', '1']), /has no pull request 1/);
 });
 
 test('a token goes only to its own host', async (t) => {

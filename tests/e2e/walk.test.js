@@ -291,10 +291,11 @@ test('the theme follows the system', async (t) => {
 test('a key in another case is taken as meant, any other is warned of, and highlights have a limit', async (t) => {
   const world = await World.create(t);
   const repo = world.repo({ 'a.txt': 'a\n' }).write({ 'a.txt': numbered('a', 30) });
-  const steps = [{ File: repo.file('a.txt'), Start: 3, endLine: 5 }];
+  const steps = [{ File: repo.file('a.txt'), Start: 3, Note: 'Why', endLine: 5 }];
   const { stdout, stderr } = await world.run(['--json', '--no-wait', '--no-open', 'walk', '-'], { input: JSON.stringify({ Steps: steps }) });
   assert.match(stderr, /warning: steps\[0\]\.endLine is not a known key/);
-  assert.deepEqual([JSON.parse(stdout).warnings.length, (await world.session('context')).step.start], [1, 3]);
+  const { step } = await world.session('context');
+  assert.deepEqual([JSON.parse(stdout).warnings.length, step.start, step.note], [1, 3, 'Why']);
   assert.match((await world.walk({ Action: 'start', steps })).warnings[0], /endLine/);
   assert.equal((await world.walk({ action: 'next' })).warnings, undefined);
 

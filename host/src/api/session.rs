@@ -111,11 +111,21 @@ pub(super) fn context(scene: &Scene) -> Result<Reply> {
         json!({ "side": side, "line": lines.first, "endLine": lines.last, "text": text })
     };
     let index = focus.step.unwrap_or(0);
-    let step = scene.changeset.steps.get(index as usize);
+    let step = scene.changeset.steps.get(index as usize).map(|step| {
+        json!({
+            "index": index,
+            "title": step.title,
+            "note": step.note,
+            "file": step.name,
+            "start": step.span.lines.first,
+            "end": step.span.lines.last,
+            "changed": step.changed,
+        })
+    });
     let ours = compact(json!({
         "cursor": focus.line.map(|(side, line)| json!({ "side": side, "line": line })),
         "selection": focus.selection.map(lines),
-        "step": step.map(|step| json!({ "index": index, "title": step.title, "file": step.name, "start": step.span.lines.first, "end": step.span.lines.last, "changed": step.changed })),
+        "step": step,
         "windows": scene.session.windows(),
     }));
     let state = json!({

@@ -6,6 +6,8 @@ use crate::git::{Base, Cache, Git, Query, Remote, RemoteUrl, Repo, Tip};
 use crate::home::Home;
 use std::path::Path;
 
+/// In a fork, requests are on the repository that it came from.
+const REMOTES: [&str; 2] = ["upstream", "origin"];
 /// Where the cache has the remote's default branch, and all of its branches.
 const DEFAULT_BRANCH: &str = "refs/docent/default";
 const BRANCHES: &str = "refs/docent/branches";
@@ -13,7 +15,9 @@ const BRANCHES: &str = "refs/docent/branches";
 /// Returns its title, and its changes since its merge base.
 pub fn fetch(home: &Home, cwd: &Path, request: &str, progress: &dyn Fn(String)) -> Result<(String, Input)> {
     let (url, number) = locate(cwd, request)?;
-    let remote = Remote::new(home, &url);
+    let own = Repo::find(cwd).ok().flatten().filter(|repo| is_clone_of(repo, &url));
+    let mut remote = Remote::new(home, &url);
+    remote.checkout = own.as_ref();
     progress(format!("Fetching #{number} from {url}"));
     let folders = [format!("refs/pull/{number}"), format!("refs/merge-requests/{number}")];
     // Gitee writes the last in capitals.
@@ -70,10 +74,14 @@ fn target_of_merge(cache: &Cache, git: &Git, merge: &str, head: &str, progress: 
     Ok(target)
 }
 
+fn is_clone_of(repo: &Repo, url: &RemoteUrl) -> bool {
+    let own = repo.remote_url(&REMOTES).ok().flatten().and_then(|own| RemoteUrl::without_login(&own).ok());
+    own.is_some_and(|own| own.identity() == url.identity())
+}
+
 fn locate(cwd: &Path, request: &str) -> Result<(RemoteUrl, u64)> {
     if let Ok(number) = request.trim_start_matches(['#', '!']).parse() {
-        // In a fork, requests are on the repository that it came from.
-        let url = Repo::discover(cwd)?.remote_url(&["upstream", "origin"])?;
+        let url = Repo::discover(cwd)?.remote_url(&REMOTES)?;
         let url = url.ok_or_else(|| Error::invalid("this repository has no remote").hint("Give the request's URL."))?;
         return Ok((RemoteUrl::without_login(&url)?, number));
     }

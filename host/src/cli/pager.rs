@@ -30,8 +30,13 @@ impl Paged {
     /// Reads all of it if it may be a diff, and otherwise little enough that `git log` pages at once.
     pub fn read_if_diff(&mut self) -> Result<bool> {
         let is_whole = self.read_up_to(SNIFFED_BYTES)?;
-        let may_be_diff = match read_document(&self.bytes, &mut drop) {
-            Ok(preface) => preface.is_some(),
+        let mut has_diff = false;
+        // A line that only states a change, such as `Only in …`, could as well be a commit's subject.
+        let read = read_document(&self.bytes, &mut |patch| {
+            has_diff |= !patch.hunks.is_empty() || patch.raw.starts_with(b"diff ")
+        });
+        let may_be_diff = match read {
+            Ok(_) => has_diff,
             // It may merely have been cut inside a hunk.
             Err(_) => !is_whole,
         };

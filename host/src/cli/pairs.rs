@@ -35,7 +35,7 @@ impl Pairing<'_> {
             cwd.join(name).metadata().is_ok_and(|found| !found.is_dir() || names.iter().any(is_outside))
                 && git.find(name).is_ok_and(|found| found.is_none())
         };
-        names.iter().all(|name| is_on_disk(name) || find_blob(git, name).is_ok_and(|blob| blob.is_some()))
+        names.iter().all(|name| is_on_disk(name) || find_blob(git, cwd, name).is_ok_and(|blob| blob.is_some()))
     }
 
     /// `name` is shown in place of the names of two files.
@@ -76,7 +76,8 @@ impl Pairing<'_> {
             let is_too_large = read.map_err(Error::invalid)? as u64 > MAX_FILE_BYTES;
             return if is_too_large { Err(text::too_large()) } else { self.stored(&bytes).map(Some) };
         }
-        if let Some(blob) = self.git.map(|git| find_blob(git, &name.to_string_lossy())).transpose()?.flatten() {
+        if let Some(blob) = self.git.map(|git| find_blob(git, self.cwd, &name.to_string_lossy())).transpose()?.flatten()
+        {
             return self.stored(&blob).map(Some);
         }
         let path = self.cwd.join(name);
@@ -102,8 +103,14 @@ pub fn is_substituted(file: &Path) -> bool {
 }
 
 /// The content of `REV:FILE`, or of any other name that git has for a file's content.
-fn find_blob(git: &Git, name: &str) -> Result<Option<Vec<u8>>> {
-    let id = git.find(name)?;
+fn find_blob(git: &Git, cwd: &Path, name: &str) -> Result<Option<Vec<u8>>> {
+    // Git runs at the root, and `REV:./FILE` starts from the caller's folder.
+    let folder =
+        cwd.strip_prefix(&git.repo.root).unwrap_or(Path::new("")).join("").to_string_lossy().replace('\\', "/");
+    let id = match name.split_once(':').filter(|(_, path)| path.starts_with("./") || path.starts_with("../")) {
+        Some((revision, path)) => git.find(&format!("{revision}:./{folder}{path}"))?,
+        None => git.find(name)?,
+    };
     Ok(id.map(|id| git.find_blob(&format!("{id}^{{blob}}"))).transpose()?.flatten())
 }
 

@@ -1,4 +1,4 @@
-//! Other machines' repositories, and copies of them in docent's own folder. No command here runs in a
+//! Other machines' repositories, and copies of them in docent's own folder. No fetch runs in a
 //! user's repository, so none reads its configuration.
 
 use super::tokens::{Login, save_token, saved_logins, users_logins};
@@ -22,6 +22,8 @@ const HELPER: &str =
 pub struct Remote<'a> {
     home: &'a Home,
     url: &'a RemoteUrl,
+    /// The user's repository, if this is its remote. Its settings then choose the credential helper.
+    pub checkout: Option<&'a Repo>,
     /// The last one that it accepted.
     login: RefCell<Option<Login>>,
 }
@@ -40,7 +42,7 @@ pub struct Cache<'a> {
 
 impl<'a> Remote<'a> {
     pub fn new(home: &'a Home, url: &'a RemoteUrl) -> Self {
-        Remote { home, url, login: RefCell::default() }
+        Remote { home, url, checkout: None, login: RefCell::default() }
     }
 
     /// Those of `names` that it has.
@@ -115,7 +117,9 @@ impl<'a> Remote<'a> {
         let own = known.map_or_else(|| saved_logins(self.home, self.url), |login| Ok(vec![login]))?;
         let none = own.is_empty().then_some(None);
         let (mut tried, mut first_refusal) = (Vec::new(), None);
-        for login in none.into_iter().chain(own.into_iter().chain(users_logins(self.home, self.url)).map(Some)) {
+        for login in
+            none.into_iter().chain(own.into_iter().chain(users_logins(self.home, self.url, self.checkout)).map(Some))
+        {
             if tried.contains(&login) {
                 continue;
             }

@@ -1,6 +1,6 @@
 //! Tokens for remotes. docent keeps its own in a file of its own, and only ever reads the user's credential helper.
 
-use super::{RemoteUrl, command_outside_repository, output, spawn};
+use super::{RemoteUrl, Repo, command_outside_repository, output, spawn};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use bstr::ByteSlice;
@@ -55,13 +55,14 @@ pub(super) fn saved_logins(home: &Home, url: &RemoteUrl) -> Result<Vec<Login>> {
 }
 
 /// What the user's own git would sign in with, and then any token that their helper has. Each is looked for when it is needed.
-pub(super) fn users_logins(home: &Home, url: &RemoteUrl) -> impl Iterator<Item = Login> {
+pub(super) fn users_logins(home: &Home, url: &RemoteUrl, repo: Option<&Repo>) -> impl Iterator<Item = Login> {
     let questions = url.for_token().ok().into_iter().flat_map(move |web| {
         let (origin, user) = (web.origin().ascii_serialization(), user_name(web, ""));
         [format!("url={url}\n"), format!("url={url}\nusername={user}\n"), format!("url={origin}\nusername={user}\n")]
     });
-    questions.filter_map(|question| {
+    questions.filter_map(move |question| {
         let mut command = command_outside_repository(home).ok()?;
+        command.envs(repo.map(|repo| ("GIT_DIR", &repo.git_dir)));
         Login::parse(&output(spawn(command.args(["credential", "fill"])).ok()?.fed(question.into())).ok()?)
     })
 }

@@ -26,6 +26,8 @@ struct Document<'a, 'b> {
     text: Vec<u8>,
     /// That text is somebody's own words, in which a line may happen to look like one of diff's notices.
     is_in_prose: bool,
+    /// It has commits, and so no unresolved conflicts.
+    has_commits: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +55,7 @@ pub fn read_document(input: &[u8], take: &mut dyn FnMut(Patch)) -> Result<Option
         last: None,
         text: Vec::new(),
         is_in_prose: false,
+        has_commits: false,
     };
     while !document.lines.is_at_end() {
         match document.read_file()? {
@@ -75,6 +78,7 @@ impl Document<'_, '_> {
             self.refuse_unreadable(&first, &next)?;
             return self.read_statement(!self.is_in_prose);
         }
+        self.refuse_encoded_mail()?;
         for _ in 0..introduction {
             self.lines.keep(&mut patch.raw, Part::Header)?;
         }
@@ -158,6 +162,9 @@ impl Document<'_, '_> {
     }
 
     fn read_statement(&mut self, may_be_notice: bool) -> Result<Option<Patch>> {
+        if self.has_commits && self.lines.starts_with("* Unmerged path ") {
+            return Ok(None);
+        }
         let Some(mut patch) = may_be_notice.then(|| self.notices.parse(self.lines.text())).flatten() else {
             return stated::read(&mut self.lines);
         };
@@ -168,6 +175,7 @@ impl Document<'_, '_> {
     fn read_text(&mut self) -> Result<()> {
         let line = self.lines.text();
         self.is_in_prose |= !line.is_empty() && !FolderNotices::is_remark(line);
+        self.has_commits |= message::is_commit_start(line);
         let message_length = if message::is_commit_start(line) { message::length(self.lines.following()) } else { 0 };
         for _ in 0..=message_length {
             self.lines.keep(&mut self.text, Part::Header)?;
@@ -198,6 +206,18 @@ impl Document<'_, '_> {
             return Ok(());
         };
         Err(self.lines.error(cause).hint("Make it again with `git diff` or `diff -u`."))
+    }
+
+    /// In such a mail, `=` reads as `=3D`, and long lines are split.
+    fn refuse_encoded_mail(&self) -> Result<()> {
+        let mut headers = self.text.lines().rev().map(<[u8]>::to_ascii_lowercase);
+        match headers.find(|line| line.starts_with(b"content-transfer-encoding:")) {
+            Some(header) if header.ends_with(b"quoted-printable") => Err(self
+                .lines
+                .error("this mail is encoded as quoted-printable")
+                .hint("Decode it with `git mailinfo MESSAGE PATCH < MAIL`, and open PATCH.")),
+            _ => Ok(()),
+        }
     }
 
     /// Changed lines that a hunk's header does not count must not pass for text.

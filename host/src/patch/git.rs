@@ -3,8 +3,8 @@
 use super::lines::{Lines, Part};
 use super::{Patch, names, unified};
 use crate::error::Result;
-use bstr::ByteSlice;
-use docent_protocol::{Sides, Status};
+use bstr::{BString, ByteSlice};
+use docent_protocol::{Side, Sides, Status};
 use std::io::BufRead;
 
 /// The lines that may stand between `diff --git` and a file's hunks.
@@ -85,7 +85,7 @@ fn read_part(lines: &mut Lines<impl BufRead>, patch: &mut Patch) -> Result<()> {
     let names = lines.text().splitn_str(3, " ").nth(2).unwrap_or_default();
     if is_merge {
         patch.paths = Sides::each(|_| Some(names::name(names)));
-        patch.notes.push("A merge. It is compared with its first parent, where git shows it.".into());
+        patch.notes.push("A merge, compared with its first parent in the places that git has printed.".into());
     } else {
         patch.set_paths(names::pair(names));
     }
@@ -100,14 +100,24 @@ fn read_part(lines: &mut Lines<impl BufRead>, patch: &mut Patch) -> Result<()> {
     if !lines.starts_with("--- ") {
         return Ok(());
     }
+    let mut names = Sides::<BString>::default();
     // A merge can name the file once for each parent.
-    while lines.starts_with("--- ") {
+    while let Some(field) = lines.after("--- ") {
+        names.old = names::name(field);
         lines.keep(&mut patch.raw, Part::Header)?;
     }
-    if !lines.starts_with("+++ ") {
-        return Err(lines.error("a `+++` line should be here"));
-    }
+    names.new = names::name(lines.after("+++ ").ok_or_else(|| lines.error("a `+++` line should be here"))?);
     lines.keep(&mut patch.raw, Part::Header)?;
+    // Only these lines tell a name's own last space from an editor's, by the tab that follows it.
+    for side in Side::BOTH {
+        if let Some(path) = patch.paths[side].as_mut().filter(|path| !path.ends_with(b" ")) {
+            path.extend_from_slice(&names[side][names[side].trim_end_with(|c| c == ' ').len()..]);
+        }
+    }
+    // A file that is still in conflict has no id yet.
+    if is_merge && patch.old_id.is_some() && patch.new_id.is_none() {
+        patch.relation = Some(Status::Conflicted);
+    }
     if !lines.starts_with("@@") && !may_lack_hunks {
         return Err(lines.error("a hunk should start here"));
     }

@@ -4,6 +4,8 @@ use crate::error::{Context, Error, Result};
 use bstr::ByteSlice;
 use std::io::BufRead;
 
+const GIT_RESET: &str = "\x1b[m";
+
 pub(super) struct Lines<R> {
     input: R,
     /// The current line, with its ending. Empty at the end.
@@ -13,8 +15,16 @@ pub(super) struct Lines<R> {
     pub hunk_start: usize,
     /// Set for what a person saved, and unset for what git has just printed.
     pub is_forgiving: bool,
-    is_coloured: bool,
+    colouring: Option<Colouring>,
+    /// The current line began with a colour.
+    starts_coloured: bool,
     is_crlf: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Colouring {
+    Git,
+    Other,
 }
 
 /// Colours, CRs and trailing spaces inside a hunk are the file's own, unless the headers have them too.
@@ -32,7 +42,8 @@ impl<R: BufRead> Lines<R> {
             number: 0,
             hunk_start: 0,
             is_forgiving,
-            is_coloured: false,
+            colouring: None,
+            starts_coloured: false,
             is_crlf: false,
         };
         lines.advance(Part::Header)?;
@@ -71,7 +82,7 @@ impl<R: BufRead> Lines<R> {
             self.line.push(b'\n');
         }
         if next == Part::Header {
-            self.is_coloured = false;
+            self.colouring = None;
             self.is_crlf = false;
         }
         self.tidy(next);
@@ -83,11 +94,17 @@ impl<R: BufRead> Lines<R> {
         let is_header = self.is_forgiving && part == Part::Header;
         if is_header {
             // A hunk's heading is a line of the file.
-            self.is_coloured |= self.line.contains_str("\x1b[") && !self.starts_with("@@");
+            if self.line.contains_str("\x1b[") && !self.starts_with("@@") {
+                self.colouring =
+                    Some(if self.line.contains_str(GIT_RESET) { Colouring::Git } else { Colouring::Other });
+            }
             self.is_crlf |= self.line.ends_with(b"\r\n");
         }
-        if self.is_coloured {
-            self.line = without_colours(&self.line);
+        self.starts_coloured = self.starts_with("\x1b[");
+        match (self.colouring, part) {
+            (Some(Colouring::Git), Part::Hunk) => self.line = without_gits_colours(&self.line),
+            (Some(_), _) => self.line = without_colours(&self.line),
+            (None, _) => {}
         }
         if self.is_crlf && self.line.ends_with(b"\r\n") {
             self.line.remove(self.line.len() - 2);
@@ -96,6 +113,11 @@ impl<R: BufRead> Lines<R> {
         if is_header && self.line.ends_with(b" \n") {
             self.line = [self.text().trim_end_with(|c| c == ' '), b"\n"].concat();
         }
+    }
+
+    /// In a coloured diff every changed line is coloured from its start. In a word diff, `-` and `+` are the file's own.
+    pub fn lacks_colour(&self) -> bool {
+        self.colouring == Some(Colouring::Git) && !self.starts_coloured
     }
 
     pub fn error(&self, cause: &str) -> Error {
@@ -126,15 +148,31 @@ impl<'a> Lines<&'a [u8]> {
     }
 }
 
-pub fn without_colours(line: &[u8]) -> Vec<u8> {
-    let mut parts = line.split_str("\x1b[");
-    let mut plain = parts.next().unwrap_or_default().to_vec();
-    for part in parts {
-        let digits = part.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b';').count();
-        match part.get(digits) {
-            Some(b'm') => plain.extend_from_slice(&part[digits + 1..]),
-            _ => plain.extend_from_slice(&[b"\x1b[", part].concat()),
-        }
+/// Git colours a line in pieces, each of which starts with a colour, after any indentation, and ends with its
+/// reset. A colour anywhere else is in the file.
+fn without_gits_colours(line: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(line.len());
+    for piece in line.split_str(GIT_RESET) {
+        let (indentation, rest) = piece.split_at(piece.find_not_byteset(" \t").unwrap_or(piece.len()));
+        plain.extend_from_slice(indentation);
+        plain.extend_from_slice(&rest[colour_length(rest)..]);
     }
+    plain
+}
+
+/// The length of the colour that `text` starts with, or 0.
+pub(super) fn colour_length(text: &[u8]) -> usize {
+    let Some(rest) = text.strip_prefix(b"\x1b[") else { return 0 };
+    rest.find_not_byteset("0123456789;").filter(|end| rest[*end] == b'm').map_or(0, |end| end + 3)
+}
+
+pub fn without_colours(line: &[u8]) -> Vec<u8> {
+    let (mut plain, mut rest) = (Vec::with_capacity(line.len()), line);
+    while let Some(at) = rest.find_byte(0x1b) {
+        let length = colour_length(&rest[at..]);
+        plain.extend_from_slice(&rest[..at + usize::from(length == 0)]);
+        rest = &rest[at + length.max(1)..];
+    }
+    plain.extend_from_slice(rest);
     plain
 }

@@ -18,7 +18,11 @@ pub(super) fn is_commit_start(line: &[u8]) -> bool {
 pub(super) fn length<'a>(following: impl Iterator<Item = &'a [u8]>) -> usize {
     let (mut first_file, mut file_after_statistics) = (None, None);
     let (mut is_after_dashes, mut has_statistics) = (false, false);
+    let (mut count, mut is_cover_letter) = (0, false);
     for (index, line) in following.take_while(|line| !is_commit_start(line)).enumerate() {
+        count += 1;
+        is_cover_letter |=
+            line.starts_with(b"Subject: [") && [" 0/", " 00/", " 000/"].iter().any(|zero| line.contains_str(zero));
         if ["diff --git ", "diff -r ", "Index: "].iter().any(|start| line.starts_with_str(start)) {
             first_file = first_file.or(Some(index));
             file_after_statistics = has_statistics.then_some(index).or(file_after_statistics);
@@ -32,5 +36,6 @@ pub(super) fn length<'a>(following: impl Iterator<Item = &'a [u8]>) -> usize {
                 line.starts_with(b" ") && (line.contains_str(" file changed") || line.contains_str(" files changed"));
         }
     }
-    file_after_statistics.or(first_file).unwrap_or(0)
+    // A diff in a cover letter is between two versions of the series, and is no part of it.
+    if is_cover_letter { count } else { file_after_statistics.or(first_file).unwrap_or(0) }
 }

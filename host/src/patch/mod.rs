@@ -162,6 +162,8 @@ impl Patch {
     fn set_paths(&mut self, names: Sides<BString>) {
         let exists = Sides::each(|side| names[side] != "/dev/null");
         let names = names::strip_prefixes(names);
+        // Subversion has no name for the top folder.
+        let names = Sides::each(|side| if names[side].is_empty() { ".".into() } else { names[side].clone() });
         self.paths = Sides::each(|side| exists[side].then(|| names[side].clone()));
     }
 

@@ -9,6 +9,7 @@ use std::io::BufRead;
 use std::ops::Range;
 
 const WORD_DIFF_HINT: &str = "If it is a word diff, make it again without --word-diff or --color-words.";
+const MISCOUNT_HINT: &str = "It may have been edited, or made with an option that marks lines in another way, such as --word-diff or `diff -T`.";
 
 /// A hunk's `@@` line.
 pub(super) struct Header {
@@ -23,6 +24,9 @@ pub(super) fn read_hunks(lines: &mut Lines<impl BufRead>, patch: &mut Patch) -> 
         lines.hunk_start = lines.number;
         let header = Header::parse(lines.text());
         let header = header.ok_or_else(|| lines.error("this hunk header has no valid line numbers"))?;
+        if lines.starts_with("@@ -?,? ") {
+            patch.notes.push("The file was rewritten, and the patch leaves out its old lines.".into());
+        }
         if header.old.len() == 1 {
             read_hunk(lines, header, patch)?;
         } else {
@@ -84,10 +88,11 @@ fn read_hunk(
         }
         let on = match lines.line.first() {
             Some(b' ') if left.old > 0 && left.new > 0 => Sides { old: true, new: true },
+            Some(b'-' | b'+') if lines.lacks_colour() => return Err(no_changed_line(lines)),
             Some(b'-') if left.old > 0 => Sides { old: true, new: false },
             Some(b'+') if left.new > 0 => Sides { old: false, new: true },
             None => return Err(lines.miscounted()),
-            Some(_) => return Err(lines.miscounted().hint(WORD_DIFF_HINT)),
+            Some(_) => return Err(lines.miscounted().hint(MISCOUNT_HINT)),
         };
         if on.old && on.new {
             patch.changes.extend(open.take());
@@ -122,7 +127,8 @@ impl Header {
         let (ranges, heading) = line[fence..].split_once_str(&line[..fence])?;
         let ranges: Vec<_> = ranges.to_str().ok()?.split_whitespace().collect();
         let range = |text: &str, sign| {
-            let text = text.strip_prefix(sign)?;
+            // `git diff -B -D` prints question marks for a side that it leaves out.
+            let text = Some(text.strip_prefix(sign)?).filter(|text| *text != "?,?").unwrap_or("0,0");
             let (start, count) = text.split_once(',').unwrap_or((text, "1"));
             let (start, count) = (start.parse::<u32>().ok()?, count.parse::<u32>().ok()?);
             // An empty range names the line before it, except in a merge's diff.

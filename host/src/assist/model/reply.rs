@@ -41,10 +41,8 @@ impl<'a> Reply<'a> {
             return Err(Error::failed("the model's reply passed the limit of 1 MiB"));
         }
         if !self.is_past_thought {
-            // Some servers put the opening tag in the prompt, so that only the closing one is in the reply.
-            let ends_thought =
-                |at: &usize| !self.may_quote_tag || self.text[..*at].ends_with('\n') || self.is_marked_thought();
-            match self.text[searched..].match_indices(THOUGHT_END).map(|(at, _)| searched + at).find(ends_thought) {
+            let mut tags = self.text[searched..].match_indices(THOUGHT_END).map(|(at, _)| searched + at);
+            match tags.find(|at| self.is_thought(&self.text[..*at])) {
                 Some(at) => {
                     self.take_back()?;
                     self.handled = at + THOUGHT_END.len();
@@ -74,6 +72,15 @@ impl<'a> Reply<'a> {
         self.pass_up_to(self.text.len())
     }
 
+    /// Some servers put the opening tag in the prompt, so that only the closing one is in the reply. An answer
+    /// may also speak of that tag, as a word of a sentence or inside its JSON.
+    fn is_thought(&self, before_tag: &str) -> bool {
+        let is_word = before_tag.ends_with([' ', '`', '\'', '"', '(', '/']) && !before_tag.ends_with(". ");
+        let is_json = before_tag.trim_start().starts_with(['{', '[', '`']);
+        let is_quoted = self.may_quote_tag || is_word || is_json || before_tag.contains(THOUGHT_START);
+        self.is_marked_thought() || before_tag.is_empty() || before_tag.ends_with('\n') || !is_quoted
+    }
+
     fn is_marked_thought(&self) -> bool {
         self.text.trim_start().starts_with(THOUGHT_START)
     }
@@ -98,6 +105,8 @@ fn reasoning_is_dropped_however_it_is_marked_and_cut() {
         ("", "So, é.\nDone.</think>\nFix", Some("\nFix")),
         ("</think>", "Strip </think> too", Some("Strip </think> too")),
         ("</think>", "On `</think>`.\n</think>Strip </think>", Some("Strip </think>")),
+        ("", "Drop a lone </think>\n\nAnd <think></think>", Some("Drop a lone </think>\n\nAnd <think></think>")),
+        ("", r#"{"comment":"a</think>"}"#, Some(r#"{"comment":"a</think>"}"#)),
         ("", "<think>Never ends", None),
     ] {
         let characters: Vec<_> = reply.chars().collect();

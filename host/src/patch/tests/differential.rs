@@ -197,6 +197,7 @@ fn git_is_read_as_its_own_numstat_has_it() {
             "--oneline",
             "--format=%s",
             "--format=fuller",
+            "--format=",
         ] {
             check("log", &format!("-p {options}"));
         }
@@ -211,8 +212,10 @@ fn git_is_read_as_its_own_numstat_has_it() {
         ] {
             check(command, "-p");
         }
-        check("log --graph --all", "-p --color --oneline --stat");
-        for options in ["", "--attach", "--cover-letter", "--notes --no-signature"] {
+        for options in ["--color --oneline --stat", "--color", "--format=%s"] {
+            check("log --graph --all", &format!("-p {options}"));
+        }
+        for options in ["", "--attach", "--cover-letter --interdiff=main~1", "--notes --no-signature"] {
             check("format-patch --stdout --root main", options);
         }
         check("diff main side", "--line-prefix='| '");

@@ -58,6 +58,40 @@ fn a_files_own_crs_and_colours_stay() {
 }
 
 #[test]
+fn a_files_own_colours_are_told_from_gits() {
+    let head = "\x1b[1m--- a/x\x1b[m\n\x1b[1m+++ b/x\x1b[m\n\x1b[36m@@ -1 +1 @@\x1b[m\n";
+    let lines =
+        "\x1b[31m-\tp\x1b[31mred\x1b[0m\x1b[m\n\x1b[32m+\x1b[m\t\x1b[32mp\x1b[32mred\x1b[0m\x1b[m\x1b[41m \x1b[m\n";
+    assert_eq!(
+        seen(&format!("{head}{lines}")),
+        [("x".into(), "\tp\x1b[31mred\x1b[0m\n".into(), "\tp\x1b[32mred\x1b[0m \n".into())]
+    );
+    // A word diff of a list in Markdown has lines that start like changed ones.
+    let words = format!("{head}- a\x1b[m\n+ limit \x1b[31m10\x1b[m\x1b[32m99\x1b[m\n");
+    assert!(parse(&words).unwrap_err().message.contains("whole lines"));
+}
+
+#[test]
+fn an_encoded_mail_is_refused_and_an_unresolved_merge_is_a_conflict() {
+    let mail = format!("Content-Transfer-Encoding: Quoted-Printable\n\n{GIT}");
+    assert!(parse(&mail).unwrap_err().message.contains("quoted-printable"));
+    let status =
+        |id: &str| parse(&format!("diff --cc x\nindex 1111,2222..{id}\n--- a/x\n+++ b/x\n")).unwrap()[0].status();
+    assert_eq!((status("0000"), status("3333")), (Status::Conflicted, Status::Modified));
+}
+
+#[test]
+fn a_name_can_end_in_a_space() {
+    let changed = "diff --git a/x  b/x \n--- a/x \t\n+++ b/x \t\n@@ -1 +1 @@\n-a\n+b\n";
+    let reversed = "diff --git b/x  a/x \ndeleted file mode 100644\n--- b/x \t\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n";
+    for text in [changed, reversed] {
+        let patch = &parse(text).unwrap()[0];
+        assert_eq!(patch.paths.old.as_ref().unwrap(), "x ", "{text}");
+        assert_eq!(patch.path(), b"x ", "{text}");
+    }
+}
+
+#[test]
 fn quoted_names_renames_and_binaries() {
     let patches = parse(concat!(
         "diff --git \"a/\\345\\234\\260\\t\\\"\" \"b/\\345\\234\\260\\t\\\"\"\nnew file mode 100644\n",
