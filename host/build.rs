@@ -18,7 +18,7 @@ fn main() {
 fn build() -> Result {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for input in ["web/src", "web/Cargo.toml", "protocol/src", "Cargo.lock"] {
+    for input in ["web/src", "web/Cargo.toml", "crates/viewer/src", "crates/protocol/src", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     // Shared by all builds in this target folder, but apart from it, since cargo holds its lock.

@@ -1,4 +1,4 @@
-// What wasm-bindgen generates from web/src/shell. The bundler puts that in the place of `#viewer`.
+// What wasm-bindgen generates from web/src. The bundler puts that in the place of `#viewer`.
 
 declare module '#viewer' {
   export default function init(options: { module_or_path: Promise<Response | BufferSource> }): Promise<unknown>;

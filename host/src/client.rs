@@ -1,10 +1,10 @@
 //! Finds the daemon, or starts it, and talks to it.
 
 use crate::api::{Call, Request, wait_limit};
-use crate::error::{Context, Error, ErrorKind, Result};
-use crate::home::Home;
 use crate::server::{DEFAULT_PORT, MAX_REQUEST_BYTES, VERSION_HEADER, named_port};
+use docent_error::{Context, Error, ErrorKind, Result};
 use docent_protocol::Build;
+use docent_system::home::Home;
 use serde_json::{Value, json};
 use std::io::{Read, Seek, SeekFrom};
 use std::net::{Ipv4Addr, Shutdown, TcpStream};

@@ -1,12 +1,14 @@
 //! The daemon, inside an app's own process.
 
 use crate::client::Client;
-use crate::error::{Context, Error, Result};
-use crate::home::Home;
 use crate::server::{Daemon, named_port};
+use docent_error::{Context, Error, Result};
+use docent_system::home::Home;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
-use std::thread::{self, JoinHandle};
+use std::thread::{
+    JoinHandle, {self},
+};
 use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 

@@ -1,13 +1,14 @@
 //! `docent mcp`: the same requests as the command line's, as MCP tools.
 
+use crate::api::Request;
 use crate::api::keys::{conform, schema};
-use crate::api::{self, Request};
-use crate::assist::index::Lookup;
-use crate::cli::{self, open};
+use crate::cli::open;
 use crate::client::Client;
-use crate::error::{Context, Error, ErrorKind, Result};
-use crate::git::Repo;
-use crate::home::Home;
+use crate::{api, cli};
+use docent_assist::search::Lookup;
+use docent_error::{Context, Error, ErrorKind, Result};
+use docent_git::Repo;
+use docent_system::home::Home;
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};

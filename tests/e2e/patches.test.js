@@ -1,4 +1,4 @@
-// Patches and the pager, as people meet them. `host/src/patch/tests` compares the reading with git and GNU diff.
+// Patches and the pager, as people meet them. `crates/diff/src/patch/tests` compares the reading with git and GNU diff.
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';

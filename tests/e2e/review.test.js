@@ -1,4 +1,4 @@
-// The parts of a review that need a real process, browser or file watcher. The rest is in host/src/review/tests.
+// The parts of a review that need a real process, browser or file watcher. The rest is in host/src/tests.
 
 import assert from 'node:assert/strict';
 import { appendFileSync, chmodSync, mkdirSync, renameSync, rmSync } from 'node:fs';

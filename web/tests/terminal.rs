@@ -1,9 +1,10 @@
 //! The viewer on a real xterm.js Terminal, in a real browser.
 #![cfg(target_arch = "wasm32")]
 
+#[path = "../../crates/viewer/tests/host/mod.rs"]
 mod host;
 
-use docent_web::shell::Mounted;
+use docent_web::Mounted;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use wasm_bindgen_test::*;

@@ -2,10 +2,10 @@
 
 use super::Reply;
 use super::shapes::{WithFiles, compact};
-use crate::error::{Error, Result};
-use crate::ledger::check::{Reason, Report, Unapproved};
-use crate::review::Session;
+use docent_error::{Error, Result};
 use docent_protocol::{Flag, Lines, Region, Side, UNTRACKED_HIDDEN, visible, visible_lines};
+use docent_review::Session;
+use docent_review::ledger::check::{Reason, Report, Unapproved};
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::sync::Arc;

@@ -1,15 +1,18 @@
 //! An agent's comments, and its view of everyone's.
 
-use super::scene::{Scene, hunk_line, text_with};
-use super::shapes::{self, compact, merge};
+use super::scene::{Scene, hunk_line};
+use super::shapes::{
+    compact, merge, {self},
+};
 use super::{
     CommentApply, CommentClear, CommentList, CommentResolve, CommentRm, CommentType, NewComment, Reply, steer, words,
 };
-use crate::change::File;
-use crate::error::{Error, Result};
-use crate::review::Draft;
-use crate::text::{self, Text};
+use docent_diff::text::Text;
+use docent_error::{Error, Result};
 use docent_protocol::{Body, Comment, Judgement, Lines, Side, Source, Span, StepRef};
+use docent_review::Draft;
+use docent_review::change::{File, text_with};
+use docent_system::input;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 
@@ -216,7 +219,7 @@ fn fix(scene: &Scene, name: &str, lines: Option<Lines>) -> Result<Draft> {
     let disk = dunce::canonicalize(root.join(name)).map_err(|_| Error::not_found("no such file").about(name))?;
     let path =
         disk.strip_prefix(&root).map_err(|_| outside())?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    let text = Text::decode(&path, &text::read_file(&disk).map_err(|error| error.about(name))?, encoding_rs::UTF_8);
+    let text = Text::decode(&path, &input::read_file(&disk).map_err(|error| error.about(name))?, encoding_rs::UTF_8);
     let draft = draft.on_file(&scene.session, None, &path);
     match span {
         Some(span) if span.lines.first == 0 || span.lines.last > text.count() => {

@@ -1,5 +1,5 @@
 //! The requests of agents and commands. They translate names and shapes, and leave the rest to
-//! [`crate::review`].
+//! [`docent_review`].
 
 pub mod audit;
 mod comment;
@@ -18,8 +18,8 @@ mod words;
 pub use notes::{AgentContext, Annotation};
 pub use request::*;
 
-use crate::error::{Error, Result};
-use crate::review::{Hub, Reason, Session};
+use docent_error::{Error, Result};
+use docent_review::{Hub, Reason, Session};
 use scene::Scene;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -44,9 +44,9 @@ pub struct Annotation {
 pub struct LineNumber(pub u32);
 
 impl TryFrom<serde_json::Value> for LineNumber {
-    type Error = crate::Error;
+    type Error = docent_error::Error;
 
-    fn try_from(value: serde_json::Value) -> crate::Result<Self> {
-        if value == 0 { Ok(LineNumber(0)) } else { crate::review::line_number(&value).map(LineNumber) }
+    fn try_from(value: serde_json::Value) -> docent_error::Result<Self> {
+        if value == 0 { Ok(LineNumber(0)) } else { docent_review::line_number(&value).map(LineNumber) }
     }
 }

@@ -1,13 +1,15 @@
 //! Opening and reloading sessions, with the notes that come with a change.
 
 use super::scene::Scene;
-use super::shapes::{self, compact};
+use super::shapes::{
+    compact, {self},
+};
 use super::{AgentContext, Annotation, Api, Open, Reload, Reply, comment, select};
-use crate::change::File;
-use crate::error::{Error, Result};
-use crate::review::{Draft, Session};
-use crate::store::Subject;
+use docent_error::{Error, Result};
 use docent_protocol::{Body, Lines, Side, Source, Span};
+use docent_review::change::File;
+use docent_review::{Draft, Session};
+use docent_store::Subject;
 use serde_json::json;
 use std::collections::HashSet;
 use std::path::Path;

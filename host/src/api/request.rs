@@ -2,10 +2,10 @@
 //! the daemon's JSON, so their doc comments are read by people and by agents.
 
 use super::AgentContext;
-use crate::git::Repo;
-use crate::review::StepSpec;
-use crate::store::Subject;
 use clap::{Args, ValueEnum};
+use docent_git::Repo;
+use docent_review::StepSpec;
+use docent_store::Subject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;

@@ -1,11 +1,10 @@
 //! A session as one request sees it, and the files, lines and hunks that requests name.
 
 use super::Line;
-use crate::change::{Changeset, File, Origin};
-use crate::error::{Error, Result};
-use crate::review::Session;
-use crate::text::Text;
-use docent_protocol::{Comment, Focus, Hunk, Judgement, Lines, Side, Span, Status};
+use docent_error::{Error, Result};
+use docent_protocol::{Comment, Focus, Hunk, Judgement, Side, Status};
+use docent_review::Session;
+use docent_review::change::{Changeset, File, Origin};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -151,25 +150,4 @@ pub fn hunk_line(file: &File, number: u32) -> Result<(Side, u32)> {
             .map(|lines| (side, lines.start))
     };
     Ok(first(Side::New).or_else(|| first(Side::Old)).unwrap_or((Side::New, hunk.lines.new.start)))
-}
-
-/// The text that has these lines, or why there is none.
-pub fn text_with(file: &File, Span { side, lines: Lines { first, last } }: Span) -> Result<Arc<Text>> {
-    let text = file.text(side).map_err(|error| error.about(&file.path))?;
-    let text =
-        text.ok_or_else(|| Error::not_found(format!("{} has no lines on the {} side", file.path, side.name())))?;
-    if let Some(line) = [first, last].into_iter().find(|line| !(1..=text.count()).contains(line)) {
-        return Err(Error::not_found(format!(
-            "{} has no {} line {line}: it has {}, counted from 1",
-            file.path,
-            side.name(),
-            text.count()
-        )));
-    }
-    if matches!(file.origin, Origin::Patch)
-        && !hunks(file).iter().any(|hunk| hunk.lines[side].contains(&first) && hunk.lines[side].contains(&last))
-    {
-        return Err(Error::not_found(format!("the patch does not have {} line {first} of {}", side.name(), file.path)));
-    }
-    Ok(text)
 }

@@ -1,10 +1,10 @@
 //! Which session a request means.
 
 use super::Selector;
-use crate::error::{Error, ErrorKind, Result};
-use crate::git::Repo;
-use crate::review::{Hub, Session};
-use crate::store::Phase;
+use docent_error::{Error, ErrorKind, Result};
+use docent_git::Repo;
+use docent_review::{Hub, Session};
+use docent_store::Phase;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;

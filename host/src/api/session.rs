@@ -1,13 +1,15 @@
 //! Reading a session, waiting for it and closing it.
 
 use super::scene::{Scene, hunks};
-use super::shapes::{self, FileShape, WithFiles, compact, merge};
+use super::shapes::{
+    FileShape, WithFiles, compact, merge, {self},
+};
 use super::{Api, Reply, Review, words};
-use crate::change::File;
-use crate::error::Result;
-use crate::review::{Conclusion, Reason, Session};
-use crate::store::Phase;
+use docent_error::Result;
 use docent_protocol::{Side, Source, Span, markdown, owed, visible, visible_lines};
+use docent_review::change::File;
+use docent_review::{Conclusion, Reason, Session};
+use docent_store::Phase;
 use serde::Serialize;
 use serde_json::json;
 use std::path::Path;

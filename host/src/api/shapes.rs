@@ -1,8 +1,8 @@
 //! The JSON that agents read. `docs/agents.md` describes it, and its keys must not change.
 
 use super::scene::{Scene, hunk_index, hunks};
-use crate::change::{Changeset, File};
 use docent_protocol::{Comment, Side, Source, Span, Status};
+use docent_review::change::{Changeset, File};
 use serde::Serialize;
 use serde_json::{Value, json};
 

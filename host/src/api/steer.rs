@@ -1,11 +1,13 @@
 //! Moving the person's view, and pointing at parts of lines.
 
-use super::scene::{Scene, hunk_index, hunk_line, hunks, text_with};
-use super::shapes::{self, compact, merge};
+use super::scene::{Scene, hunk_index, hunk_line, hunks};
+use super::shapes::{
+    compact, merge, {self},
+};
 use super::{HighlightAdd, HighlightClear, Navigate, Reply, ToneName};
-use crate::change::File;
-use crate::error::{Error, Result};
+use docent_error::{Error, Result};
 use docent_protocol::{Comment, Mark, Side, Span, Tone, visible};
+use docent_review::change::{File, text_with};
 use serde_json::{Value, json};
 
 pub(super) fn navigate(scene: &Scene, request: &Navigate) -> Result<Reply> {

@@ -3,10 +3,10 @@
 use super::session::Ending;
 use super::shapes::{compact, merge, unless_empty};
 use super::{Api, Outcome, Walk, select};
-use crate::error::{Error, Result};
-use crate::review::{Session, WalkBase, WalkRequest, parse_steps};
-use crate::store::Phase;
+use docent_error::{Error, Result};
 use docent_protocol::{Comment, Focus, owed};
+use docent_review::{Session, WalkBase, WalkRequest, parse_steps};
+use docent_store::Phase;
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -56,7 +56,7 @@ impl Api {
         Ok(Outcome::Done(merge(reply, warnings).into()))
     }
 
-    /// It takes the steps out of the request. See [`crate::review::Hub::start_walk`].
+    /// It takes the steps out of the request. See [`docent_review::Hub::start_walk`].
     pub(super) fn start_walk(
         &self,
         request: &mut Walk,

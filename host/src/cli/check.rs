@@ -4,9 +4,9 @@ use super::args::ChangeArgs;
 use super::print;
 use super::resolve::Resolver;
 use crate::api::{Open, audit};
-use crate::error::{Error, Result};
-use crate::home::Home;
-use crate::ledger::Ledger;
+use docent_error::{Error, Result};
+use docent_review::ledger::Ledger;
+use docent_system::home::Home;
 use std::path::Path;
 use std::process::ExitCode;
 

@@ -3,10 +3,10 @@
 use super::args::DaemonCommand;
 use super::{print, say};
 use crate::client::Client;
-use crate::error::{Error, Result};
-use crate::home::Home;
 use crate::server::{DEFAULT_PORT, Daemon, named_port};
+use docent_error::{Error, Result};
 use docent_protocol::{Build, visible};
+use docent_system::home::Home;
 use serde_json::{Value, json};
 use std::cmp::Ordering;
 use std::io::IsTerminal;
@@ -54,8 +54,8 @@ pub fn run(home: &Home, command: DaemonCommand, json: bool) -> Result<()> {
 
 fn serve(home: &Home, background: bool) -> Result<()> {
     // SAFETY: no other thread has been started.
-    unsafe { crate::git::forget_caller() };
-    crate::memory::tune();
+    unsafe { docent_git::forget_caller() };
+    docent_system::memory::tune();
     #[cfg(unix)]
     if background {
         let _ = rustix::process::setsid();

@@ -14,11 +14,11 @@ pub(crate) mod session;
 
 use crate::api::shapes;
 use crate::client::Client;
-use crate::error::{Context, Error, Result};
-use crate::home::Home;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
+use docent_error::{Context, Error, Result};
 use docent_protocol::{markdown, owed, visible_lines};
+use docent_system::home::Home;
 use serde_json::json;
 use std::io::Write;
 use std::path::Path;
@@ -75,7 +75,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
 }
 
 fn comments(home: &Home, cwd: &Path, all: bool, json: bool) -> Result<()> {
-    let found = crate::review::open_comments(home, cwd)?;
+    let found = docent_review::open_comments(home, cwd)?;
     let mut comments = found.comments;
     for (branch, theirs) in found.elsewhere {
         let open = owed(&theirs).iter().filter(|comment| comment.is_the_persons()).count();

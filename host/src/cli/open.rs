@@ -1,17 +1,19 @@
 //! The opening commands: open a session, get it before the person, and wait for them.
 
 use super::args::{Cli, Command, OpenFlags, Opening};
-use super::pager::{self, Paged};
+use super::pager::{
+    Paged, {self},
+};
 use super::resolve::Resolver;
 use super::{print, say};
 use crate::api::shapes::{compact, merge};
 use crate::api::{Open, Request, Selector, Wait, wait_limit};
 use crate::client::Client;
-use crate::config::Config;
-use crate::error::{Error, ErrorKind, Result};
-use crate::home::Home;
-use crate::review::Reason;
 use clap::Parser;
+use docent_error::{Error, ErrorKind, Result};
+use docent_review::Reason;
+use docent_system::config::Config;
+use docent_system::home::Home;
 use serde_json::{Value, json};
 use std::path::Path;
 use std::process::ExitCode;

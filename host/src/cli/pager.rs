@@ -1,9 +1,11 @@
 //! `docent pager`: opens what git pages if that is a diff, and passes anything else on whole.
 
 use super::args::OpenFlags;
-use crate::error::{Context, Result};
-use crate::patch::{MAX_PATCH_BYTES, read_document};
-use std::io::{self, IsTerminal, Read};
+use docent_diff::patch::{MAX_PATCH_BYTES, read_document};
+use docent_error::{Context, Result};
+use std::io::{
+    IsTerminal, Read, {self},
+};
 use std::path::Path;
 use std::process::{Command, Stdio};
 

@@ -1,13 +1,14 @@
 //! Two things to compare that are not revisions: files, folders, pipes, or files in commits.
 
 use super::args::DiffArgs;
-use crate::change::{Content, Pair};
 use crate::client::Client;
-use crate::error::{Error, Result};
-use crate::git::Git;
-use crate::home::Home;
-use crate::text::{self, MAX_FILE_BYTES};
+use docent_error::{Error, Result};
+use docent_git::Git;
 use docent_protocol::Sides;
+use docent_store::{Content, Pair};
+use docent_system::home::Home;
+use docent_system::input;
+use docent_system::input::MAX_FILE_BYTES;
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -74,7 +75,7 @@ impl Pairing<'_> {
             let mut bytes = Vec::new();
             let read = std::fs::File::open(name).and_then(|pipe| pipe.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
             let is_too_large = read.map_err(Error::invalid)? as u64 > MAX_FILE_BYTES;
-            return if is_too_large { Err(text::too_large()) } else { self.stored(&bytes).map(Some) };
+            return if is_too_large { Err(input::too_large()) } else { self.stored(&bytes).map(Some) };
         }
         if let Some(blob) = self.git.map(|git| find_blob(git, self.cwd, &name.to_string_lossy())).transpose()?.flatten()
         {
@@ -83,12 +84,12 @@ impl Pairing<'_> {
         let path = self.cwd.join(name);
         match dunce::canonicalize(&path) {
             Ok(path) if path.is_file() => self.file(&path).map(Some),
-            _ => Err(text::read_file(&path).err().unwrap_or(Error::invalid("cannot be read"))),
+            _ => Err(input::read_file(&path).err().unwrap_or(Error::invalid("cannot be read"))),
         }
     }
 
     fn file(&self, path: &Path) -> Result<Content> {
-        if self.copies_files { self.stored(&text::read_file(path)?) } else { Ok(Content::Disk(path.into())) }
+        if self.copies_files { self.stored(&input::read_file(path)?) } else { Ok(Content::Disk(path.into())) }
     }
 
     fn stored(&self, bytes: &[u8]) -> Result<Content> {

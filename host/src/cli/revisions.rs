@@ -1,8 +1,8 @@
 //! Gives revisions and paths on the command line the meanings that git gives them.
 
 use super::args::DiffArgs;
-use crate::error::{Error, Result};
-use crate::git::{Base, Git, Query, Tip};
+use docent_error::{Error, Result};
+use docent_git::{Base, Git, Query, Tip};
 use std::path::Path;
 
 /// The query for `docent diff`, and the words that name it.

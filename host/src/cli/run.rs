@@ -2,17 +2,19 @@
 
 use super::say;
 use crate::api::Request;
-use crate::change::Snapshot;
 use crate::client::Client;
-use crate::error::Result;
-use crate::git::{Git, Repo};
-use crate::home::Home;
-use crate::ledger::{Ledger, Occasion};
-use crate::store::RunRecord;
+use docent_error::Result;
+use docent_git::{Git, Repo};
+use docent_review::change::snapshot;
+use docent_review::ledger::{Ledger, Occasion};
+use docent_store::RunRecord;
+use docent_system::home::Home;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{
+    Read, Write, {self},
+};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::{Arc, mpsc};
@@ -24,7 +26,7 @@ const KEPT_BYTES: usize = 8 << 10;
 const QUIET: Duration = Duration::from_millis(300);
 
 pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
-    let before = Repo::discover(cwd).and_then(|repo| Ok((Snapshot::take(&Arc::new(Git::new(repo.clone())))?, repo)));
+    let before = Repo::discover(cwd).and_then(|repo| Ok((snapshot::take(&Arc::new(Git::new(repo.clone())))?, repo)));
     let tail = Arc::new(Mutex::new(VecDeque::new()));
     let exit_code = execute(words, &tail).unwrap_or_else(|error| {
         let message = format!("docent: cannot run {}: {error}", words[0].to_string_lossy());
@@ -35,12 +37,17 @@ pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
     });
     let names: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     let command = shlex::try_join(names.iter().map(|name| &**name)).unwrap_or_else(|_| names.join(" "));
-    let output =
-        String::from_utf8_lossy(&crate::patch::without_colours(tail.lock().make_contiguous())).trim_end().to_owned();
+    let output = String::from_utf8_lossy(&docent_diff::patch::without_colours(tail.lock().make_contiguous()))
+        .trim_end()
+        .to_owned();
     let recorded = before.and_then(|(snapshot, repo)| {
         let folder =
             cwd.strip_prefix(&repo.root).unwrap_or(cwd).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        record(home, &repo, &RunRecord { command, folder, exit_code, finished_at: crate::now(), output, snapshot })
+        record(
+            home,
+            &repo,
+            &RunRecord { command, folder, exit_code, finished_at: docent_system::clock::now(), output, snapshot },
+        )
     });
     // The command's own status is the answer, whatever became of the record.
     recorded.unwrap_or_else(|error| say(&format!("docent: the run was not recorded: {}", error.message)));

@@ -6,8 +6,8 @@ use super::{open, print};
 use crate::api::keys::conform;
 use crate::api::{CommentApply, Reload, Request, Selector};
 use crate::client::Client;
-use crate::error::{Context, Error, ErrorKind, Result};
-use crate::home::Home;
+use docent_error::{Context, Error, ErrorKind, Result};
+use docent_system::home::Home;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,7 @@
 
 use super::Server;
 use super::owner::is_our_user;
-use crate::error::{Error, ErrorKind, Result};
+use docent_error::{Error, ErrorKind, Result};
 use docent_protocol::TOKEN_SUBPROTOCOL;
 use std::net::SocketAddr;
 use std::sync::OnceLock;

@@ -11,9 +11,10 @@ mod socket;
 pub use routes::{MAX_REQUEST_BYTES, VERSION_HEADER};
 
 use crate::api::Api;
-use crate::error::{Context, Error, Result};
-use crate::home::{Claim, Home};
-use crate::review::Hub;
+use docent_assist::WindowAssistant;
+use docent_error::{Context, Error, Result};
+use docent_review::Hub;
+use docent_system::home::{Claim, Home};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
@@ -76,7 +77,7 @@ impl Daemon {
         let below = (port == DEFAULT_PORT).then(|| listen(port - 1).ok()).flatten();
         let ws_port = if below.is_some() { port - 1 } else { port };
         listeners.extend(below.into_iter().flatten());
-        let api = Api { hub: Hub::new(home, Default::default())?, port };
+        let api = Api { hub: Hub::new(home, Box::new(WindowAssistant::default()), Default::default())?, port };
         if !claim.publish(port)? {
             return Ok(None);
         }
@@ -87,7 +88,7 @@ impl Daemon {
             pairing: Default::default(),
             stop: Notify::new(),
             ws_port,
-            started_at: crate::now(),
+            started_at: docent_system::clock::now(),
             last_request: Mutex::new(Instant::now()),
         };
         Ok(Some(Daemon { server: Arc::new(server), listeners }))

@@ -34,7 +34,7 @@ impl Pairing {
         codes.retain(|(_, made)| now.saturating_duration_since(*made) < CODE_LIFE);
         let index = codes.iter().position(|(code, _)| constant_time_eq(code.as_bytes(), typed.as_bytes()))?;
         codes.remove(index);
-        let key = crate::random_id(32);
+        let key = docent_system::random_id(32);
         self.keys.lock().push(key.clone());
         Some(key)
     }

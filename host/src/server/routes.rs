@@ -1,13 +1,15 @@
 //! HTTP: which path does what, and how replies and errors are written.
 
-use super::guard::{self, Caller, Peer};
+use super::guard::{
+    Caller, Peer, {self},
+};
 use super::{Server, blocking, git_review, page, socket};
-use crate::api::{self, Call, Outcome, Reply, Request};
-use crate::assist;
-use crate::error::{Error, ErrorKind, Result};
-use crate::patch::MAX_PATCH_BYTES;
-use crate::review::Reason;
+use crate::api;
+use crate::api::{Call, Outcome, Reply, Request};
+use docent_diff::patch::MAX_PATCH_BYTES;
+use docent_error::{Error, ErrorKind, Result};
 use docent_protocol::{Build, SUBPROTOCOL};
+use docent_review::Reason;
 use futures_util::{Stream, StreamExt};
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -150,8 +152,8 @@ async fn route(
             Ok(blocking(move || hub.services.store.put_content(&bytes)).await??.into_response())
         }
         ("POST", "api/finding") => {
-            let parcel = crate::text::parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
-            Ok(json(json!(blocking(move || assist::receive_finding(&hub, parcel)).await??)))
+            let parcel = docent_system::input::parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
+            Ok(json(json!(blocking(move || docent_assist::model::review::receive_finding(&hub, parcel)).await??)))
         }
         (method, path) => page::file(path)
             .filter(|_| method == "GET" || method == "HEAD")
@@ -160,7 +162,7 @@ async fn route(
 }
 
 fn walk_request(body: &[u8]) -> Result<api::Walk> {
-    let mut value: Value = crate::text::parse_json(body).map_err(|error| match error.kind {
+    let mut value: Value = docent_system::input::parse_json(body).map_err(|error| match error.kind {
         ErrorKind::TooLarge => error,
         _ => Error::invalid("invalid JSON").with("detail", error.to_string()),
     })?;

@@ -1,8 +1,8 @@
 //! A window's WebSocket.
 
 use super::{Server, blocking, page};
-use crate::review::{Feed, Hub, Window};
 use docent_protocol::{Build, ToHost, ToViewer};
+use docent_review::{Feed, Hub, Window};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use std::sync::Arc;
@@ -47,7 +47,7 @@ async fn write(hub: Arc<Hub>, window: Arc<Window>, mut sink: SplitSink<WebSocket
     loop {
         bell.mark_unchanged();
         let next = blocking(move || {
-            let (messages, more) = feed.next();
+            let (messages, more) = feed.next_frame();
             (feed, (!messages.is_empty()).then(|| frame(&messages)), more)
         });
         // After a panic, closing has the window reconnect and start afresh.

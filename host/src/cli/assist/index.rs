@@ -2,11 +2,11 @@
 
 use super::progress;
 use crate::api::shapes::merge;
-use crate::assist::index::{Index, Lookup, Status, Which};
 use crate::cli::{print, say};
-use crate::error::Result;
-use crate::home::Home;
+use docent_assist::search::{Index, Lookup, Status, Which};
+use docent_error::Result;
 use docent_protocol::visible;
+use docent_system::home::Home;
 use serde_json::json;
 use std::path::Path;
 

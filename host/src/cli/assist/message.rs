@@ -1,13 +1,14 @@
 //! `docent commit-message`.
 
 use super::{on_interrupt, progress};
-use crate::assist::project::Project;
-use crate::assist::{Cancel, LeftOut, Model, Piece, hook, message};
 use crate::cli::{print, say};
-use crate::error::Result;
-use crate::git::{Git, Repo};
-use crate::home::Home;
+use docent_assist::Cancel;
+use docent_assist::model::{LeftOut, Model, Piece, hook, message};
+use docent_assist::project::Project;
+use docent_error::Result;
+use docent_git::{Git, Repo};
 use docent_protocol::{visible, visible_lines};
+use docent_system::home::Home;
 use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -6,11 +6,11 @@ mod repo;
 mod review;
 
 use super::say;
-use crate::assist::{self, Cancel};
-use crate::change::Input;
-use crate::error::Result;
-use crate::home::Home;
+use docent_assist::Cancel;
+use docent_error::Result;
 use docent_protocol::visible;
+use docent_store::Input;
+use docent_system::home::Home;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -45,7 +45,7 @@ pub fn run(home: &Home, command: AssistCommand, cwd: &Path, json: bool, no_open:
 }
 
 pub fn pull_request(home: &Home, cwd: &Path, request: &str) -> Result<(String, Input)> {
-    assist::pull::fetch(home, cwd, request, &progress)
+    docent_assist::forge::fetch(home, cwd, request, &progress)
 }
 
 fn progress(words: String) {

@@ -1,11 +1,11 @@
 //! `docent repo`.
 
-use crate::assist::{counted, project};
 use crate::cli::print;
-use crate::error::{Context, Error, Result};
-use crate::git::{Remote, RemoteUrl, Repo, save_token};
-use crate::home::Home;
+use docent_assist::{counted, project};
+use docent_error::{Context, Error, Result};
+use docent_git::{Remote, RemoteUrl, Repo, save_token};
 use docent_protocol::visible;
+use docent_system::home::Home;
 use serde_json::json;
 use std::io::{IsTerminal, Read};
 use std::path::Path;
@@ -70,5 +70,5 @@ fn token() -> Result<String> {
     }
     let mut bytes = Vec::new();
     std::io::stdin().take(64 << 10).read_to_end(&mut bytes).context("cannot read the token")?;
-    Ok(crate::text::decode_input(&bytes)?.into())
+    Ok(docent_system::input::decode_input(&bytes)?.into())
 }

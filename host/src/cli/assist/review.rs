@@ -3,18 +3,19 @@
 use super::{on_interrupt, progress};
 use crate::api::shapes::{compact, merge};
 use crate::api::{Open, Request, audit};
-use crate::assist::index::Index;
-use crate::assist::review::{Finding, Novelty, Parcel, Review};
-use crate::assist::{Model, project};
-use crate::change::Changeset;
 use crate::cli::args::ChangeArgs;
 use crate::cli::resolve::Resolver;
 use crate::cli::{open, print, report, say};
 use crate::client::{Client, PATIENCE};
-use crate::error::{Context, Error, Result};
-use crate::git::Git;
-use crate::home::Home;
-use crate::review::find_flags;
+use docent_assist::model::Model;
+use docent_assist::model::review::{Finding, Novelty, Parcel, Review};
+use docent_assist::project;
+use docent_assist::search::Index;
+use docent_error::{Context, Error, Result};
+use docent_git::Git;
+use docent_review::change::Changeset;
+use docent_review::find_flags;
+use docent_system::home::Home;
 use serde_json::{Value, json};
 use std::path::Path;
 use std::process::ExitCode;
@@ -44,7 +45,7 @@ pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<Exit
     let (id, url) = (opened["sessionId"].as_str().unwrap_or_default(), opened["url"].as_str().unwrap_or_default());
     say(&format!("Keep or dismiss the findings at {url}\nWait for the kept ones with: docent session wait {id}"));
     let review = Review { model: &model, git: git.as_ref(), index, cancel: &on_interrupt(), progress: &progress };
-    let (started_at, mut findings) = (crate::now(), Vec::new());
+    let (started_at, mut findings) = (docent_system::clock::now(), Vec::new());
     let outcome = review.run(&review.material(&changeset), &mut |finding| {
         let kept = send(home, id, &model, &started_at, finding);
         // One that the daemon could not take is still printed.

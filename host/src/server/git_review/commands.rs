@@ -1,15 +1,16 @@
-//! What each command and page message asks of [`crate::assist`].
+//! What each command and page message asks of [`docent_assist`].
 
 use super::message_stream::MessageStream;
 use super::{Request, text};
 use crate::api::shapes::{compact, merge};
-use crate::assist::index::{Index, Which};
-use crate::assist::project::{self, Project};
-use crate::assist::review::{Novelty, Review};
-use crate::assist::{Material, Model, message};
-use crate::error::{Error, Result};
-use crate::git::{Git, Remote, RemoteUrl, save_token};
-use crate::home::Home;
+use docent_assist::model::review::{Novelty, Review};
+use docent_assist::model::{Material, Model, message};
+use docent_assist::project;
+use docent_assist::project::Project;
+use docent_assist::search::{Index, Which};
+use docent_error::{Error, Result};
+use docent_git::{Git, Remote, RemoteUrl, save_token};
+use docent_system::home::Home;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 

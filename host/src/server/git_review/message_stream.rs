@@ -1,7 +1,7 @@
 //! Streams a commit message over a protocol that cannot take text back.
 
-use crate::assist::Piece;
-use crate::error::{Error, Result};
+use docent_assist::model::Piece;
+use docent_error::{Error, Result};
 
 const LONGEST_SUBJECT: usize = 100;
 

@@ -4,12 +4,12 @@ mod commands;
 mod message_stream;
 
 use super::{Server, blocking};
-use crate::assist::Cancel;
-use crate::assist::project::Project;
-use crate::error::{Error, ErrorKind, Result};
-use crate::git::Repo;
-use crate::review::Hub;
+use docent_assist::Cancel;
+use docent_assist::project::Project;
+use docent_error::{Error, ErrorKind, Result};
+use docent_git::Repo;
 use docent_protocol::ToViewer;
+use docent_review::Hub;
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};

@@ -1,0 +1,22 @@
+//! What helps with a review: a model's findings and commit messages, pull requests and the
+//! code index. The command line, windows, MCP and the Git review protocol all call this.
+
+pub mod forge;
+pub mod model;
+pub mod project;
+pub mod search;
+mod secrets;
+mod window;
+
+pub use tokio_util::sync::CancellationToken as Cancel;
+pub use window::WindowAssistant;
+
+/// "1 file", "2 files".
+pub fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The start of `text`, in at most `bytes`.
+fn clipped(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}

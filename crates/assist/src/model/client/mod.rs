@@ -1,0 +1,146 @@
+//! The model that the user configured: a prompt goes in, and text streams out.
+
+mod command;
+mod http;
+mod key;
+mod reply;
+mod usage;
+
+use docent_system::config::ModelSettings;
+pub use reply::Piece;
+
+use crate::Cancel;
+use docent_error::{Context, Error, Result};
+use docent_system::config::Config;
+use docent_system::home::Home;
+use reply::Reply;
+use serde_json::Value;
+use std::cell::Cell;
+use std::time::Duration;
+
+/// With less room than this, a part would hold next to nothing of the change.
+const SMALLEST_PROMPT_TOKENS: usize = 1024;
+
+const EXAMPLES: &str = r#"
+
+[model]                              # a program that reads a prompt on stdin
+command = "claude -p"
+
+[model]                              # Ollama, llama.cpp or another OpenAI-compatible server
+url = "http://localhost:11434/v1"
+name = "MODEL"
+context_tokens = 4096                # Ollama's default. Raise both, with OLLAMA_CONTEXT_LENGTH
+
+[model]                              # the key comes from ANTHROPIC_API_KEY
+provider = "anthropic"
+name = "MODEL""#;
+
+pub struct Model {
+    /// The author of its findings.
+    pub name: String,
+    pub settings: ModelSettings,
+    way: Way,
+    /// What a prompt may take. It shrinks if the server turns out to read less.
+    prompt_tokens: Cell<usize>,
+}
+
+enum Way {
+    Http(http::Server),
+    Command(command::Program),
+}
+
+pub struct Prompt {
+    pub instructions: &'static str,
+    pub material: String,
+    /// The shape of the reply, for a server that can hold the model to one.
+    pub schema: Option<Value>,
+}
+
+#[derive(PartialEq)]
+pub enum Ending {
+    /// The model read all of the prompt, and said all that it had to say.
+    Complete,
+    /// The server dropped a part of the prompt. [`Model::room`] is now smaller, so ask again.
+    PromptTooLong,
+}
+
+impl Model {
+    /// Reads the configuration afresh. Nothing is sent yet.
+    pub fn load(home: &Home) -> Result<Self> {
+        let Some(settings) = Config::load(home)?.model else {
+            return Err(Error::invalid("no model is configured, so nothing was sent")
+                .hint(format!("Add one of these to {}:{EXAMPLES}", home.config.display()))
+                .with("reason", "no-model"));
+        };
+        let load = || {
+            settings.check()?;
+            Ok(match &settings.command {
+                Some(words) => Way::Command(command::Program::new(home, words)?),
+                None => Way::Http(http::Server::new(home, &settings)?),
+            })
+        };
+        let about =
+            |error: Error| error.about(format!("{}: [model]", home.config.display())).with("reason", "no-model");
+        let way = load().map_err(about)?;
+        let name = match &way {
+            Way::Command(program) if settings.name.is_none() => program.name.clone(),
+            _ => settings.name.clone().unwrap_or_default(),
+        };
+        let prompt_tokens = Cell::new((settings.context_tokens - settings.reserved_tokens()) as usize);
+        Ok(Model { name, settings, way, prompt_tokens })
+    }
+
+    /// How many bytes of material fit beside `instructions`. Numbered code takes about 2.5 to a token.
+    pub fn room(&self, instructions: &str) -> usize {
+        (self.prompt_tokens.get() * 5 / 2).saturating_sub(instructions.len())
+    }
+
+    /// Hands the reply to `take` piece by piece.
+    pub fn ask(
+        &self,
+        prompt: &Prompt,
+        cancel: &Cancel,
+        progress: &dyn Fn(String),
+        take: &mut dyn FnMut(Piece) -> Result<()>,
+    ) -> Result<Ending> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+        let mut reply = Reply::new(&prompt.material, take);
+        let asking = async {
+            match &self.way {
+                Way::Http(server) => server.ask(&self.settings, prompt, progress, &mut reply).await,
+                Way::Command(program) => program.ask(&self.settings, prompt, &mut reply).await.map(|()| None),
+            }
+        };
+        let result = runtime.block_on(cancel.run_until_cancelled(asking));
+        // A name look-up may still be under way.
+        runtime.shutdown_background();
+        match result.unwrap_or_else(|| Err(Error::failed("cancelled").with("reason", "cancelled")))? {
+            None => reply.finish().map(|()| Ending::Complete),
+            Some(kept_tokens) => {
+                self.shrink(kept_tokens, progress)?;
+                reply.restart().map(|()| Ending::PromptTooLong)
+            }
+        }
+    }
+
+    /// A quarter of what the server kept is left for the reply.
+    fn shrink(&self, kept_tokens: usize, progress: &dyn Fn(String)) -> Result<()> {
+        let fault = format!("the model's server read only {kept_tokens} tokens of the prompt, and dropped the rest");
+        let advice = "Give the server a larger context (for Ollama, with OLLAMA_CONTEXT_LENGTH), or set `context_tokens` to what it has.";
+        let tokens = kept_tokens.min(self.prompt_tokens.get()) * 3 / 4;
+        if tokens < SMALLEST_PROMPT_TOKENS {
+            return Err(Error::failed(fault).hint(advice));
+        }
+        progress(format!("Asking again with less: {fault}. {advice}"));
+        self.prompt_tokens.set(tokens);
+        Ok(())
+    }
+}
+
+/// Waits for the model's next sign of life.
+async fn in_time<T>(settings: &ModelSettings, next: impl Future<Output = T>) -> Result<T> {
+    tokio::time::timeout(Duration::from_secs(settings.timeout.into()), next).await.map_err(|_| {
+        Error::failed(format!("the model timed out: it sent nothing for {} s", settings.timeout))
+            .hint("If it is only slow, raise `timeout` under [model].")
+    })
+}

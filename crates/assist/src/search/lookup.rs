@@ -1,0 +1,57 @@
+//! A search as the command line and MCP both take it.
+
+use super::{Index, Search};
+use docent_error::Result;
+use docent_protocol::Occurrence;
+use docent_system::home::Home;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::path::Path;
+
+const DEFAULT_LIMIT: usize = 50;
+
+#[derive(Default, clap::Args, Deserialize, JsonSchema)]
+#[command(about = None, long_about = None)]
+pub struct Which {
+    /// A remote repository, in place of this project
+    #[arg(long)]
+    pub url: Option<String>,
+    /// A branch: by default the remote's main, or this project's working tree
+    #[arg(long)]
+    pub branch: Option<String>,
+}
+
+#[derive(clap::Args, Deserialize, JsonSchema)]
+#[command(about = None, long_about = None)]
+pub struct Lookup {
+    /// A name, or words of one
+    query: String,
+    /// Only this very spelling, as a whole name
+    #[arg(long)]
+    #[serde(default)]
+    exact: bool,
+    /// The most places to list; 50 by default
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// Answer from the index as it stands, without looking for edits
+    #[arg(long)]
+    #[serde(default)]
+    cached: bool,
+    #[command(flatten)]
+    #[serde(flatten)]
+    which: Which,
+}
+
+impl Lookup {
+    pub fn run(&self, home: &Home, cwd: &Path, progress: &dyn Fn(String)) -> Result<Vec<Occurrence>> {
+        let index = Index::locate(home, cwd, &self.which)?;
+        let search = Search { query: &self.query, exact: self.exact, limit: self.limit.unwrap_or(DEFAULT_LIMIT) };
+        if self.cached { index.search(&search) } else { index.search_now(&search, progress) }
+    }
+
+    pub fn shape(places: &[Occurrence]) -> Value {
+        let shape = |place: &Occurrence| json!({ "path": place.path, "line": place.line, "isDefinition": place.is_definition, "text": place.text.join("\n") });
+        json!({ "places": places.iter().map(shape).collect::<Vec<_>>() })
+    }
+}

@@ -1,0 +1,80 @@
+//! Where an index gets its files: a working tree, or a commit.
+
+use crate::secrets;
+use bstr::{BString, ByteSlice};
+use docent_diff::text;
+use docent_error::Result;
+use docent_git::Git;
+use docent_system::{config, input};
+use encoding_rs::Encoding;
+use std::fs::Metadata;
+use std::time::Duration;
+
+/// Bigger files are data or bundles, and would slow every query.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+/// A file this new could be written again within one tick of the file system's clock.
+const UNSETTLED: Duration = Duration::from_millis(50);
+
+pub struct Source {
+    pub git: Git,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+    /// The files are those on disk, and not the commit's.
+    pub is_on_disk: bool,
+    /// For files that declare none.
+    pub encoding: &'static Encoding,
+}
+
+pub struct Entry {
+    pub path: BString,
+    /// While this stays the same, so does the content. Empty if that cannot be told.
+    pub stamp: String,
+}
+
+impl Source {
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        let repo = &self.git.repo;
+        if let Some(commit) = self.commit.as_ref().filter(|_| !self.is_on_disk) {
+            let blobs = repo.blobs(commit)?.into_iter().filter(|(.., size)| *size <= MAX_FILE_BYTES);
+            return Ok(blobs.map(|(path, stamp, _)| Entry { path, stamp }).collect());
+        }
+        let entry = |path: BString| {
+            // A link is not followed: it could lead out of the project, or to a secret.
+            let found = repo.root.join(path.to_path_lossy()).symlink_metadata().ok()?;
+            (found.is_file() && found.len() <= MAX_FILE_BYTES).then(|| Entry { path, stamp: stamp(&found) })
+        };
+        Ok(repo.files(!self.git.hides_untracked()?)?.into_iter().filter_map(entry).collect())
+    }
+
+    /// `None` for a file that is binary, secret or cannot be read.
+    pub fn text(&self, entry: &Entry) -> Result<Option<String>> {
+        let bytes = match self.is_on_disk {
+            true => input::read_file(&self.git.repo.root.join(entry.path.to_path_lossy())).ok(),
+            false => Some(self.git.blob(&entry.stamp)?),
+        };
+        let Some(bytes) = bytes.filter(|bytes| !text::looks_binary(bytes) && secrets::in_content(bytes).is_none())
+        else {
+            return Ok(None);
+        };
+        if secrets::in_path(&entry.path, self.is_on_disk.then_some(&self.git))?.is_some() {
+            return Ok(None);
+        }
+        let declared = match self.is_on_disk && !bytes.is_ascii() {
+            true => self.git.attributes(&entry.path).map(|found| found.working_tree_encoding.or(found.encoding))?,
+            false => None,
+        };
+        let encoding = declared.and_then(|label| config::encoding(&label).ok()).unwrap_or(self.encoding);
+        Ok(Some(encoding.decode(&bytes).0.into()))
+    }
+}
+
+fn stamp(file: &Metadata) -> String {
+    match file.modified() {
+        Ok(date) if !date.elapsed().is_ok_and(|age| age < UNSETTLED) => {
+            let mut stamp = xxhash_rust::xxh3::Xxh3::new();
+            std::hash::Hash::hash(&(file.len(), date, docent_review::change::identity(file)), &mut stamp);
+            format!("{:x}", stamp.digest())
+        }
+        _ => String::new(),
+    }
+}

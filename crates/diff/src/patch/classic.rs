@@ -1,0 +1,139 @@
+//! Reads the hunks of diff's older formats: the normal one, and the context one of `diff -c`.
+
+use super::Patch;
+use super::lines::{Lines, Part};
+use super::unified::add_hunk;
+use bstr::ByteSlice;
+use docent_error::Result;
+use docent_protocol::{Side, Sides};
+
+pub(super) const CONTEXT_HUNK_START: &str = "***************";
+
+type Input<'a> = Lines<&'a [u8]>;
+
+/// `3` or `3,5`. One number is one line, or the line before a place that has none.
+#[derive(Clone, Copy)]
+struct LineRange {
+    first: u32,
+    count: usize,
+}
+
+/// One line of a hunk, as a unified diff would have it, with any remark about a missing newline.
+type Row = Vec<u8>;
+
+/// Whether a line is a command of the normal format, such as `3,5c3`.
+pub(super) fn is_normal_command(line: &[u8]) -> bool {
+    normal_command(line).is_some()
+}
+
+pub(super) fn read_normal_hunks(lines: &mut Input, patch: &mut Patch) -> Result<()> {
+    while let Some((ranges, command)) = normal_command(lines.text()) {
+        lines.hunk_start = lines.number;
+        lines.advance(Part::Hunk)?;
+        let counts = Sides {
+            old: if command == b'a' { 0 } else { ranges.old.count },
+            new: if command == b'd' { 0 } else { ranges.new.count },
+        };
+        let old = read_rows(lines, b"<", Side::Old, counts.old)?;
+        if command == b'c' && lines.text() == b"---" {
+            lines.advance(Part::Hunk)?;
+        }
+        let new = read_rows(lines, b">", Side::New, counts.new)?;
+        if (old.len(), new.len()) != (counts.old, counts.new) || lines.starts_with("<") || lines.starts_with(">") {
+            return Err(lines.miscounted());
+        }
+        add_hunk(patch, Sides::each(|side| ranges[side].first), "", &[old.concat(), new.concat()].concat())?;
+        lines.tidy(Part::Header);
+    }
+    Ok(())
+}
+
+pub(super) fn read_context_hunks(lines: &mut Input, patch: &mut Patch) -> Result<()> {
+    while let Some(heading) = lines.after(CONTEXT_HUNK_START) {
+        let heading = heading.trim().to_str_lossy().into_owned();
+        lines.hunk_start = lines.number;
+        lines.advance(Part::Hunk)?;
+        let (old_range, old) = read_context_side(lines, Side::Old)?;
+        let (new_range, new) = read_context_side(lines, Side::New)?;
+        // A side that has no changed line is left out.
+        let unchanged = |rows: &[Row]| rows.iter().filter(|row| is_unchanged(row)).cloned().collect::<Vec<_>>();
+        let rows = Sides {
+            old: if old.is_empty() { unchanged(&new) } else { old.clone() },
+            new: if new.is_empty() { unchanged(&old) } else { new },
+        };
+        let ranges = Sides { old: old_range, new: new_range };
+        let is_whole = |side: Side| rows[side].len().max(1) == ranges[side].count;
+        if !is_whole(Side::Old) || !is_whole(Side::New) || unchanged(&rows.old).len() != unchanged(&rows.new).len() {
+            return Err(lines.miscounted());
+        }
+        add_hunk(patch, Sides::each(|side| ranges[side].first), &heading, &interleave(rows))?;
+        lines.tidy(Part::Header);
+    }
+    Ok(())
+}
+
+fn read_context_side(lines: &mut Input, side: Side) -> Result<(LineRange, Vec<Row>)> {
+    let (start, end, marks) = if side == Side::Old { ("*** ", " ****", b" -!") } else { ("--- ", " ----", b" +!") };
+    let range = lines.after(start).and_then(|rest| line_range(rest.trim_end().strip_suffix(end.as_bytes())?));
+    let range = range.ok_or_else(|| lines.miscounted())?;
+    lines.advance(Part::Hunk)?;
+    let mut rows = read_rows(lines, marks, side, range.count)?;
+    // Blank lines after a side that is left out are not its own.
+    if rows.iter().all(|row| row == b" \n") {
+        rows.clear();
+    }
+    Ok((range, rows))
+}
+
+/// Reads up to `count` lines that start with one of `marks` and a space.
+fn read_rows(lines: &mut Input, marks: &[u8], side: Side, count: usize) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    while rows.len() < count {
+        let (mark, text) = match lines.line.as_slice() {
+            [b'\n'] => (b' ', &b"\n"[..]),
+            [b'\t', text @ ..] => (b' ', text),
+            [mark, b'\n'] => (*mark, &b"\n"[..]),
+            [mark, b' ' | b'\t', text @ ..] => (*mark, text),
+            _ => break,
+        };
+        if !marks.contains(&mark) {
+            break;
+        }
+        let mut row = [&[if mark == b' ' { b' ' } else { super::sign(side) }], text].concat();
+        lines.advance(Part::Hunk)?;
+        if lines.starts_with("\\") {
+            lines.keep(&mut row, Part::Hunk)?;
+        }
+        rows.push(row);
+    }
+    Ok(rows)
+}
+
+fn is_unchanged(row: &Row) -> bool {
+    row[0] == b' '
+}
+
+/// Both sides must have the same unchanged lines.
+fn interleave(rows: Sides<Vec<Row>>) -> Vec<u8> {
+    let (mut body, mut old) = (Vec::new(), rows.old.split_inclusive(is_unchanged));
+    let mut new = rows.new.split_inclusive(is_unchanged);
+    loop {
+        let (old, new) = (old.next().unwrap_or_default(), new.next().unwrap_or_default());
+        if old.is_empty() && new.is_empty() {
+            return body;
+        }
+        body.extend(old.iter().filter(|row| !is_unchanged(row)).chain(new).flatten());
+    }
+}
+
+fn normal_command(line: &[u8]) -> Option<(Sides<LineRange>, u8)> {
+    let at = line.first().filter(|first| first.is_ascii_digit()).and(line.find_byteset(b"acd"))?;
+    Some((Sides { old: line_range(&line[..at])?, new: line_range(&line[at + 1..])? }, line[at]))
+}
+
+fn line_range(text: &[u8]) -> Option<LineRange> {
+    let text = text.to_str().ok()?;
+    let (first, last) = text.split_once(',').unwrap_or((text, text));
+    let (first, last) = (first.parse::<u32>().ok()?, last.parse::<u32>().ok()?);
+    Some(LineRange { first, count: last.checked_sub(first)? as usize + 1 })
+}

@@ -1,0 +1,32 @@
+//! Checks the lines that a caller names in a file.
+
+use super::{File, Origin};
+use docent_diff::text::Text;
+use docent_error::{Error, Result};
+use docent_protocol::{Lines, Span};
+use std::sync::Arc;
+
+/// The text that has these lines, or why there is none.
+pub fn text_with(file: &File, Span { side, lines: Lines { first, last } }: Span) -> Result<Arc<Text>> {
+    let text = file.text(side).map_err(|error| error.about(&file.path))?;
+    let text =
+        text.ok_or_else(|| Error::not_found(format!("{} has no lines on the {} side", file.path, side.name())))?;
+    if let Some(line) = [first, last].into_iter().find(|line| !(1..=text.count()).contains(line)) {
+        return Err(Error::not_found(format!(
+            "{} has no {} line {line}: it has {}, counted from 1",
+            file.path,
+            side.name(),
+            text.count()
+        )));
+    }
+    if matches!(file.origin, Origin::Patch)
+        && !file
+            .good_patch()
+            .iter()
+            .flat_map(|patch| &patch.hunks)
+            .any(|hunk| hunk.lines[side].contains(&first) && hunk.lines[side].contains(&last))
+    {
+        return Err(Error::not_found(format!("the patch does not have {} line {first} of {}", side.name(), file.path)));
+    }
+    Ok(text)
+}

@@ -1,0 +1,106 @@
+//! Compares the files of a walk with their base, with one git for many.
+
+use super::diffing::only_patch;
+use super::{Blob, File, MAX_NAMED_FILES, Origin};
+use bstr::BString;
+use docent_diff::patch::Patch;
+use docent_diff::text::Text;
+use docent_error::Result;
+use docent_git::{Base, Comparison, Entry, Git, Query, Tip};
+use docent_protocol::{Side, Sides};
+use docent_store::Baseline;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// What git has said of some files that have one base.
+pub(super) struct StepComparison<'a> {
+    git: &'a Arc<Git>,
+    base: &'a Baseline,
+    against_base: Comparison,
+    patches: HashMap<BString, Patch>,
+    /// All that differs from the base. It is listed when a file turns out to be new, and so perhaps renamed.
+    entries: Option<Vec<Entry>>,
+}
+
+/// A file that fails here is left to be compared alone, which gives it its own error.
+pub(super) fn compare_together(files: &[Arc<File>]) {
+    let mut groups: HashMap<_, (_, _, Vec<&File>)> = HashMap::new();
+    for file in files.iter().filter(|file| !file.is_compared()) {
+        if let Origin::Step { git: Some(git), base: Some(base), .. } = &file.origin {
+            groups
+                .entry((&git.repo, &base.commit, base.overrides.len()))
+                .or_insert((git, base, Vec::new()))
+                .2
+                .push(file);
+        }
+    }
+    for (git, base, files) in groups.into_values() {
+        let mut shelf = files[0].new_shelf();
+        for files in files.chunks(MAX_NAMED_FILES) {
+            let Ok(mut comparison) = StepComparison::new(git, base, files) else { continue };
+            for file in files {
+                if let Ok(patch) = comparison.patch_of(file) {
+                    file.set_patch(patch, &mut shelf);
+                }
+            }
+        }
+    }
+}
+
+impl<'a> StepComparison<'a> {
+    pub fn new(git: &'a Arc<Git>, base: &'a Baseline, files: &[&File]) -> Result<Self> {
+        let against_base = with_working_tree(git, Base::Revision(base.commit.clone()))?;
+        let paths: Vec<BString> = files.iter().map(|file| file.path.as_str().into()).collect();
+        let mut patches = HashMap::new();
+        against_base.separate_patches_of(&paths, |patch| _ = patches.insert(patch.path().into(), patch))?;
+        Ok(StepComparison { git, base, against_base, patches, entries: None })
+    }
+
+    pub fn patch_of(&mut self, file: &File) -> Result<Option<Patch>> {
+        let new = file.text(Side::New)?;
+        if let Some(old) = self.base.overrides.get(&file.path) {
+            let bytes = old.clone().map(|old| Blob::from(old).load(&file.sources.store, Some(self.git))).transpose()?;
+            let patch = between_texts(file, bytes.flatten().as_deref(), new.as_deref());
+            let modes = Sides { old: old.as_ref().map(|old| old.mode), new: None };
+            return Ok(Some(Patch { old_id: old.as_ref().map(|old| old.id.clone()), modes, ..patch }));
+        }
+        let path: BString = file.path.as_str().into();
+        let Some(patch) = self.patches.remove(&path) else {
+            if file.disk_mode.is_none() {
+                return only_patch(&path, |take| {
+                    with_working_tree(self.git, Base::Index)?.patches_of(vec![&path], take)
+                });
+            }
+            let is_new = self.git.find(&format!("{}:{path}", self.base.commit))?.is_none();
+            return Ok(is_new.then(|| between_texts(file, None, new.as_deref())));
+        };
+        let renamed = if patch.paths.old.is_none() { self.as_renamed(&path)? } else { None };
+        let patch = renamed.unwrap_or(patch);
+        // A step shows the text on disk, and a filter can make that differ from what git compared.
+        let old = file.old_bytes(&patch)?;
+        Ok(Some(match new {
+            Some(new) if !patch.binary && !file.decode(&patch.apply(&old)).lines().eq(new.lines()) => {
+                let lines = between_texts(file, patch.paths.old.is_some().then_some(&old), Some(&new));
+                Patch { hunks: lines.hunks, changes: lines.changes, raw: Vec::new(), bodies: Vec::new(), ..patch }
+            }
+            _ => patch,
+        }))
+    }
+
+    /// Git only sees a rename if it is given both names.
+    fn as_renamed(&mut self, path: &BString) -> Result<Option<Patch>> {
+        let entries = self.entries.take().map_or_else(|| self.against_base.list(), Ok)?;
+        match self.entries.insert(entries).iter().find(|entry| entry.path == *path && entry.previous_path.is_some()) {
+            Some(entry) => only_patch(path, |take| self.against_base.patches_of(entry.paths().collect(), take)),
+            None => Ok(None),
+        }
+    }
+}
+
+fn with_working_tree(git: &Arc<Git>, base: Base) -> Result<Comparison> {
+    Comparison::new(git, &Query { base, tip: Tip::WorkingTree { untracked: false }, pathspecs: Vec::new() })
+}
+
+fn between_texts(file: &File, old: Option<&[u8]>, new: Option<&Text>) -> Patch {
+    Patch::between(&file.path, Sides { old: old.map(|old| file.decode(old)).as_ref(), new })
+}

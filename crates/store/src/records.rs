@@ -1,0 +1,189 @@
+//! What the store keeps, as JSON in its rows. `docs/architecture.md` says how to change it.
+
+use crate::{Input, Snapshot};
+use docent_protocol::{Body, Delivery, Focus, Judgement, Source, Span, StepRef};
+use docent_system::clock::Clock;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+/// How long a session stays listed after its last use, if it is over and if it is not.
+const LISTED_OVER: Duration = DAY;
+const LISTED_OPEN: Duration = DAY.saturating_mul(14);
+
+/// What a session shows. It changes only when the session is opened or reloaded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subject {
+    pub input: Input,
+    pub title: String,
+    /// Where the command ran.
+    pub cwd: PathBuf,
+    /// From `--agent-context`: what to say on top, and the files to put first.
+    pub summary: String,
+    pub leading: Vec<String>,
+}
+
+impl Subject {
+    pub fn new(title: String, input: Input, cwd: &Path) -> Self {
+        Subject { input, title, cwd: cwd.into(), summary: String::new(), leading: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    #[default]
+    Open,
+    Finished,
+    /// The person has left it for later.
+    Postponed,
+    Stopped,
+    /// A newer walk took its place.
+    Replaced,
+    Closed,
+}
+
+impl Phase {
+    /// Whether the person has yet to give their word on it.
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Phase::Open | Phase::Postponed)
+    }
+}
+
+/// How far a session has got. Times are UTC, in a form that sorts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub phase: Phase,
+    /// Counts the times that it has been opened or reloaded.
+    #[serde(default)]
+    pub opening: u32,
+    pub launched_at: String,
+    /// When it was last opened or reloaded.
+    #[serde(default)]
+    pub opened_at: String,
+    pub used_at: String,
+    pub finished_at: Option<String>,
+    /// An agent has fetched the comments since it ended.
+    pub collected: bool,
+    /// A walk that this one replaced before its comments had been fetched.
+    pub uncollected: Option<String>,
+    /// A window has shown it since it was last opened.
+    pub shown: bool,
+    pub focus: Focus,
+    /// Windows show what has changed since the last round in place of the whole change, or the reverse.
+    pub other_view: bool,
+    /// What the person's finish handed over, until the session is opened again.
+    #[serde(default)]
+    pub delivery: Option<Delivery>,
+    /// For the root of each working tree, the reviews that have its comments. New ones go into the first.
+    #[serde(default)]
+    pub reviews: BTreeMap<PathBuf, Vec<String>>,
+    /// The walks that this one has replaced, latest first.
+    #[serde(default)]
+    pub inherits: Vec<String>,
+}
+
+impl Progress {
+    /// Whether the session has gone unused for so long that it is no longer listed.
+    pub fn is_expired(&self, clock: &Clock) -> bool {
+        self.used_at < clock.timestamp_before(if self.phase.is_unfinished() { LISTED_OPEN } else { LISTED_OVER })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CommentRecord {
+    pub id: String,
+    /// The id of its review, or of its session if that is in no repository.
+    pub review: String,
+    pub session: String,
+    pub parent: Option<String>,
+    pub source: Source,
+    pub author: Option<String>,
+    pub body: Body,
+    pub created_at: String,
+    pub resolved: bool,
+    /// Set on a model's finding. A dismissed one is kept, so that it is not raised again.
+    pub verdict: Option<Judgement>,
+    pub standing: Standing,
+    /// Where the agent says that it fixed it, if that is elsewhere.
+    pub fixes: Vec<Anchor>,
+    /// The edits that answered it in the rounds of a format 1 store, as a patch.
+    pub earlier_edits: Option<String>,
+    /// When the round ended that handed it to the agent.
+    pub delivered_at: Option<String>,
+    pub step: Option<StepRef>,
+    /// Unset on a reply, and on a comment about the whole review.
+    pub anchor: Option<Anchor>,
+    /// Its code when the person last reopened it. Its receipt starts from there.
+    #[serde(default)]
+    pub reopened: Option<Anchor>,
+    /// The id of the [`super::Checkpoint`] of when it was written or reopened.
+    #[serde(default)]
+    pub checkpoint: Option<String>,
+    /// An agent has removed it. It is kept for its receipt, and so that the person can bring it back.
+    #[serde(default)]
+    pub removed: bool,
+}
+
+impl CommentRecord {
+    /// Stands in for a record that cannot be read, so that its words are not lost and the review's other comments still show.
+    pub(super) fn damaged(id: String, review: &str, record: &[u8]) -> Self {
+        let text = format!("This comment is damaged in the store. What is left:\n{}", String::from_utf8_lossy(record));
+        CommentRecord { id, review: review.into(), body: Body { text, ..Body::default() }, ..Self::default() }
+    }
+
+    /// The id of its thread's first comment.
+    pub fn thread(&self) -> &String {
+        self.parent.as_ref().unwrap_or(&self.id)
+    }
+}
+
+/// How far the person has got with a comment's receipt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Standing {
+    #[default]
+    Unchecked,
+    Accepted,
+    /// Later rounds have no receipt for it.
+    Settled,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Anchor {
+    pub path: String,
+    /// Where the file was last seen, if it has been renamed.
+    pub later_path: Option<String>,
+    /// Unset for the whole file.
+    pub span: Option<Span>,
+    /// The hash of the file's text, which `span` counts in.
+    pub content: Option<String>,
+    pub quote: String,
+    /// The review's base at the time.
+    #[serde(default)]
+    pub base: Option<String>,
+    /// The commit that has the text, if it was written on a change between two commits.
+    #[serde(default)]
+    pub commit: Option<String>,
+    /// It is about a step of a walk as a whole, and not about its lines in particular.
+    #[serde(default)]
+    pub is_on_step: bool,
+    /// Hashes of the paths of the other new files of its kind. This file cannot have become one of those.
+    #[serde(default)]
+    pub siblings: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunRecord {
+    pub command: String,
+    /// From the root of the working tree.
+    #[serde(default)]
+    pub folder: String,
+    pub exit_code: i32,
+    pub finished_at: String,
+    pub output: String,
+    /// What it ran on.
+    pub snapshot: Snapshot,
+}

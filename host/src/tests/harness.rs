@@ -1,0 +1,443 @@
+//! The daemon's core, a feed and the real viewer, joined with no browser and no socket, on real git.
+//!
+//! No file events arrive here, as on a network drive. The core sees an edit when the clock has moved
+//! on, which it does before the agent's next call and at each [`Tab::sync`].
+
+use crate::api::{Api, Outcome, Reply, Request};
+use docent_assist::WindowAssistant;
+use docent_error::Result;
+use docent_git::{Base, Query, Repo, Tip};
+use docent_protocol::{Body, ToHost, ToViewer};
+use docent_review::ledger::Ledger;
+use docent_review::{Feed, Hub, Reason, Surroundings, Window};
+use docent_store::Input;
+use docent_system::clock::Clock;
+use docent_system::home::Home;
+use docent_viewer::{Effect, Painter, Viewer};
+use serde_json::{Value, json};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// Only a test that is about to fail waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// Longer than the core ever waits before it looks at the files again.
+const WHILE: Duration = Duration::from_secs(600);
+
+pub struct World {
+    pub api: Api,
+    pub clock: Clock,
+    pub home: Home,
+    /// Where commands run.
+    pub cwd: PathBuf,
+    /// The window that opened sessions are meant for has these rows and columns.
+    pub size: (u16, u16),
+    pub folder: tempfile::TempDir,
+    /// Files may have changed since the clock last moved on.
+    is_edited: Cell<bool>,
+}
+
+/// A window, and the person at it.
+pub struct Tab {
+    pub viewer: Viewer,
+    /// What the browser's storage holds.
+    pub storage: BTreeMap<String, String>,
+    /// The body of the open text field.
+    pub field: Option<Body>,
+    pub clipboard: Option<String>,
+    hub: Arc<Hub>,
+    connection: Option<(Arc<Window>, Feed)>,
+    size: (u16, u16),
+    /// The number of the last look that was asked for, and of the last that was answered.
+    looks: (u64, u64),
+    is_offline: bool,
+}
+
+/// Distinct lines, such as `word 1;`.
+pub fn numbered(word: &str, count: usize) -> String {
+    (1..=count).map(|number| format!("{word} {number};\n")).collect()
+}
+
+impl World {
+    /// With a repository named `repo`, on `main`, that has these files committed.
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let top = dunce::canonicalize(folder.path()).unwrap();
+        let (home, clock) = (Home::at(top.join("home")), Clock::default());
+        let world = World {
+            api: start(&home, &clock),
+            clock,
+            home,
+            cwd: top.join("repo"),
+            size: (50, 110),
+            folder,
+            is_edited: Cell::new(true),
+        };
+        std::fs::create_dir(&world.cwd).unwrap();
+        world.git("init --quiet --template= --initial-branch=main");
+        for (path, content) in files {
+            world.write(path, content);
+        }
+        world.commit();
+        world
+    }
+
+    /// Starts the core again on the same store.
+    pub fn restart(&mut self) {
+        self.api.hub.tick();
+        self.api = start(&self.home, &self.clock);
+    }
+
+    pub fn try_git(&self, args: &str) -> std::result::Result<String, String> {
+        self.is_edited.set(true);
+        run(sealed("git", &self.cwd).args(args.split(' ')))
+    }
+
+    pub fn git(&self, args: &str) -> String {
+        self.try_git(args).unwrap_or_else(|error| panic!("git {args}: {error}"))
+    }
+
+    pub fn sh(&self, script: &str) -> String {
+        self.is_edited.set(true);
+        run(sealed("sh", &self.cwd).args(["-ec", script])).unwrap_or_else(|error| panic!("{script}: {error}"))
+    }
+
+    pub fn commit(&self) {
+        self.git("add --all");
+        self.git("commit --quiet --allow-empty --message=Work");
+    }
+
+    pub fn write(&self, path: &str, content: &str) {
+        self.is_edited.set(true);
+        let path = self.cwd.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.cwd.join(path)).unwrap()
+    }
+
+    pub fn replace(&self, path: &str, from: &str, to: &str) {
+        assert!(self.read(path).contains(from), "{path} has no {from}");
+        self.write(path, &self.read(path).replacen(from, to, 1));
+    }
+
+    /// Runs an opening command, and returns the session's id.
+    pub fn open(&self, args: &str) -> String {
+        self.try_open(args).unwrap()
+    }
+
+    pub fn try_open(&self, args: &str) -> Result<String> {
+        let words: Vec<_> = args.split_whitespace().map(String::from).collect();
+        let (open, _) = crate::cli::open::resolve_words(&self.home, &words, &self.cwd, false)?;
+        Ok(self.answer(Request::Open(open))?.value()["sessionId"].as_str().unwrap().into())
+    }
+
+    /// Starts a walk as MCP would, and returns its id.
+    pub fn walk(&self, steps: Value) -> String {
+        let started = self.call("walk", json!({ "action": "start", "cwd": self.cwd, "steps": steps }));
+        started["sessionId"].as_str().unwrap().into()
+    }
+
+    /// An agent's request. A wait does not wait, and answers as if its time had run out.
+    pub fn try_call(&self, command: &str, mut arguments: Value) -> Result<Reply> {
+        arguments["command"] = command.into();
+        self.answer(serde_json::from_value(arguments).unwrap())
+    }
+
+    pub fn call(&self, command: &str, arguments: Value) -> Value {
+        self.try_call(command, arguments).unwrap_or_else(|error| panic!("{command}: {error}")).value()
+    }
+
+    /// What `wait` says now.
+    pub fn outcome(&self, session: &str) -> Value {
+        self.call("wait", json!({ "sessionId": session }))["result"].take()
+    }
+
+    /// The files that `docent check` names, each with what is left of it. It is empty if the check passes.
+    pub fn unapproved(&self) -> String {
+        self.check(&Input::Review { repo: self.repo(), pathspecs: Vec::new() })
+    }
+
+    pub fn unapproved_staged(&self) -> String {
+        self.check(&Input::Diff {
+            repo: self.repo(),
+            query: Query { base: Base::Head, tip: Tip::Index, pathspecs: Vec::new() },
+        })
+    }
+
+    pub fn check(&self, input: &Input) -> String {
+        let report = crate::api::audit::check(&self.ledger().check(input).unwrap()).value();
+        let describe = |file: &Value| {
+            let stretch = |stretch: &Value| {
+                let side = if stretch["withdrawn"] == true { "gone" } else { stretch["side"].as_str().unwrap() };
+                format!(" {side}:{}-{}", stretch["start"], stretch["end"])
+            };
+            let stretches: String = file["unapproved"].as_array().unwrap().iter().map(stretch).collect();
+            let reason = file["reason"].as_str().map_or(String::new(), |reason| format!(" ({reason})"));
+            format!("{}{stretches}{reason}", file["path"].as_str().unwrap())
+        };
+        report["files"].as_array().unwrap().iter().map(describe).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The rows of the next round: each file's path, and under it its removed and added lines.
+    pub fn next_round(&self) -> Vec<String> {
+        let input = Input::Since { repo: self.repo(), pathspecs: Vec::new(), range: None };
+        let changeset = self.ledger().list(&input, Default::default()).unwrap();
+        let mut rows = Vec::new();
+        for file in changeset.complete().shown() {
+            rows.push(
+                file.previous_path.as_ref().map_or(file.path.clone(), |previous| format!("{previous} > {}", file.path)),
+            );
+            for line in
+                file.full_patch().unwrap().iter().flat_map(|patch| patch.lines()).filter(|line| line.is_changed())
+            {
+                let sign = if line.numbers.new.is_some() { '+' } else { '-' };
+                rows.push(format!("{sign}{}", String::from_utf8_lossy(line.bytes).trim_end()));
+            }
+        }
+        rows
+    }
+
+    /// As a command that needs no daemon has it.
+    pub fn ledger(&self) -> Ledger {
+        Ledger::new(&self.home, &Arc::new(docent_store::Store::open(&self.home).unwrap()), &self.clock)
+    }
+
+    pub fn repo(&self) -> Repo {
+        let git_dir = self.cwd.join(".git");
+        match git_dir.is_dir() {
+            true => Repo { root: self.cwd.clone(), common_dir: git_dir.clone(), git_dir, index: None },
+            false => Repo::nested(&self.cwd).unwrap(),
+        }
+    }
+
+    /// Runs an opening command, and opens a window on it.
+    pub fn review(&self, args: &str) -> (String, Tab) {
+        let session = self.open(args);
+        let tab = self.tab(&session, &BTreeMap::new());
+        (session, tab)
+    }
+
+    pub fn tab(&self, session: &str, storage: &BTreeMap<String, String>) -> Tab {
+        let stored: Vec<_> = storage.clone().into_iter().collect();
+        let (rows, columns) = self.size;
+        let viewer = Viewer::new(columns.into(), rows.into(), Some(session.into()), &stored, fastrand::u64(..), 1);
+        let hub = self.api.hub.clone();
+        let mut tab = Tab {
+            viewer,
+            storage: storage.clone(),
+            field: None,
+            clipboard: None,
+            hub,
+            connection: None,
+            size: self.size,
+            looks: (0, 0),
+            is_offline: true,
+        };
+        tab.reconnect(self);
+        tab
+    }
+
+    fn answer(&self, request: Request) -> Result<Reply> {
+        if !matches!(request, Request::Wait(_)) && self.is_edited.take() {
+            self.clock.advance(WHILE);
+        }
+        match self.api.handle(request, &self.cwd)? {
+            Outcome::Done(reply) => Ok(reply),
+            Outcome::Wait { session, then, .. } => then(session.outcome().unwrap_or(Reason::Timeout)),
+        }
+    }
+}
+
+impl Tab {
+    /// Presses keys, named as in the table of keys, and lets the host answer each.
+    pub fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.split(' ') {
+            self.viewer.key(key);
+            self.pump();
+        }
+        self
+    }
+
+    /// Opens the text field with a key, types, and sends.
+    pub fn enter(&mut self, key: &str, text: &str) -> &mut Self {
+        self.press(key).submit(text)
+    }
+
+    pub fn submit(&mut self, text: &str) -> &mut Self {
+        let body = self.field.take().unwrap_or_else(|| panic!("no field is open on\n{}", self.text()));
+        self.viewer.submit(Body { text: text.into(), ..body });
+        self.pump()
+    }
+
+    /// Presses `q`, waits for the checks, and returns the screen.
+    pub fn quit(&mut self) -> String {
+        self.press("q").wait_for_look().text()
+    }
+
+    /// Finishes, by way of the summary if there is one.
+    pub fn finish(&mut self) -> &mut Self {
+        if self.quit().contains("for the agent") { self.press("enter") } else { self }
+    }
+
+    /// Approves the whole change from the summary. A comment is needed to get there if there is nothing else to say.
+    pub fn approve_all(&mut self) -> &mut Self {
+        assert!(self.quit().contains("for the agent"), "there was no summary");
+        self.press("a");
+        if self.viewer.is_active() { self.press("a") } else { self }
+    }
+
+    /// Approves the cursor's file, with a second press if it asks for one.
+    pub fn approve_file(&mut self) -> &mut Self {
+        if self.press("A").text().contains("Press A again") { self.press("A") } else { self }
+    }
+
+    /// As when the window regains focus: waits until it has the files and the checks as they are now.
+    pub fn sync(&mut self) -> &mut Self {
+        self.hub.services.clock.advance(WHILE);
+        self.pump().viewer.look_again();
+        self.wait_for_look()
+    }
+
+    pub fn text(&mut self) -> String {
+        let mut terminal = vt100::Parser::new(self.size.0, self.size.1, 0);
+        terminal.process(Painter::default().paint(self.viewer.frame()).as_bytes());
+        terminal.screen().rows(0, u16::MAX).map(|row| row.trim_end().to_owned() + "\n").collect()
+    }
+
+    /// Waits until the screen has all of these, and returns it.
+    #[track_caller]
+    pub fn sees(&mut self, wanted: &[&str]) -> String {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let text = self.pump().text();
+            if wanted.iter().all(|one| text.contains(one)) {
+                return text;
+            }
+            assert!(Instant::now() < deadline, "never saw {wanted:?} on\n{text}");
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    pub fn go_offline(&mut self) {
+        self.viewer.disconnected();
+        self.is_offline = true;
+        if let Some((window, _)) = self.connection.take() {
+            self.hub.disconnect(&window);
+        }
+    }
+
+    pub fn reconnect(&mut self, world: &World) -> &mut Self {
+        self.go_offline();
+        self.hub = world.api.hub.clone();
+        self.is_offline = false;
+        self.viewer.connected();
+        self.sync()
+    }
+
+    pub fn wait_for_look(&mut self) -> &mut Self {
+        let deadline = Instant::now() + PATIENCE;
+        while self.pump().looks.1 < self.looks.0 && self.viewer.is_active() && !self.is_offline {
+            assert!(Instant::now() < deadline, "the checks never finished on\n{}", self.text());
+            std::thread::sleep(Duration::from_micros(500));
+        }
+        self
+    }
+
+    /// Passes messages both ways until neither side has more to say.
+    pub fn pump(&mut self) -> &mut Self {
+        let mut has_news = true;
+        loop {
+            if has_news {
+                self.viewer.frame();
+                self.viewer.settle();
+            }
+            let effects = self.viewer.take_effects();
+            let had_effects = !effects.is_empty();
+            for effect in effects {
+                self.carry_out(effect);
+            }
+            let (messages, more) = self.connection.as_mut().map(|(_, feed)| feed.next_frame()).unwrap_or_default();
+            has_news = !messages.is_empty();
+            for message in &messages {
+                if let ToViewer::Audit(audit) = message {
+                    self.looks.1 = audit.look;
+                }
+            }
+            if has_news {
+                self.viewer.receive(&serde_json::to_string(&messages).unwrap());
+            }
+            if !has_news && !had_effects && !more {
+                return self;
+            }
+        }
+    }
+
+    fn carry_out(&mut self, effect: Effect) {
+        match effect {
+            Effect::Send(_) if self.is_offline => {}
+            Effect::Send(ToHost::Hello { session, came_from, reconnecting, left }) => {
+                let window = self.hub.connect(session, came_from, reconnecting, &left);
+                self.connection = Some((window.clone(), Feed::new(self.hub.clone(), window)));
+            }
+            Effect::Send(message) => {
+                if let ToHost::LookAgain(look) = message {
+                    self.looks.0 = look;
+                }
+                let (window, _) = self.connection.as_ref().expect("the window said hello first");
+                if let Some(slow) = self.hub.receive_quickly(window, message) {
+                    self.hub.receive(window, slow);
+                }
+            }
+            Effect::Store(key, Some(value)) => drop(self.storage.insert(key, value)),
+            Effect::Store(key, None) => drop(self.storage.remove(&key)),
+            Effect::Field(field) => self.field = field.map(|field| field.body),
+            Effect::Copy(text) => self.clipboard = Some(text),
+            Effect::Refuse(_) | Effect::Emit(_) => {}
+        }
+    }
+}
+
+impl Drop for Tab {
+    fn drop(&mut self) {
+        self.go_offline();
+    }
+}
+
+fn start(home: &Home, clock: &Clock) -> Api {
+    Api {
+        hub: Hub::new(
+            home.clone(),
+            Box::new(WindowAssistant::default()),
+            Surroundings { clock: clock.clone(), has_no_file_events: true },
+        )
+        .unwrap(),
+        port: 0,
+    }
+}
+
+fn sealed(program: &str, folder: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(folder).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    command.envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_EDITOR", "true")]);
+    command.envs([
+        ("GIT_CONFIG_COUNT", "1"),
+        ("GIT_CONFIG_KEY_0", "maintenance.auto"),
+        ("GIT_CONFIG_VALUE_0", "false"),
+    ]);
+    for role in ["AUTHOR", "COMMITTER"] {
+        command.env(format!("GIT_{role}_NAME"), "Test").env(format!("GIT_{role}_EMAIL"), "test@example.invalid");
+    }
+    command
+}
+
+fn run(command: &mut Command) -> std::result::Result<String, String> {
+    let output = command.output().unwrap();
+    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+    if output.status.success() { Ok(stdout) } else { Err(stdout + &String::from_utf8_lossy(&output.stderr)) }
+}

@@ -1,0 +1,82 @@
+//! What docent says about a review, with the real viewer and real git. The tests set up their cases with a POSIX shell.
+#![cfg(unix)]
+
+mod approvals;
+mod bases;
+mod comments;
+mod finishing;
+mod harness;
+mod model;
+mod receipts;
+mod rounds;
+mod upgrade;
+
+use harness::{Tab, World, numbered};
+use serde_json::{Value, json};
+
+/// Moves the cursor to a line of the new side, as an agent would.
+fn go_to(world: &World, tab: &mut Tab, session: &str, file: &str, line: u32) {
+    world.call("navigate", json!({ "sessionId": session, "file": file, "newLine": line }));
+    tab.sync();
+}
+
+/// Comments on a line, and returns the comment's id.
+fn comment(world: &World, tab: &mut Tab, session: &str, (file, line): (&str, u32), text: &str) -> String {
+    go_to(world, tab, session, file, line);
+    tab.enter("c", text);
+    find_comment(world, session, text)["commentId"].as_str().unwrap().into()
+}
+
+fn find_comment(world: &World, session: &str, text: &str) -> Value {
+    let listed = world.call("comment-list", json!({ "sessionId": session, "everywhere": true }));
+    listed["comments"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|comment| comment["summary"] == text)
+        .unwrap_or_else(|| panic!("no {text} in {listed}"))
+        .clone()
+}
+
+/// Where a comment is, such as `a.py:4` or `a.py:4 outdated`.
+fn place(world: &World, session: &str, text: &str) -> String {
+    let comment = find_comment(world, session, text);
+    let line = comment["line"].as_u64().map_or(String::new(), |line| format!(":{line}"));
+    format!(
+        "{}{line}{}",
+        comment["filePath"].as_str().unwrap(),
+        if comment["outdated"] == true { " outdated" } else { "" }
+    )
+}
+
+/// The values of one key in a list of objects, joined by commas.
+fn column(list: &Value, key: &str) -> String {
+    let text = |item: &Value| item[key].as_str().map_or(item[key].to_string(), String::from);
+    list.as_array().unwrap_or_else(|| panic!("{list} is no list")).iter().map(text).collect::<Vec<_>>().join(", ")
+}
+
+fn title(world: &World, session: &str) -> String {
+    world.call("get", json!({ "sessionId": session }))["session"]["title"].as_str().unwrap().into()
+}
+
+fn paths(world: &World, session: &str) -> String {
+    column(&world.call("review", json!({ "sessionId": session }))["review"]["files"], "path")
+}
+
+/// Approves every file of the whole change, one by one.
+fn approve_everything(world: &World) {
+    let (session, mut tab) = world.review("");
+    for file in world.call("approvals", json!({ "sessionId": session }))["files"].as_array().unwrap() {
+        world.call("navigate", json!({ "sessionId": session, "file": file["path"], "hunk": 1 }));
+        tab.sync().approve_file();
+    }
+    assert_eq!(world.unapproved(), "", "{}", tab.text());
+}
+
+/// Adds a commit to `main` that edits a file, and comes back.
+fn upstream_edit(world: &World, file: &str, from: &str, to: &str) {
+    world.git("switch --quiet main");
+    world.replace(file, from, to);
+    world.commit();
+    world.git("switch --quiet -");
+}
