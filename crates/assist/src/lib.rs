@@ -8,7 +8,7 @@ pub mod search;
 mod secrets;
 mod window;
 
-pub use tokio_util::sync::CancellationToken as Cancel;
+pub use docent_system::pool::Cancel;
 pub use window::WindowAssistant;
 
 /// "1 file", "2 files".

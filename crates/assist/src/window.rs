@@ -1,92 +1,97 @@
 //! Answers what a window asks of the model and the index.
 
 use crate::Cancel;
-use crate::model::review::{Review, keep};
+use crate::model::review::{ModelReview, keep};
 use crate::model::{LeftOut, Model, Piece, message};
 use crate::project::{Project, repo_of};
 use crate::search::{Index, Search};
 use docent_error::{Error, Result};
 use docent_git::Git;
 use docent_protocol::{Answer, Ask, ToViewer};
-use docent_review::{Assistant, Hub, Session, Window};
+use docent_review::{Assistant, Services, Session, Window};
+use docent_system::pool::{Lane, Priority};
 use parking_lot::Mutex;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 const MAX_PLACES: usize = 200;
 
 #[derive(Default)]
 pub struct WindowAssistant {
-    /// The model's work for each window, by the window's id. A window has one at a time.
-    jobs: Mutex<BTreeMap<u64, Job>>,
+    message_turns: message::Turns,
+    /// The model's work for each window, by the window's id. A window has one job at a time.
+    lanes: Mutex<HashMap<u64, Lane>>,
 }
 
-struct Job {
-    cancel: Cancel,
-    thread: std::thread::JoinHandle<()>,
-}
-
-struct Asker {
-    hub: Arc<Hub>,
+/// One thing that a window has asked for.
+struct Request {
+    services: Arc<Services>,
     window: Arc<Window>,
     session: Option<Arc<Session>>,
 }
 
+impl WindowAssistant {
+    pub fn new(message_turns: message::Turns) -> Self {
+        WindowAssistant { message_turns, lanes: Mutex::default() }
+    }
+
+    /// The new job cancels the window's last one, and begins once that has ended.
+    fn ask_model(&self, request: Request, work: impl FnOnce(&Request, &Cancel) -> Result<Answer> + Send + 'static) {
+        let mut lanes = self.lanes.lock();
+        let lane = lanes.entry(request.window.id).or_insert_with(|| request.services.pool.lane());
+        lane.cancel();
+        lane.run(Priority::Background, move |cancel| request.end(work(&request, cancel)));
+    }
+}
+
 impl Assistant for WindowAssistant {
-    fn answer(&self, hub: &Arc<Hub>, window: &Arc<Window>, ask: Ask) {
-        let asker = Asker { hub: hub.clone(), window: window.clone(), session: window.session() };
+    fn answer(&self, services: &Arc<Services>, window: &Arc<Window>, ask: Ask) {
+        let request = Request { services: services.clone(), window: window.clone(), session: window.session() };
         match ask {
-            Ask::PreReview => self.start(asker, Asker::pre_review),
-            Ask::CommitMessage => self.start(asker, Asker::commit_message),
-            Ask::Cancel => self.jobs.lock().get(&window.id).into_iter().for_each(|job| job.cancel.cancel()),
-            Ask::LookUp { name } => drop(std::thread::spawn(move || asker.end(asker.look_up(name)))),
+            Ask::PreReview => self.ask_model(request, Request::pre_review),
+            Ask::CommitMessage => {
+                let turns = self.message_turns.clone();
+                self.ask_model(request, move |request, cancel| request.commit_message(&turns, cancel));
+            }
+            Ask::Cancel => {
+                if let Some(lane) = self.lanes.lock().get(&window.id) {
+                    lane.cancel();
+                }
+            }
+            Ask::LookUp { name } => services.pool.spawn(Priority::Urgent, move |_| request.end(request.look_up(name))),
         }
     }
 
     fn forget(&self, window: &Window) {
-        self.jobs.lock().remove(&window.id).into_iter().for_each(|job| job.cancel.cancel());
+        self.lanes.lock().remove(&window.id);
     }
 }
 
-impl WindowAssistant {
-    /// A new job takes the place of the last, and begins once that one has said that it ended.
-    fn start(&self, asker: Asker, work: fn(&Asker, &Cancel) -> Result<Answer>) {
-        let (id, cancel, mut jobs) = (asker.window.id, Cancel::new(), self.jobs.lock());
-        let (last, own) = (jobs.remove(&id), cancel.clone());
-        let thread = std::thread::spawn(move || {
-            if let Some(last) = last {
-                last.cancel.cancel();
-                let _ = last.thread.join();
-            }
-            asker.end(work(&asker, &own));
-        });
-        jobs.insert(id, Job { cancel, thread });
-    }
-}
-
-impl Asker {
+impl Request {
     fn pre_review(&self, cancel: &Cancel) -> Result<Answer> {
-        let (home, session, started_at) =
-            (&self.hub.services.home, self.session()?, self.hub.services.clock.timestamp());
-        let (model, subject) = (Model::load(home)?, session.subject());
-        let git = repo_of(&subject).ok().map(Git::new);
-        let index = Index::for_subject(home, &subject).ok();
-        let review =
-            Review { model: &model, git: git.as_ref(), index, cancel, progress: &|words| self.progress(words) };
-        let material = review.material(&*session.displayed().changeset()?);
-        let outcome = review.run(&material, &mut |finding| keep(session, &model.name, &started_at, finding));
-        let report: Vec<_> = outcome.error.iter().map(Error::to_string).chain([outcome.report()]).collect();
-        Ok(Answer::Ended { failed: outcome.error.is_some(), report: report.join("\n") })
+        let session = self.session()?;
+        let started_at = self.services.clock.timestamp();
+        let review = ModelReview::for_subject(&self.services.home, &session.subject())?;
+        let material = review.material(&*session.displayed_view().load_changeset()?);
+        let outcome = review.run(&material, cancel, &|words| self.progress(words), &mut |finding| {
+            keep(session, review.model_name(), &started_at, finding)
+        });
+        let report = match &outcome.error {
+            Some(error) => format!("{error}\n{}", outcome.report()),
+            None => outcome.report(),
+        };
+        Ok(Answer::Ended { failed: outcome.error.is_some(), report })
     }
 
-    fn commit_message(&self, cancel: &Cancel) -> Result<Answer> {
-        let (home, subject) = (&self.hub.services.home, self.session()?.subject());
-        let repo = repo_of(&subject)?;
+    fn commit_message(&self, turns: &message::Turns, cancel: &Cancel) -> Result<Answer> {
+        let home = &self.services.home;
+        let repo = repo_of(&self.session()?.subject())?;
         if repo.root.starts_with(docent_git::Cache::folder(home)) {
             return Err(Error::invalid("a pull request has nothing staged"));
         }
-        let (model, git) = (Model::load(home)?, Git::new(repo));
-        let _turn = message::Turn::take(&git.repo.root)?;
+        let model = Model::load(home)?;
+        let git = Git::new(repo);
+        let _turn = turns.take(&git.repo.root)?;
         self.progress(format!("{} is writing", model.name));
         let material = message::staged(home, &Project::whole(&git.repo), &[])?;
         let mut take = |piece: Piece| {
@@ -101,7 +106,7 @@ impl Asker {
     }
 
     fn look_up(&self, name: String) -> Result<Answer> {
-        let index = Index::for_subject(&self.hub.services.home, &self.session()?.subject())?;
+        let index = Index::for_subject(&self.services.home, &self.session()?.subject())?;
         let search = Search { query: &name, exact: true, limit: MAX_PLACES };
         let places = index.search_now(&search, &|words| self.progress(words))?;
         Ok(Answer::Places { name, places })
@@ -121,6 +126,5 @@ impl Asker {
 
     fn send(&self, answer: Answer) {
         self.window.send(ToViewer::Answer(answer));
-        self.hub.services.bell.ring();
     }
 }

@@ -2,19 +2,7 @@
 
 use docent_protocol::{Lines, TextId, TextInfo};
 use encoding_rs::Encoding;
-use lru::LruCache;
-use parking_lot::Mutex;
-use std::sync::{Arc, LazyLock};
 use xxhash_rust::xxh3;
-
-/// Texts are cheap to load again, so only about this much stays in memory.
-const CACHE_BYTES: usize = 32 << 20;
-/// Both sides of the file in view and of its neighbour stay, whatever their size.
-const CACHE_FLOOR: usize = 4;
-
-/// The texts in recent use, and their total size.
-type Recent = (LruCache<TextId, Arc<Text>>, usize);
-static RECENT: LazyLock<Mutex<Recent>> = LazyLock::new(|| Mutex::new((LruCache::unbounded(), 0)));
 
 pub struct Text {
     pub id: TextId,
@@ -79,7 +67,8 @@ impl Text {
         TextInfo { id: self.id, lines: self.count(), lacks_last_newline }
     }
 
-    fn size(&self) -> usize {
+    /// Roughly how many bytes of memory it takes.
+    pub fn size(&self) -> usize {
         self.content.len() + self.starts.len() * 4 + 256
     }
 }
@@ -91,27 +80,4 @@ pub fn hash(bytes: &[u8]) -> String {
 /// Git's test for a binary file.
 pub fn looks_binary(bytes: &[u8]) -> bool {
     memchr::memchr(0, &bytes[..bytes.len().min(8000)]).is_some()
-}
-
-/// Keeps a text in memory for a while.
-pub fn remember(text: &Arc<Text>) {
-    let (texts, bytes) = &mut *RECENT.lock();
-    *bytes += text.size();
-    *bytes -= texts.put(text.id, text.clone()).map_or(0, |replaced| replaced.size());
-    while *bytes > CACHE_BYTES && texts.len() > CACHE_FLOOR {
-        *bytes -= texts.pop_lru().map_or(0, |(_, text)| text.size());
-    }
-}
-
-pub fn recall(id: TextId) -> Option<Arc<Text>> {
-    RECENT.lock().0.get(&id).cloned()
-}
-
-pub fn forget(id: TextId) {
-    let (texts, bytes) = &mut *RECENT.lock();
-    *bytes -= texts.pop(&id).map_or(0, |text| text.size());
-}
-
-pub fn forget_all() {
-    *RECENT.lock() = (LruCache::unbounded(), 0);
 }

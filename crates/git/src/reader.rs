@@ -187,7 +187,7 @@ impl Git {
             }
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(too_large()),
             Err(error) => Err(complaint(
-                &Some(process.last_words()).filter(|words| !words.is_empty()).unwrap_or(error.to_string()),
+                &Some(process.kill_and_read_stderr()).filter(|words| !words.is_empty()).unwrap_or(error.to_string()),
             )),
         }
     }

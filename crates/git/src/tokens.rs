@@ -63,14 +63,14 @@ pub(super) fn users_logins(home: &Home, url: &RemoteUrl, repo: Option<&Repo>) ->
     questions.filter_map(move |question| {
         let mut command = command_outside_repository(home).ok()?;
         command.envs(repo.map(|repo| ("GIT_DIR", &repo.git_dir)));
-        Login::parse(&output(spawn(command.args(["credential", "fill"])).ok()?.fed(question.into())).ok()?)
+        Login::parse(&output(spawn(command.args(["credential", "fill"])).ok()?.with_input(question.into())).ok()?)
     })
 }
 
 fn ask_own_file(home: &Home, action: &str, question: &str) -> Result<Vec<u8>> {
     let mut command = command_outside_repository(home)?;
     command.args(["credential-store", "--file"]).arg(home.tokens()).arg(action);
-    output(spawn(&mut command)?.fed(question.into()))
+    output(spawn(&mut command)?.with_input(question.into()))
 }
 
 /// The name that each host expects beside a token.

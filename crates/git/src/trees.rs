@@ -40,7 +40,7 @@ impl Repo {
     /// The id that `git add` would give to these bytes at this path. Nothing is written.
     pub fn hash_as_stored(&self, path: &str, bytes: &[u8]) -> Result<String> {
         let process = spawn(&mut self.command(["hash-object", "--stdin", &format!("--path={path}")]))?;
-        Ok(output(process.fed(bytes.to_vec()))?.trim().to_str_lossy().into())
+        Ok(output(process.with_input(bytes.to_vec()))?.trim().to_str_lossy().into())
     }
 
     /// The files that git is told to overlook, and that have been edited.

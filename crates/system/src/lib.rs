@@ -1,12 +1,16 @@
-//! The machine that docent runs on: its folders and configuration, files, processes and the time.
+//! The machine that docent runs on: its folders and configuration, files, processes, threads and the time.
 
-pub mod bell;
 pub mod clock;
 pub mod config;
+pub mod file_stamp;
 pub mod home;
 pub mod input;
+pub mod keyed_lock;
 pub mod memory;
+pub mod notifier;
+pub mod pool;
 pub mod process;
+pub mod thread;
 
 /// In hexadecimal.
 pub fn random_id(bytes: usize) -> String {

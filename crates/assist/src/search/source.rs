@@ -5,15 +5,13 @@ use bstr::{BString, ByteSlice};
 use docent_diff::text;
 use docent_error::Result;
 use docent_git::Git;
+use docent_system::file_stamp::FileStamp;
 use docent_system::{config, input};
 use encoding_rs::Encoding;
 use std::fs::Metadata;
-use std::time::Duration;
 
 /// Bigger files are data or bundles, and would slow every query.
 const MAX_FILE_BYTES: u64 = 1 << 20;
-/// A file this new could be written again within one tick of the file system's clock.
-const UNSETTLED: Duration = Duration::from_millis(50);
 
 pub struct Source {
     pub git: Git,
@@ -68,13 +66,8 @@ impl Source {
     }
 }
 
+/// Empty for a file that is so new that it must be read again next time.
 fn stamp(file: &Metadata) -> String {
-    match file.modified() {
-        Ok(date) if !date.elapsed().is_ok_and(|age| age < UNSETTLED) => {
-            let mut stamp = xxhash_rust::xxh3::Xxh3::new();
-            std::hash::Hash::hash(&(file.len(), date, docent_review::change::identity(file)), &mut stamp);
-            format!("{:x}", stamp.digest())
-        }
-        _ => String::new(),
-    }
+    let stamp = FileStamp::of(Some(file));
+    if stamp.is_racy { String::new() } else { format!("{:x}", stamp.value) }
 }

@@ -1,48 +1,59 @@
 //! How much of the change a walk shows, and what it leaves out.
 
-use super::super::Session;
 use crate::change::{Changeset, File};
-use docent_error::Result;
 use docent_protocol::{
     Change, Coverage, Flag, Lines, Region, Side, Span, Status, count_lines, join_ranges, range_without, within_step,
 };
-use std::sync::Arc;
+use std::cmp::Reverse;
 
-impl Session {
-    /// `None` unless it is a walk in a repository.
-    pub fn coverage(self: &Arc<Self>) -> Result<Option<Coverage>> {
-        let Some(other) = self.other_view().filter(|_| self.is_walk()) else { return Ok(None) };
-        let (walk, whole) = (self.changeset()?, other.changeset()?);
-        let mut coverage = Coverage::default();
-        for file in whole.complete().shown() {
-            let (first_omitted, missed_before) = (coverage.omitted.len(), coverage.changed - coverage.covered);
-            let (steps, changes) = (steps_in(&walk, file), file.good_patch().map_or(&[][..], |patch| &patch.changes));
-            let main = if file.status() == Status::Deleted { Side::Old } else { Side::New };
-            let shown_lines = join_ranges(steps.iter().map(|step| step.lines.range()));
-            let mut omit = |span| coverage.omitted.push(Region { file: file.id, path: file.path.clone(), span });
-            if changes.is_empty() && steps.is_empty() {
-                omit(None);
-            }
-            for change in changes {
-                let is_touched = steps.iter().any(|step| within_step(change, *step).is_some());
-                let missed = range_without(change[main].clone(), &shown_lines);
-                let size = (change.old.len() + change.new.len()) as u32;
-                coverage.changed += size;
-                coverage.covered += if is_touched { size - count_lines(&missed) } else { 0 };
-                missed.into_iter().for_each(|lines| {
-                    omit(Some(Span { side: main, lines: Lines { first: lines.start, last: lines.end - 1 } }))
-                });
-                if change[main].is_empty() && !is_touched {
-                    omit(Some(span_of(file, change)));
-                }
-            }
-            if let Some(first) = coverage.omitted.get(first_omitted) {
-                coverage.omitted_files.push((first.clone(), coverage.changed - coverage.covered - missed_before));
-            }
+/// Every file of `whole` must have been compared.
+pub(super) fn of_walk(walk: &Changeset, whole: &Changeset) -> Coverage {
+    let mut coverage = Coverage::default();
+    for file in whole.shown() {
+        let own = of_file(file, &steps_in(walk, file));
+        let regions: Vec<_> =
+            own.omitted.into_iter().map(|span| Region { file: file.id, path: file.path.clone(), span }).collect();
+        if let Some(first) = regions.first() {
+            coverage.omitted_files.push((first.clone(), own.changed_lines - own.covered_lines));
         }
-        coverage.omitted_files.sort_by_key(|(_, lines)| std::cmp::Reverse(*lines));
-        Ok(Some(coverage))
+        coverage.omitted.extend(regions);
+        coverage.changed += own.changed_lines;
+        coverage.covered += own.covered_lines;
     }
+    coverage.omitted_files.sort_by_key(|(_, omitted_lines)| Reverse(*omitted_lines));
+    coverage
+}
+
+#[derive(Default)]
+struct FileCoverage {
+    changed_lines: u32,
+    covered_lines: u32,
+    /// `None` stands for a change that has no lines, such as that of a binary file.
+    omitted: Vec<Option<Span>>,
+}
+
+fn of_file(file: &File, steps: &[Span]) -> FileCoverage {
+    let mut coverage = FileCoverage::default();
+    let changes = file.good_patch().map_or(&[][..], |patch| &patch.changes);
+    if changes.is_empty() && steps.is_empty() {
+        coverage.omitted.push(None);
+    }
+    let side = if file.status() == Status::Deleted { Side::Old } else { Side::New };
+    let shown_lines = join_ranges(steps.iter().map(|step| step.lines.range()));
+    for change in changes {
+        let size = (change.old.len() + change.new.len()) as u32;
+        let missed = range_without(change[side].clone(), &shown_lines);
+        coverage.changed_lines += size;
+        if steps.iter().any(|step| within_step(change, *step).is_some()) {
+            coverage.covered_lines += size - count_lines(&missed);
+        } else if change[side].is_empty() {
+            coverage.omitted.push(Some(span_of(file, change)));
+        }
+        for lines in missed {
+            coverage.omitted.push(Some(Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } }));
+        }
+    }
+    coverage
 }
 
 /// Where a change is in the file as it is now. Lines that were only removed are at the line after them.

@@ -6,115 +6,153 @@ mod edits;
 pub mod flags;
 mod receipts;
 mod rules;
+mod verdict;
 
-pub use auditor::Auditor;
+pub(crate) use auditor::Auditor;
+pub use verdict::Conclusion;
 
-use super::Session;
-use crate::change::{Changeset, snapshot};
+use crate::change::snapshot;
+use crate::comments::SessionComments;
 use crate::ledger::check::{Reason, Report};
+use crate::view::ViewPair;
+use crate::{Session, View};
 use docent_error::Result;
-use docent_protocol::{Approved, Audit, Flag, Run, WholeChange};
+use docent_protocol::{Audit, Coverage, Flag, Receipts, Run, WholeChange};
+use docent_store::RunRecord;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 /// A window is sent no more than this many of each thing. The commands print all.
 const MAX_SENT: usize = 1000;
 
-impl Session {
-    /// Of the files that have been compared, and have something on record.
-    pub fn approved(&self, changeset: &Changeset) -> Result<Vec<Arc<Approved>>> {
-        self.approvals.lock().approved(&self.ledger(), changeset, &self.id)
+/// The checks on one view of a session.
+pub struct Checks<'a> {
+    session: &'a Session,
+    view: Arc<View>,
+    views: ViewPair,
+}
+
+impl<'a> Checks<'a> {
+    pub fn of(session: &'a Session) -> Self {
+        let views = session.views();
+        Checks { session, view: views.own.clone(), views }
     }
 
-    /// What is unapproved in its change. For a walk, that is the whole change that it is about.
-    pub fn approval_report(self: &Arc<Self>) -> Result<Report> {
-        let session = self.checked_session();
-        let changeset = session.changeset()?;
-        let mut report = Report::of(&changeset, &session.approved(changeset.complete())?);
-        session.ledger().add_unlisted(&mut report, &session.subject().input, &changeset)?;
-        Ok(report)
+    fn of_displayed_view(session: &'a Session) -> Self {
+        Checks { view: session.displayed_view(), ..Self::of(session) }
     }
 
-    pub fn flags(self: &Arc<Self>) -> Result<Vec<Flag>> {
-        let whole = self.checked_session().changeset()?;
+    /// What is unapproved in the view's change.
+    pub fn approvals(&self) -> Result<Report> {
+        approval_report(self.change_view())
+    }
+
+    pub fn flags(&self) -> Result<Vec<Flag>> {
+        let whole = self.change_view().load_changeset()?;
         let mut flags = flags::find(whole.complete());
-        if self.is_walk() {
-            let walk = self.changeset()?;
-            flags.iter_mut().for_each(|flag| flag.skipped = !coverage::shows(&walk, &whole, flag));
+        if self.view.is_walk() {
+            let walk = self.view.load_changeset()?;
+            for flag in &mut flags {
+                flag.skipped = !coverage::shows(&walk, &whole, flag);
+            }
             flags.sort_by_key(|flag| !flag.skipped);
         }
         Ok(flags)
     }
 
+    /// `None` unless it is a walk in a repository.
+    pub fn coverage(&self) -> Result<Option<Coverage>> {
+        let Some(whole) = self.views.other.as_ref().filter(|_| self.view.is_walk()) else { return Ok(None) };
+        let walk = self.view.load_changeset()?;
+        Ok(Some(coverage::of_walk(&walk, whole.load_changeset()?.complete())))
+    }
+
+    /// `None` until a round has been finished in the review, or the agent has closed a comment.
+    pub fn receipts(&self) -> Result<Option<Receipts>> {
+        receipts::find(&self.comments(), &self.view, &self.session.services)
+    }
+
     /// Latest first.
-    pub fn runs(self: &Arc<Self>) -> Result<Vec<Run>> {
-        let Some(scope) = self.changeset()?.scope().cloned() else { return Ok(Vec::new()) };
-        let (ledger, mut runs) = (self.ledger(), Vec::new());
-        for run in self.services.store.runs(scope.review())? {
-            let stale = !snapshot::is_current(&run.snapshot, &ledger.lister, &scope.repo)?;
-            let docent_store::RunRecord { command, folder, exit_code, finished_at, output, .. } = run;
+    pub fn runs(&self) -> Result<Vec<Run>> {
+        let changeset = self.view.load_changeset()?;
+        let Some(scope) = changeset.scope() else { return Ok(Vec::new()) };
+        let mut runs = Vec::new();
+        for record in self.session.services.store.runs(scope.review())? {
+            let RunRecord { command, folder, exit_code, finished_at, output, snapshot } = record;
+            let stale = !snapshot::is_current(&snapshot, &self.view.ledger().lister, &scope.repo)?;
             runs.push(Run { command, folder, exit_code, finished_at, output, stale });
         }
         Ok(runs)
     }
 
-    /// How the change that its verdict is about stands at this moment.
-    pub fn whole_now(self: &Arc<Self>) -> Result<WholeChange> {
-        let whole = self.whole_session();
-        whole.look_again()?;
-        whole.tally()
+    /// How the change that a verdict is about stands at this moment, whatever the watcher says.
+    pub(crate) fn reload_whole_change(&self) -> Result<WholeChange> {
+        self.views.whole().reload_changeset()?;
+        self.whole_change()
     }
 
-    /// How its own change stands. Call it on [`Session::whole_session`].
-    pub(super) fn tally(self: &Arc<Self>) -> Result<WholeChange> {
-        let (changeset, report) = (self.changeset()?, self.approval_report()?);
+    fn whole_change(&self) -> Result<WholeChange> {
+        let view = self.views.whole();
+        let changeset = view.load_changeset()?;
+        let mut report = Report::of(&changeset, &view.load_approvals(changeset.complete())?);
+        let unapproved_lines = report.unapproved_lines();
+        view.ledger().add_unlisted(&mut report, &view.subject.input, &changeset)?;
         let (staged, in_view): (Vec<_>, Vec<_>) =
-            report.files.iter().partition(|file| file.reason == Some(Reason::OnlyInIndex));
-        let in_change = Report::of(&changeset, &self.approved(changeset.complete())?);
+            report.files.into_iter().partition(|file| file.reason == Some(Reason::OnlyInIndex));
         Ok(WholeChange {
             id: changeset.content_id(),
             files: changeset.shown().filter(|file| !file.is_step() || file.good_patch().is_some()).count(),
-            unapproved_lines: in_change.unapproved_lines(),
+            unapproved_lines,
             unapproved_files: in_view.len(),
             unapproved_without_lines: in_view.iter().filter(|file| file.stretches.is_empty()).count(),
-            staged_only: staged.iter().map(|file| file.path.clone()).collect(),
-            overlooked: report.overlooked.clone(),
+            staged_only: staged.into_iter().map(|file| file.path).collect(),
+            overlooked: report.overlooked,
             hides_untracked: report.hides_untracked,
             flags: flags::find(&changeset).len(),
         })
     }
 
-    fn checked_session(self: &Arc<Self>) -> Arc<Session> {
-        if self.is_walk() { self.whole_session() } else { self.clone() }
+    /// A walk is checked against the whole change that it is about.
+    fn change_view(&self) -> &View {
+        if self.view.is_walk() { self.views.whole() } else { &self.view }
     }
 
-    /// The branches that were left with comments open.
-    fn other_branches(self: &Arc<Self>) -> Result<Vec<(String, usize)>> {
-        let (own, mut counts) = (self.roots_by_review(), Vec::new());
-        let changeset = self.changeset()?;
-        for (branch, keys) in changeset.scope().iter().flat_map(|scope| &scope.other_branches) {
+    fn comments(&self) -> SessionComments {
+        SessionComments::in_view(self.session, self.view.clone())
+    }
+
+    /// The branches that were left with comments open, each with the number of those.
+    fn other_branches(&self) -> Result<Vec<(String, usize)>> {
+        let changeset = self.view.load_changeset()?;
+        let own_reviews = self.comments().roots_by_review();
+        let mut counts = Vec::new();
+        for (branch, reviews) in changeset.scope().iter().flat_map(|scope| &scope.other_branches) {
             let mut count = 0;
-            for key in keys.iter().filter(|key| !own.contains_key(*key)) {
-                let records = self.services.store.comments(key)?;
-                let closed: HashSet<_> =
-                    records.iter().filter(|own| own.resolved || own.removed).map(|own| &own.id).collect();
-                // The person knows of the others. These were written in this very session.
-                let written_here = records.iter().filter(|record| record.session == self.id);
-                count += written_here
-                    .filter(|own| own.source.is_the_persons(own.verdict) && !closed.contains(own.thread()))
-                    .count();
+            for review in reviews.iter().filter(|review| !own_reviews.contains_key(*review)) {
+                count += self.count_open_comments_written_here(review)?;
             }
-            counts.extend((count > 0).then(|| (branch.clone(), count)));
+            if count > 0 {
+                counts.push((branch.clone(), count));
+            }
         }
         Ok(counts)
     }
 
-    /// `whole` has the change that a verdict is about.
-    fn audit(self: &Arc<Self>, whole: &Arc<Session>, look: u64) -> Audit {
+    /// Only those from this very session can have slipped out of sight. The person knows of the others.
+    fn count_open_comments_written_here(&self, review: &str) -> Result<usize> {
+        let records = self.session.services.store.comments(review)?;
+        let closed = records.iter().filter(|record| record.resolved || record.removed);
+        let closed: HashSet<_> = closed.map(|record| &record.id).collect();
+        let written_here = records.iter().filter(|record| record.session == self.session.id);
+        let the_persons = written_here.filter(|record| record.source.is_the_persons(record.verdict));
+        Ok(the_persons.filter(|record| !closed.contains(record.thread())).count())
+    }
+
+    fn audit(&self, look: u64) -> Audit {
         let mut failures = Failures::default();
         let mut audit = Audit {
             look,
-            whole: failures.note("approvals", whole.tally().map(Some)),
+            whole: failures.note("approvals", self.whole_change().map(Some)),
             flags: failures.note("flags", self.flags()),
             coverage: failures.note("coverage", self.coverage()),
             round: failures.note("receipts", self.receipts()),
@@ -131,6 +169,13 @@ impl Session {
         }
         audit
     }
+}
+
+fn approval_report(view: &View) -> Result<Report> {
+    let changeset = view.load_changeset()?;
+    let mut report = Report::of(&changeset, &view.load_approvals(changeset.complete())?);
+    view.ledger().add_unlisted(&mut report, &view.subject.input, &changeset)?;
+    Ok(report)
 }
 
 /// For each reason, the checks that failed for it. A check that failed must never read as one that found nothing.

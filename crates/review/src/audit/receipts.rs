@@ -1,17 +1,17 @@
 //! Compares the code now with the code when each comment was written, and names the edits that no comment asked for.
 
-use super::super::Session;
 use super::coverage::span_of;
 use super::edits::{FileEdits, History};
 use crate::change::Changeset;
-use crate::ledger::ListOptions;
+use crate::comments::SessionComments;
+use crate::{Services, View};
 use docent_diff::anchor::Trail;
 use docent_diff::patch::line_changes;
 use docent_diff::text::Text;
 use docent_error::Result;
-use docent_git::Tip;
+use docent_git::{Query, Tip};
 use docent_protocol::{
-    Change, Kind, Lines, Place, Receipt, ReceiptState, Receipts, Region, Side, Sides, Source, across,
+    Change, Comment, Kind, Lines, Place, Receipt, ReceiptState, Receipts, Region, Side, Sides, Source, across,
 };
 use docent_store::{Anchor, Checkpoint, CommentRecord, Input, Standing};
 use std::collections::{HashMap, HashSet};
@@ -43,71 +43,54 @@ struct Examiner<'a> {
     claims: Claims,
 }
 
-impl Session {
-    /// `None` until a round has been finished in its review, or the agent has closed a comment.
-    pub fn receipts(self: &Arc<Self>) -> Result<Option<Receipts>> {
-        let Some(own_scope) = self.changeset()?.scope().cloned() else { return Ok(None) };
-        let (subject, ledger, records) = (self.subject(), self.ledger(), self.all_records()?);
-        let range = match &subject.input {
-            Input::Diff { query, .. } if matches!(query.tip, Tip::Revision(_)) => Some(query.clone()),
-            Input::Since { range, .. } => range.clone(),
-            _ => None,
-        };
-        let key = if range.is_some() { &own_scope.version_key } else { own_scope.review() };
-        let round = self.services.store.round(key)?;
-        let asked = asked(&records, round.as_ref().map(|round| round.finished_at.as_str()));
-        if round.is_none() && asked.is_empty() {
-            return Ok(None);
-        }
-        let repo = own_scope.repo.clone();
-        let input = match (range.map(|range| docent_git::Query { pathspecs: Vec::new(), ..range }), &round) {
-            (range, Some(_)) => Input::Since { repo, pathspecs: Vec::new(), range },
-            (Some(query), None) => Input::Diff { repo, query },
-            (None, None) => Input::Review { repo, pathspecs: Vec::new() },
-        };
-        let listed = self.list_for_receipts(&input)?;
-        let whole = if round.is_some() { listed.source() } else { &listed };
-        let places = self.place_afresh(whole, &asked)?;
-        // A checkpoint that is being written is waited for.
-        drop(self.services.checkpointing.lock());
-        let history = History { ledger: &ledger, scope: &listed.scopes[0], whole };
-        let mut examiner = Examiner { history, claims: Claims::default() };
-        let mut evidence: Vec<_> = asked.iter().map(|_| Evidence::default()).collect();
-        // An edit goes to the comments that are about its very lines, before any that is about a whole step or file.
-        let mut order: Vec<_> = (0..asked.len()).filter(|nth| !asked[*nth].removed).collect();
-        order.sort_by_key(|nth| {
-            (
-                asked[*nth].anchor.as_ref().map(|anchor| (anchor.span.is_none(), anchor.is_on_step)),
-                !asked[*nth].resolved,
-            )
-        });
-        for nth in &order {
-            examiner.named_places(&asked[*nth], places[*nth].place.as_ref(), &mut evidence[*nth])?;
-        }
-        for nth in order {
-            examiner.own_lines(&asked[nth], places[nth].place.as_ref(), &mut evidence[nth])?;
-        }
-        let receipts = asked.iter().zip(&places).zip(evidence);
-        let receipts =
-            receipts.map(|((record, comment), evidence)| receipt(record, comment.location(), &records, evidence));
-        let mut found = Receipts { receipts: receipts.collect(), ..Receipts::default() };
-        if let Some(round) = round {
-            let left_out = round.checkpoint.map(|id| ledger.store.find_checkpoint(&id)).transpose()?.flatten();
-            found.unrequested = examiner.unrequested(listed.complete(), left_out.as_ref())?;
-            found.unrequested_count = found.unrequested.len();
-            let has_this_round =
-                matches!(subject.input, Input::Review { .. } | Input::Diff { .. } | Input::Since { .. });
-            found.unseen_files = has_this_round.then(|| listed.shown().map(|file| file.id).collect());
-        }
-        Ok(Some(found))
+/// `None` until a round has been finished in the view's review, or the agent has closed a comment.
+pub(super) fn find(comments: &SessionComments, view: &View, services: &Services) -> Result<Option<Receipts>> {
+    let Some(own_scope) = view.load_changeset()?.scope().cloned() else { return Ok(None) };
+    let range = range_of_commits(&view.subject.input);
+    let review = if range.is_some() { &own_scope.version_key } else { own_scope.review() };
+    let round = services.store.round(review)?;
+    let records = comments.all_records_with_removed()?;
+    let asked = asked(&records, round.as_ref().map(|round| round.finished_at.as_str()));
+    if round.is_none() && asked.is_empty() {
+        return Ok(None);
     }
+    let repo = own_scope.repo.clone();
+    let input = match (range, &round) {
+        (range, Some(_)) => Input::Since { repo, pathspecs: Vec::new(), range },
+        (Some(query), None) => Input::Diff { repo, query },
+        (None, None) => Input::Review { repo, pathspecs: Vec::new() },
+    };
+    let listed = view.list_for_receipts(&input)?;
+    let whole = if round.is_some() { listed.source() } else { &listed };
+    let placed = comments.place_in(whole, &asked)?;
+    for checkpoint in asked.iter().filter_map(|record| record.checkpoint.as_ref()) {
+        services.checkpoints.wait_for(checkpoint);
+    }
+    let history = History { ledger: view.ledger(), scope: &listed.scopes[0], whole };
+    let mut examiner = Examiner { history, claims: Claims::default() };
+    let evidence = examiner.examine(&asked, &placed)?;
+    let mut found = Receipts::default();
+    for ((record, comment), evidence) in asked.iter().zip(&placed).zip(evidence) {
+        found.receipts.push(receipt(record, comment.location(), &records, evidence));
+    }
+    if let Some(round) = round {
+        let left_out = round.checkpoint.map(|id| services.store.find_checkpoint(&id)).transpose()?.flatten();
+        found.unrequested = examiner.unrequested(listed.complete(), left_out.as_ref())?;
+        found.unrequested_count = found.unrequested.len();
+        let has_rounds = matches!(view.subject.input, Input::Review { .. } | Input::Diff { .. } | Input::Since { .. });
+        found.unseen_files = has_rounds.then(|| listed.shown().map(|file| file.id).collect());
+    }
+    Ok(Some(found))
+}
 
-    fn list_for_receipts(&self, input: &Input) -> Result<Arc<Changeset>> {
-        let mut last = self.receipt_listing.lock();
-        let listed =
-            Arc::new(self.ledger().list(input, ListOptions { previous: last.as_deref(), ..Default::default() })?);
-        Ok(last.insert(listed).clone())
-    }
+/// The whole of the range that an input is about, if it is about commits and not the working tree.
+fn range_of_commits(input: &Input) -> Option<Query> {
+    let range = match input {
+        Input::Diff { query, .. } if matches!(query.tip, Tip::Revision(_)) => query,
+        Input::Since { range, .. } => range.as_ref()?,
+        _ => return None,
+    };
+    Some(Query { pathspecs: Vec::new(), ..range.clone() })
 }
 
 /// The first comment of each thread that has a receipt. It has one once the agent has had it, until it is settled.
@@ -161,6 +144,24 @@ fn receipt(first: &CommentRecord, location: String, records: &[Arc<CommentRecord
 }
 
 impl Examiner<'_> {
+    /// `placed` and the result have one entry for each comment of `asked`.
+    fn examine(&mut self, asked: &[Arc<CommentRecord>], placed: &[Comment]) -> Result<Vec<Evidence>> {
+        let mut evidence: Vec<_> = asked.iter().map(|_| Evidence::default()).collect();
+        // An edit goes to the comments that are about its very lines, before any that is about a whole step or file.
+        let mut order: Vec<_> = (0..asked.len()).filter(|index| !asked[*index].removed).collect();
+        order.sort_by_key(|index| {
+            let breadth = asked[*index].anchor.as_ref().map(|anchor| (anchor.span.is_none(), anchor.is_on_step));
+            (breadth, !asked[*index].resolved)
+        });
+        for &index in &order {
+            self.named_places(&asked[index], placed[index].place.as_ref(), &mut evidence[index])?;
+        }
+        for &index in &order {
+            self.own_lines(&asked[index], placed[index].place.as_ref(), &mut evidence[index])?;
+        }
+        Ok(evidence)
+    }
+
     /// Looks at the places that `resolve` named.
     fn named_places(&mut self, record: &CommentRecord, own: Option<&Place>, evidence: &mut Evidence) -> Result<()> {
         let checkpoint = self.checkpoint(record)?;

@@ -1,29 +1,21 @@
 //! Lists the files of an input, again after every edit, keeping the files that have not changed.
 
 use super::disk::DiskState;
-use super::shelf::Shelf;
-use super::{Changeset, File, NewSide, Origin, Purpose, Replaced, nested};
+use super::spill::SpillFile;
+use super::{Changeset, File, NewSide, Origin, Purpose, Replaced, Sources, nested};
 use bstr::ByteSlice;
 use docent_diff::anchor::Trail;
 use docent_diff::patch::{SUBMODULE, read_document};
 use docent_error::{Error, Result};
 use docent_git::{Comparison, Entry, Git, Query, Repo};
 use docent_protocol::{FileId, Lines, Side, Span, Status, Step};
-use docent_store::{Baseline, Content, Pair, Store, Walk, WalkFile, WalkStep};
-use encoding_rs::Encoding;
+use docent_store::{Baseline, Content, Pair, Walk, WalkFile, WalkStep};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use xxhash_rust::xxh3::Xxh3;
-
-/// What files need in order to load themselves.
-pub struct Sources {
-    pub store: Arc<Store>,
-    /// For files that declare none.
-    pub encoding: &'static Encoding,
-}
 
 pub struct Lister {
     sources: Arc<Sources>,
@@ -49,7 +41,7 @@ struct Listing<'a> {
 }
 
 impl Lister {
-    pub fn new(sources: Sources) -> Self {
+    pub(crate) fn new(sources: Sources) -> Self {
         Lister { sources: Arc::new(sources), gits: Mutex::default() }
     }
 
@@ -225,12 +217,12 @@ impl<'a> Listing<'a> {
 
     /// Returns what stands before the first file.
     fn patch(&mut self, hash: &str, bytes: &[u8]) -> Result<String> {
-        let mut shelf = Shelf::new(self.lister.sources.store.folder());
+        let mut spill = SpillFile::new(self.lister.sources.store.folder());
         let preface = read_document(bytes, &mut |patch| {
             let previous_path =
                 patch.paths.old.as_ref().filter(|old| old.as_slice() != patch.path()).map(ToString::to_string);
             self.add((patch.path().to_str_lossy().into(), previous_path), Origin::Patch, hash, &[])
-                .set_patch(Some(patch), &mut shelf);
+                .set_patch(Some(patch), &mut spill);
         });
         let preface = preface.map_err(|error| error.about("the patch"))?;
         match preface {
@@ -316,7 +308,7 @@ impl<'a> Listing<'a> {
         let mut stamp = Xxh3::new();
         state.hash(&mut stamp);
         for disk in &on_disk {
-            disk.stamp.hash(&mut stamp);
+            disk.stamp.value.hash(&mut stamp);
         }
         let stamp = stamp.finish();
         let is_touched = disk.first().is_some_and(|path| self.touched.contains(*path));
@@ -325,7 +317,7 @@ impl<'a> Listing<'a> {
             let mut file = File::new(id, path, previous_path, origin, &self.lister.sources);
             file.stamp = stamp;
             file.size = on_disk.iter().find_map(|disk| disk.size).unwrap_or(0);
-            file.is_racy = on_disk.first().is_some_and(|disk| disk.is_racy);
+            file.is_racy = on_disk.first().is_some_and(|disk| disk.stamp.is_racy);
             if matches!(file.origin, Origin::Untracked { .. } | Origin::Step { .. }) {
                 file.disk_mode = on_disk[0].mode;
             }

@@ -1,39 +1,47 @@
 //! A changeset: the files of one input at one moment. Listing them is quick; comparing them goes on
 //! behind, with whatever a window needs taken first.
 
+mod compare;
 mod describe;
-mod diffing;
 mod disk;
 mod file;
+mod generated;
 mod lines;
 mod list;
 mod moved;
 mod nested;
 mod replaced;
+mod revisions;
 mod scope;
 mod search;
-mod shelf;
 mod sighting;
 pub mod snapshot;
+mod sources;
+mod spill;
 mod steps;
-mod versions;
+mod text_cache;
 
-pub use describe::{is_generated, is_generated_marker};
-pub use disk::identity;
-pub use file::{File, Origin, touches};
+pub use compare::compare;
+pub(crate) use compare::compare_urgently;
+pub(crate) use describe::describe;
+pub use file::{File, Origin};
+pub use generated::{is_generated, is_generated_marker};
 pub use lines::text_with;
-pub use list::{Derived, Lister, Sources, Touched};
+pub use list::{Derived, Lister, Touched};
 pub use replaced::{Blob, NewSide, Purpose, Replaced};
+pub(crate) use revisions::Revisions;
 pub use scope::{OldSide, Scope};
 pub use sighting::Sighting;
+pub(crate) use sources::Sources;
+pub(crate) use text_cache::TextCache;
 
-use docent_protocol::{ContentId, FileId, Side, Step};
-use docent_system::bell::Bell;
-use parking_lot::Mutex;
-use std::collections::HashMap;
+use docent_protocol::{ContentId, FileId, Hits, Side, Step};
+use docent_system::notifier::ChangeNotifier;
+use docent_system::pool::Cancel;
+use std::cell::Cell;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -41,13 +49,11 @@ use std::time::{Duration, Instant};
 /// until they come to this many bytes.
 const FIRST_FILES: usize = 6;
 const FIRST_BYTES: u64 = 32 << 10;
-const SMALL_BYTES: u64 = 1 << 20;
-/// The first screen has the cores to itself for this long.
-const HEAD_START: Duration = Duration::from_millis(10);
+const SMALL_FILE_BYTES: u64 = 1 << 20;
 /// Git matches every path against every pathspec, so past this many it is quicker to name none.
 const MAX_NAMED_FILES: usize = 200;
 /// How often windows hear of a scan's progress.
-const PROGRESS: Duration = Duration::from_millis(250);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(Default)]
 pub struct Changeset {
@@ -69,9 +75,6 @@ pub struct Changeset {
     by_id: HashMap<FileId, usize>,
     by_previous_path: HashMap<String, usize>,
     compared: OnceLock<()>,
-    is_scanned: AtomicBool,
-    /// Shared with the changesets before and after it, so that quick edits do not pile up scans.
-    scanning: Arc<Mutex<()>>,
 }
 
 impl Changeset {
@@ -82,14 +85,13 @@ impl Changeset {
         Changeset { by_id, by_previous_path, files, ..Self::default() }
     }
 
-    /// Makes it the successor of `previous`, with the files named in `leading` first.
-    pub fn after(mut self, previous: &Changeset, leading: &[String]) -> Self {
-        if !leading.is_empty() {
-            self.files
-                .sort_by_cached_key(|file| leading.iter().position(|path| *path == file.path).unwrap_or(usize::MAX));
-            self = self.reindexed();
+    /// Puts the files that are named in `leading` first, in that order.
+    pub fn with_first(mut self, leading: &[String]) -> Self {
+        if leading.is_empty() {
+            return self;
         }
-        Changeset { scanning: previous.scanning.clone(), ..self }
+        self.files.sort_by_cached_key(|file| leading.iter().position(|path| *path == file.path).unwrap_or(usize::MAX));
+        self.reindexed()
     }
 
     /// Call it after changing `files`.
@@ -105,6 +107,11 @@ impl Changeset {
 
     pub fn scope_of(&self, file: &File) -> Option<&Arc<Scope>> {
         self.scopes.iter().find(|scope| Some(scope.repo.root.as_path()) == file.root())
+    }
+
+    /// For the root of each working tree, the reviews that have its comments.
+    pub fn comment_keys_by_root(&self) -> BTreeMap<PathBuf, Vec<String>> {
+        self.scopes.iter().map(|scope| (scope.repo.root.clone(), scope.comment_keys.clone())).collect()
     }
 
     /// Names the content of all of its files. It waits until they are compared.
@@ -124,7 +131,11 @@ impl Changeset {
 
     /// The commit whose file a side's lines count in, for a change between two commits.
     pub fn commit_of(&self, side: Side) -> Option<&String> {
-        self.new_commit.as_ref().and(if side == Side::Old { &self.old_commit } else { &self.new_commit }.as_ref())
+        let new_commit = self.new_commit.as_ref()?;
+        match side {
+            Side::Old => self.old_commit.as_ref(),
+            Side::New => Some(new_commit),
+        }
     }
 
     /// For the view of a round, the whole change.
@@ -177,7 +188,7 @@ impl Changeset {
     /// The files that really differ, from the first on. It waits for git file by file.
     pub fn confirmed(&self) -> impl Iterator<Item = &Arc<File>> {
         self.files.iter().filter(|file| {
-            let _ = file.patch();
+            file.wait_until_compared();
             !file.is_dropped()
         })
     }
@@ -188,45 +199,41 @@ impl Changeset {
         self
     }
 
-    /// Compares the first few files now.
-    pub fn prepare(&self) {
+    pub fn compare_first_screen(&self) {
+        let mut files = Vec::new();
         let mut bytes = 0;
-        let waiting = self.files.iter().filter(|file| !file.is_compared() && !file.is_step()).take(FIRST_FILES);
-        let small = waiting.take_while(|file| {
+        for file in self.files.iter().filter(|file| !file.is_compared() && !file.is_step()).take(FIRST_FILES) {
+            if file.size > SMALL_FILE_BYTES || bytes >= FIRST_BYTES {
+                break;
+            }
             bytes += file.size;
-            file.size <= SMALL_BYTES && bytes - file.size < FIRST_BYTES
-        });
-        compare(&small.cloned().collect::<Vec<_>>(), &|| {});
+            files.push(file.clone());
+        }
+        compare(&files, &|| {});
     }
 
-    /// Compares the rest on a thread, once, and then looks for moved blocks. A walk's files wait to be asked for.
-    pub fn scan(self: &Arc<Self>, bell: &Bell) {
-        if !self.steps.is_empty() || self.is_scanned.swap(true, SeqCst) {
-            return;
-        }
-        let (changeset, bell) = (self.clone(), bell.clone());
-        std::thread::spawn(move || {
-            std::thread::sleep(HEAD_START);
-            let _turn = changeset.scanning.lock();
-            // Nobody else holds a changeset that has been replaced.
-            let is_current = || Arc::strong_count(&changeset) > 1;
-            if !is_current() {
-                return;
-            }
-            let rung = std::cell::Cell::new(Instant::now());
-            changeset.compare_all(&|| {
-                if rung.get().elapsed() > PROGRESS {
-                    rung.set(Instant::now());
-                    bell.ring();
-                }
-            });
-            bell.ring();
-            if is_current() {
-                moved::find(&changeset.files);
-                bell.ring();
-                docent_system::memory::give_back();
+    /// Compares every file, and then looks for moved blocks. The comparing is not cancelled, since
+    /// the next changeset has most of the same files.
+    pub(crate) fn scan(&self, cancel: &Cancel, notifier: &ChangeNotifier) {
+        let last_notice = Cell::new(Instant::now());
+        self.compare_all(&|| {
+            if last_notice.get().elapsed() > PROGRESS_INTERVAL {
+                last_notice.set(Instant::now());
+                notifier.notify();
             }
         });
+        notifier.notify();
+        if !cancel.is_cancelled() {
+            moved::find(&self.files);
+            notifier.notify();
+            docent_system::memory::give_back();
+        }
+    }
+
+    /// Covers the hunks of every file, the steps of a walk, and all of the files that are `unfolded`.
+    pub fn search(&self, query: &str, unfolded: &[FileId]) -> Vec<Hits> {
+        let files = self.complete().shown();
+        files.filter_map(|file| search::in_file(file, query, &self.steps, unfolded.contains(&file.id))).collect()
     }
 
     fn compare_all(&self, progress: &dyn Fn()) {
@@ -236,56 +243,4 @@ impl Changeset {
 
 pub fn file_id(path: &str, nth: u64) -> FileId {
     FileId(xxhash_rust::xxh3::xxh3_64_with_seed(path.as_bytes(), nth))
-}
-
-/// Compares files out of turn, on a thread.
-pub fn hurry(mut files: Vec<Arc<File>>, bell: &Bell) {
-    files.retain(|file| !file.is_compared() && !file.hurried.swap(true, SeqCst));
-    // A big file must not hold up the small ones beside it.
-    let (small, big): (Vec<_>, Vec<_>) = files.into_iter().partition(|file| file.size <= SMALL_BYTES);
-    for files in big.into_iter().map(|file| vec![file]).chain([small]).filter(|files| !files.is_empty()) {
-        let bell = bell.clone();
-        std::thread::spawn(move || {
-            compare(&files, &|| bell.ring());
-            bell.ring();
-        });
-    }
-}
-
-/// Gives each file its patch, with as few gits as it can.
-pub fn compare(files: &[Arc<File>], progress: &dyn Fn()) {
-    let listed = files.iter().filter(|file| !file.is_compared()).map(File::listed_by_git);
-    let tracked = listed.filter(|file| !file.is_compared()).filter_map(|file| match &file.origin {
-        Origin::Tracked { comparison, entry } => Some((file, comparison, entry)),
-        _ => None,
-    });
-    let tracked: Vec<_> = tracked.collect();
-    // A file that was kept from an earlier listing has the same old side in the latest one.
-    let latest = tracked.iter().map(|(_, comparison, _)| comparison).max_by_key(|comparison| comparison.made_at);
-    if let Some(comparison) = latest.filter(|_| tracked.len() > 1) {
-        let mut waiting: HashMap<_, _> =
-            tracked.iter().map(|(file, _, entry)| (entry.path.as_slice(), *file)).collect();
-        let entries: Vec<_> = tracked.iter().map(|(_, _, entry)| *entry).collect();
-        let named = (tracked.len() <= MAX_NAMED_FILES).then_some(entries.as_slice());
-        let mut shelf = tracked[0].0.new_shelf();
-        let result = comparison.patches(named, |patch| {
-            if let Some(file) = waiting.remove(patch.path()) {
-                file.set_patch(Some(patch), &mut shelf);
-                progress();
-            }
-        });
-        if result.is_ok() {
-            waiting.values().for_each(|file| file.set_patch(None, &mut shelf));
-        } else {
-            // One file that git cannot read ends the whole run. Halving finds it, and spares the rest.
-            let rest: Vec<_> =
-                tracked.iter().map(|(file, ..)| Arc::clone(file)).filter(|file| !file.is_compared()).collect();
-            rest.chunks(rest.len().div_ceil(2).clamp(1, MAX_NAMED_FILES)).for_each(|part| compare(part, progress));
-        }
-    }
-    steps::compare_together(files);
-    for file in files.iter().filter(|file| !file.is_compared()) {
-        let _ = file.patch();
-        progress();
-    }
 }

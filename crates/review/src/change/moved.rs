@@ -1,7 +1,7 @@
 //! Tells blocks that were moved from code that is new.
 
 use super::File;
-use super::shelf::{Shelf, Shelved};
+use super::spill::{SpillFile, Spilled};
 use bstr::ByteSlice;
 use docent_protocol::{Lines, Moved, Side, Sides, Span};
 use serde::{Deserialize, Serialize};
@@ -26,14 +26,14 @@ struct Fingerprint {
     side: Side,
 }
 
-/// A file's fingerprints between one search and the next: in memory, or else on a shelf.
-pub struct Packed(Vec<u8>, Option<Shelved>);
+/// A file's fingerprints between one search and the next: in memory, or else spilled.
+pub struct Packed(Vec<u8>, Option<Spilled>);
 
 pub fn find(files: &[Arc<File>]) {
     let any_removed = files.iter().any(|file| file.counts().old as usize >= MIN_LINES);
-    let Some(mut shelf) = files.first().map(|file| file.new_shelf()) else { return };
+    let Some(mut spill) = files.first().map(|file| file.new_spill_file()) else { return };
     let prints: Vec<_> =
-        files.iter().map(|file| if any_removed { kept(file, &mut shelf) } else { Vec::new() }).collect();
+        files.iter().map(|file| if any_removed { kept(file, &mut spill) } else { Vec::new() }).collect();
     let key = |block: &[Fingerprint]| block.iter().fold(0u64, |key, print| key.rotate_left(21) ^ u64::from(print.hash));
     let together = |a: &Fingerprint, b: &Fingerprint| (a.side, a.change) == (b.side, b.change);
     let mut removed: HashMap<u64, (u32, u32)> = HashMap::new();
@@ -85,13 +85,13 @@ pub fn find(files: &[Arc<File>]) {
     files.iter().zip(moved).for_each(|(file, moved)| file.set_moved(moved));
 }
 
-fn kept(file: &File, shelf: &mut Shelf) -> Vec<Fingerprint> {
-    let Packed(bytes, shelved) = file.fingerprints.get_or_init(|| {
+fn kept(file: &File, spill: &mut SpillFile) -> Vec<Fingerprint> {
+    let Packed(bytes, spilled) = file.fingerprints.get_or_init(|| {
         let mut bytes = postcard::to_stdvec(&fingerprints(file)).expect("plain data");
-        let shelved = shelf.put(&mut bytes);
-        Packed(bytes, shelved)
+        let spilled = spill.take(&mut bytes);
+        Packed(bytes, spilled)
     });
-    let fetched = shelved.as_ref().and_then(|shelved| shelved.read().ok());
+    let fetched = spilled.as_ref().and_then(|spilled| spilled.read().ok());
     postcard::from_bytes(fetched.as_ref().unwrap_or(bytes)).unwrap_or_default()
 }
 

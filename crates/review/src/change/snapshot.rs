@@ -19,14 +19,15 @@ fn read_version(path: &Path) -> Option<DiskVersion> {
         return Some(DiskVersion { hash: inner.map_or(String::new(), |inner| digest(&inner)), stamp: 0, mode: None });
     }
     let hash = disk_bytes(path).map_or(String::new(), |bytes| text::hash(&bytes));
-    let stamp = if state.is_racy && !hash.is_empty() { 0 } else { state.stamp };
+    let stamp = if state.stamp.is_racy && !hash.is_empty() { 0 } else { state.stamp.value };
     Some(DiskVersion { hash, stamp, mode: disk_mode(path) })
 }
 
 /// Whether the file on disk is still that version.
 pub fn is_on_disk(version: &DiskVersion, path: &Path) -> bool {
     let is_same = |now: DiskVersion| now.hash == version.hash && version.mode.is_none_or(|mode| Some(mode) == now.mode);
-    DiskState::of(path).stamp == version.stamp || (!version.hash.is_empty() && read_version(path).is_some_and(is_same))
+    DiskState::of(path).stamp.value == version.stamp
+        || (!version.hash.is_empty() && read_version(path).is_some_and(is_same))
 }
 
 /// A file whose name is not UTF-8 is left out, and later counts as edited.

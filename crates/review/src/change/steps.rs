@@ -1,6 +1,6 @@
 //! Compares the files of a walk with their base, with one git for many.
 
-use super::diffing::only_patch;
+use super::file::{old_bytes, only_patch};
 use super::{Blob, File, MAX_NAMED_FILES, Origin};
 use bstr::BString;
 use docent_diff::patch::Patch;
@@ -35,12 +35,12 @@ pub(super) fn compare_together(files: &[Arc<File>]) {
         }
     }
     for (git, base, files) in groups.into_values() {
-        let mut shelf = files[0].new_shelf();
+        let mut spill = files[0].new_spill_file();
         for files in files.chunks(MAX_NAMED_FILES) {
             let Ok(mut comparison) = StepComparison::new(git, base, files) else { continue };
             for file in files {
                 if let Ok(patch) = comparison.patch_of(file) {
-                    file.set_patch(patch, &mut shelf);
+                    file.set_patch(patch, &mut spill);
                 }
             }
         }
@@ -77,7 +77,7 @@ impl<'a> StepComparison<'a> {
         let renamed = if patch.paths.old.is_none() { self.as_renamed(&path)? } else { None };
         let patch = renamed.unwrap_or(patch);
         // A step shows the text on disk, and a filter can make that differ from what git compared.
-        let old = file.old_bytes(&patch)?;
+        let old = old_bytes(file, &patch)?;
         Ok(Some(match new {
             Some(new) if !patch.binary && !file.decode(&patch.apply(&old)).lines().eq(new.lines()) => {
                 let lines = between_texts(file, patch.paths.old.is_some().then_some(&old), Some(&new));

@@ -75,7 +75,7 @@ impl Ledger {
                 self.list_walk(walk, scopes, previous, touched)
             }
         };
-        Ok(changeset.after(previous, options.leading))
+        Ok(changeset.with_first(options.leading))
     }
 
     /// The scope of each working tree that a walk has files in.

@@ -29,7 +29,6 @@ use crate::change::{Lister, Sources};
 use docent_error::Result;
 use docent_store::Store;
 use docent_system::clock::Clock;
-use docent_system::config::Config;
 use docent_system::home::Home;
 use std::sync::Arc;
 
@@ -42,11 +41,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// A mistake in the configuration is reported by the command and in the window, and must not also
-    /// keep a stored session from coming back.
+    /// For a ledger that shares no cache with another.
     pub fn new(home: &Home, store: &Arc<Store>, clock: &Clock) -> Self {
-        let sources = Sources { store: store.clone(), encoding: Config::load(home).unwrap_or_default().encoding };
-        Ledger { store: store.clone(), lister: Lister::new(sources), clock: clock.clone(), carried: Default::default() }
+        Self::with_sources(Sources::load(home, store.clone(), Arc::default(), Arc::default()), clock)
+    }
+
+    pub(crate) fn with_sources(sources: Sources, clock: &Clock) -> Self {
+        let store = sources.store.clone();
+        Ledger { store, lister: Lister::new(sources), clock: clock.clone(), carried: Default::default() }
     }
 
     /// For a command that needs no daemon.

@@ -2,13 +2,12 @@
 
 use super::{Prompt, Reply, in_time};
 use crate::clipped;
-use docent_error::{Context, Error, Result};
+use docent_error::{Context, Error, LogError, Result};
 use docent_system::config::{ModelSettings, Words};
 use docent_system::home::Home;
 use docent_system::process::{Exit, Process};
-use std::io::{
-    Read, {self},
-};
+use docent_system::thread;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -41,14 +40,18 @@ impl Program {
         std::fs::create_dir_all(&self.folder).context(self.folder.display())?;
         let process = Process::spawn(from_words(&self.words)?.current_dir(&self.folder))
             .context(format!("cannot run the model's command, {}", self.name))?
-            .fed(format!("{}\n\n{}", prompt.instructions, prompt.material).into());
-        let (_leash, mut events) = (process.leash(), events_of(process));
-        let (mut decoder, mut start) = (encoding_rs::UTF_8.new_decoder(), String::new());
+            .with_input(format!("{}\n\n{}", prompt.instructions, prompt.material).into());
+        // Cancelling drops this future, and with it the program.
+        let _running = process.kill_on_drop();
+        let mut events = events_of(process);
+        let mut decoder = encoding_rs::UTF_8.new_decoder();
+        let mut start = String::new();
         loop {
             match in_time(settings, events.recv()).await?.expect("the last event is Ended") {
                 Event::Output(bytes) => {
                     let mut text = String::with_capacity(3 * bytes.len() + 16);
-                    let _ = decoder.decode_to_string(&bytes, &mut text, false);
+                    let (_, bytes_read, _) = decoder.decode_to_string(&bytes, &mut text, false);
+                    debug_assert_eq!(bytes_read, bytes.len(), "there was room for all of them");
                     start.push_str(clipped(&text, 500usize.saturating_sub(start.len())));
                     reply.push(&text)?;
                 }
@@ -69,14 +72,17 @@ impl Program {
 
 fn events_of(process: Process) -> mpsc::Receiver<Event> {
     let (sender, events) = mpsc::channel(16);
-    std::thread::spawn(move || {
+    thread::dedicated("model's output", move || {
         let ended = process.finish(DEADLINE, |output| {
             let mut buffer = [0; 8192];
-            while let Ok(count @ 1..) = output.read(&mut buffer)
-                && sender.blocking_send(Event::Output(buffer[..count].to_vec())).is_ok()
-            {}
+            while let Some(count @ 1..) = output.read(&mut buffer).or_debug("reading the model's output") {
+                let is_wanted = sender.blocking_send(Event::Output(buffer[..count].to_vec())).is_ok();
+                if !is_wanted {
+                    break;
+                }
+            }
         });
-        let _ = sender.blocking_send(Event::Ended(ended.map(|((), exit)| exit)));
+        sender.blocking_send(Event::Ended(ended.map(|((), exit)| exit))).or_debug("reporting that the model has ended");
     });
     events
 }

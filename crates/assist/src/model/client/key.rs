@@ -18,7 +18,7 @@ pub fn read(settings: &ModelSettings, usual: Option<&str>, folder: &Path) -> Res
         docent_system::input::read_file(&file).map_err(|error| error.about(format!("key_file {}", file.display())))?
     } else if let Some(words) = &settings.key_command {
         let mut bytes = Vec::new();
-        let process = Process::spawn_in_front(super::command::from_words(words)?.current_dir(folder))
+        let process = Process::spawn_in_foreground(super::command::from_words(words)?.current_dir(folder))
             .context("cannot run key_command")?;
         let read = process.finish(KEY_DEADLINE, |output| output.take(1 << 16).read_to_end(&mut bytes));
         match read.context("key_command")?.1 {

@@ -3,13 +3,10 @@
 use super::{Finding, Novelty};
 use docent_error::{Error, Result};
 use docent_protocol::{Body, Comment, Judgement, Side, Source, Span};
-use docent_review::{Draft, Hub, Session};
-use parking_lot::Mutex;
+use docent_review::comments::{Draft, SessionComments, edit};
+use docent_review::{Hub, Session};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-
-/// Held from looking for a duplicate until the finding is stored.
-static KEEPING: Mutex<()> = Mutex::new(());
 
 /// A finding on its way from the command line to the daemon.
 #[derive(Serialize, Deserialize)]
@@ -22,46 +19,45 @@ pub struct Parcel {
     pub content: Option<String>,
 }
 
-pub fn receive_finding(
-    hub: &Hub,
-    Parcel { session, model, started_at, mut finding, content }: Parcel,
-) -> Result<Novelty> {
-    let session = hub.session(&session).ok_or_else(|| Error::not_found("the session is gone"))?;
-    if let Some((hash, path)) = content.zip(finding.file.as_ref()) {
-        finding.text = Some(Arc::new(hub.services.store.text(&hash, path)?));
+pub fn receive_finding(hub: &Hub, parcel: Parcel) -> Result<Novelty> {
+    let Parcel { session, model, started_at, mut finding, content } = parcel;
+    let session = hub.sessions.find(&session).ok_or_else(|| Error::not_found("the session is gone"))?;
+    if let (Some(hash), Some(path)) = (&content, &finding.file) {
+        finding.text = Some(Arc::new(hub.services.store.text(hash, path)?));
     }
     keep(&session, &model, &started_at, &finding)
 }
 
-/// It is anchored in the text that the model read, so it follows any
-/// edit that was made meanwhile.
-pub fn keep(session: &Arc<Session>, model: &str, started_at: &str, finding: &Finding) -> Result<Novelty> {
+/// The comment is anchored in the text that the model read, so it follows any edit that was made meanwhile.
+pub fn keep(session: &Session, model: &str, started_at: &str, finding: &Finding) -> Result<Novelty> {
+    let changeset = session.own_view().load_changeset_or_last();
+    let comments = SessionComments::of(session);
     let body =
         Body { text: finding.comment.clone(), severity: Some(finding.severity.name().into()), ..Body::default() };
-    let (changeset, mut draft) =
-        (session.changeset_or_last(), Draft::new(session, Source::Ai, Some(model.into()), body)?);
+    let mut draft = Draft::new(&comments, Source::Ai, Some(model.into()), body)?;
     draft.record.verdict = Some(Judgement::Pending);
     if let Some(path) = &finding.file {
-        draft = draft.on_file(session, changeset.named(path).next().map(|file| &**file), path);
+        draft = draft.on_file(&comments, changeset.named(path).next().map(Arc::as_ref), path);
     }
-    if let Some((text, line)) = finding.text.clone().zip(finding.line) {
+    if let (Some(text), Some(line)) = (&finding.text, finding.line) {
         if !(1..=text.count()).contains(&line) {
             return Err(Error::invalid(format!("the finding's text has no line {line}")));
         }
-        draft = draft.on_lines(text, Span::line(Side::New, line));
+        draft = draft.on_lines(text.clone(), Span::line(Side::New, line));
     }
-    let _keeping = KEEPING.lock();
-    let comments = session.all_comments(&changeset)?;
-    let earlier: Vec<_> = comments.iter().filter(|comment| is_raised(comment, finding, started_at)).collect();
+    let earlier = edit::add_unless(session, &[draft], |comments| {
+        Ok(find_earlier(&comments.all(&changeset)?, finding, started_at))
+    })?;
+    Ok(earlier.unwrap_or(Novelty::New))
+}
+
+/// What became of the same finding, if it has been raised before.
+fn find_earlier(comments: &[Comment], finding: &Finding, started_at: &str) -> Option<Novelty> {
+    let is_dismissed = |comment: &Comment| comment.verdict == Some(Judgement::Dismissed);
     // A line can have several findings, of which the person has dismissed only some.
-    match earlier
-        .iter()
-        .max_by_key(|comment| (comment.body.text == finding.comment, comment.verdict != Some(Judgement::Dismissed)))
-    {
-        Some(comment) if comment.verdict == Some(Judgement::Dismissed) => Ok(Novelty::Dismissed),
-        Some(_) => Ok(Novelty::Known),
-        None => session.add(vec![draft]).map(|()| Novelty::New),
-    }
+    let earlier = comments.iter().filter(|comment| is_raised(comment, finding, started_at));
+    let closest = earlier.max_by_key(|comment| (comment.body.text == finding.comment, !is_dismissed(comment)))?;
+    Some(if is_dismissed(closest) { Novelty::Dismissed } else { Novelty::Known })
 }
 
 /// A model words the same thing differently each time, so a place that an earlier run spoke of counts.

@@ -10,13 +10,16 @@ pub use keep::{Parcel, keep, receive_finding};
 use super::client::{Ending, Piece, Prompt};
 use super::material::{Shown, too_big};
 use super::{LeftOut, Material, Model};
+use crate::project::repo_of;
 use crate::search::Index;
 use crate::{Cancel, clipped, counted};
 use docent_diff::text::Text;
-use docent_error::{Error, Result};
-use docent_git::Git;
+use docent_error::{Error, LogError, Result};
+use docent_git::{Git, Repo};
 use docent_protocol::{MAX_COMMENT_BYTES, visible, visible_lines};
 use docent_review::change::Changeset;
+use docent_store::Subject;
+use docent_system::home::Home;
 use related::Related;
 use serde::{Deserialize, Serialize};
 use split::{Excerpt, Part};
@@ -62,12 +65,11 @@ pub enum Novelty {
     Dismissed,
 }
 
-pub struct Review<'a> {
-    pub model: &'a Model,
-    pub git: Option<&'a Git>,
-    pub index: Option<Index>,
-    pub cancel: &'a Cancel,
-    pub progress: &'a dyn Fn(String),
+/// The configured model, with the repository and the index from which it is shown related code.
+pub struct ModelReview {
+    model: Model,
+    git: Option<Git>,
+    index: Option<Index>,
 }
 
 #[derive(Default)]
@@ -82,47 +84,91 @@ pub struct Outcome {
     pub error: Option<Error>,
 }
 
-impl Review<'_> {
+impl ModelReview {
+    /// For what a session shows. A patch from outside any repository is reviewed with no related code.
+    pub fn for_subject(home: &Home, subject: &Subject) -> Result<Self> {
+        Ok(ModelReview {
+            model: Model::load(home)?,
+            git: repo_of(subject).or_debug("looking for the change's repository").map(Git::new),
+            index: Index::for_subject(home, subject).or_debug("looking for the change's index"),
+        })
+    }
+
+    /// For a working tree, or for a diff that is in none.
+    pub fn for_repo(home: &Home, repo: Option<&Repo>) -> Result<Self> {
+        Ok(ModelReview {
+            model: Model::load(home)?,
+            git: repo.map(|repo| Git::new(repo.clone())),
+            index: repo.map(|repo| Index::of_project(home, repo.clone())),
+        })
+    }
+
+    /// The author of its findings.
+    pub fn model_name(&self) -> &str {
+        &self.model.name
+    }
+
+    pub fn git(&self) -> Option<&Git> {
+        self.git.as_ref()
+    }
+
     pub fn material(&self, changeset: &Changeset) -> Material {
         let limit = self.model.room(INSTRUCTIONS).saturating_mul(self.model.settings.max_requests);
-        Material::of_changeset(changeset, self.git, limit)
+        Material::of_changeset(changeset, self.git(), limit)
     }
 
     /// Hands each finding to `found` as it arrives, once.
-    pub fn run(&self, material: &Material, found: &mut dyn FnMut(&Finding) -> Result<Novelty>) -> Outcome {
+    pub fn run(
+        &self,
+        material: &Material,
+        cancel: &Cancel,
+        progress: &dyn Fn(String),
+        found: &mut dyn FnMut(&Finding) -> Result<Novelty>,
+    ) -> Outcome {
         let mut outcome = Outcome { left_out: material.left_out.clone(), ..Outcome::default() };
         let mut waiting = self.split(material.files.iter().map(|file| Excerpt { file, rows: &file.rows }));
         let index = self.index.as_ref().filter(|_| !waiting.is_empty());
-        let mut indexed = index.map_or(Ok(()), |index| index.refresh(self.progress));
-        let (limit, mut handed_over) = (self.model.settings.max_requests, HashSet::new());
-        while let Some(part) = waiting.front().filter(|_| outcome.requests < limit && outcome.error.is_none()) {
-            let room = self.model.room(INSTRUCTIONS) / RELATED_SHARE;
-            let related = index.map(|index| related::code(part, index, self.git, &material.left_out, room)).transpose();
-            indexed = indexed.and(related.clone().map(drop));
-            let (model, files) = (&self.model.name, counted(part.excerpts.len(), "file"));
+        let mut index_error = index.and_then(|index| index.refresh(progress).err());
+        let limit = self.model.settings.max_requests;
+        let mut handed_over = HashSet::new();
+        while let Some(part) = waiting.front()
+            && outcome.requests < limit
+            && outcome.error.is_none()
+        {
+            let related = self.related_code(part, material).unwrap_or_else(|error| {
+                index_error.get_or_insert(error);
+                Related::default()
+            });
             let total = limit.min(outcome.requests + waiting.len());
             outcome.requests += 1;
-            (self.progress)(format!("{model} is reviewing part {} of {total} ({files})", outcome.requests));
+            let files = counted(part.excerpts.len(), "file");
+            progress(format!("{} is reviewing part {} of {total} ({files})", self.model.name, outcome.requests));
             let mut count = |finding: &Finding| {
                 // A reply that is asked for again repeats itself.
                 if handed_over.insert(finding.words()) {
-                    *(if found(finding)? == Novelty::New { &mut outcome.new } else { &mut outcome.known }) += 1;
+                    match found(finding)? {
+                        Novelty::New => outcome.new += 1,
+                        Novelty::Known | Novelty::Dismissed => outcome.known += 1,
+                    }
                 }
                 Ok(())
             };
-            match self.ask(part, related.ok().flatten().unwrap_or_default(), material, &mut count) {
+            match self.ask(part, related, material, cancel, progress, &mut count) {
                 Ok(Ending::Complete) => drop(waiting.pop_front()),
                 Ok(Ending::PromptTooLong) => waiting = self.split(waiting.into_iter().flat_map(|part| part.excerpts)),
                 Err(error) => outcome.error = Some(error),
             }
         }
-        let reason = if outcome.error.is_some() { "the review stopped early".into() } else { too_big().message };
-        for excerpt in waiting.iter().flat_map(|part| &part.excerpts) {
-            let left = LeftOut::new(&excerpt.file.path, &reason);
-            outcome.left_out.extend((outcome.left_out.last() != Some(&left)).then_some(left));
+        outcome.leave_out(&waiting);
+        if let Some(error) = index_error {
+            outcome.warnings.push(format!("The index could not supply related code: {error}"));
         }
-        outcome.warnings.extend(indexed.err().map(|error| format!("The index could not supply related code: {error}")));
         outcome
+    }
+
+    fn related_code(&self, part: &Part, material: &Material) -> Result<Related> {
+        let Some(index) = &self.index else { return Ok(Related::default()) };
+        related::code(part, index, self.git(), &material.left_out, self.model.room(INSTRUCTIONS) / RELATED_SHARE)
     }
 
     fn split<'m>(&self, excerpts: impl Iterator<Item = Excerpt<'m>>) -> VecDeque<Part<'m>> {
@@ -135,6 +181,8 @@ impl Review<'_> {
         part: &Part,
         related: Related,
         material: &Material,
+        cancel: &Cancel,
+        progress: &dyn Fn(String),
         found: &mut dyn FnMut(&Finding) -> Result<()>,
     ) -> Result<Ending> {
         // A model that could not name a caller's file would have to give its line in some other.
@@ -147,7 +195,7 @@ impl Review<'_> {
             let mut claims = claims.into_iter().filter(|claim| !claim.comment.trim().is_empty());
             claims.try_for_each(|claim| found(&place(&claim, files())))
         };
-        let ending = self.model.ask(&prompt, self.cancel, self.progress, &mut |piece| match piece {
+        let ending = self.model.ask(&prompt, cancel, progress, &mut |piece| match piece {
             Piece::Text(text) => hand_over(reader.push(text)),
             Piece::Restart => {
                 reader = reply::Reader::default();
@@ -203,6 +251,17 @@ impl Finding {
 }
 
 impl Outcome {
+    /// Names the files of the parts that were never sent.
+    fn leave_out(&mut self, parts: &VecDeque<Part>) {
+        let reason = if self.error.is_some() { "the review stopped early".into() } else { too_big().message };
+        for excerpt in parts.iter().flat_map(|part| &part.excerpts) {
+            let left = LeftOut::new(&excerpt.file.path, &reason);
+            if self.left_out.last() != Some(&left) {
+                self.left_out.push(left);
+            }
+        }
+    }
+
     /// How it went, apart from the error.
     pub fn report(&self) -> String {
         let head = match (self.requests, self.known) {
