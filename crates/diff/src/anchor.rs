@@ -1,18 +1,19 @@
-//! Finds lines again after their file has been edited. They are followed only on evidence: their
-//! own text, and what surrounds it. A twin in another function is no evidence.
+//! Finds quoted lines again after their file has been edited. A match needs both the lines' own text and their
+//! surroundings, so that a comment never lands on identical code in another function.
 
 use crate::patch::line_changes;
 use crate::text::Text;
 use docent_protocol::{Change, Lines, Side, across};
 use std::sync::Arc;
 
-/// Text with fewer letters and digits than this, a closing brace say, could be anyone's.
-const DISTINCT_LETTERS: usize = 6;
-/// How many lines on each side of a quote are its neighbours. Blank ones do not count.
+/// Text with fewer letters and digits than this, such as a closing brace, is too common to identify a place.
+const MIN_DISTINCTIVE_LETTERS: usize = 6;
+/// How many lines on each side of a quote are compared as its neighbours. Blank lines are skipped.
 const NEIGHBOURS: usize = 3;
-/// A quote with this many lines that are not blank is its own evidence.
+/// A quote with this many distinctive lines can be recognised without its surroundings.
 const SELF_EVIDENT_LINES: usize = 3;
 
+/// Where a quote is in the current version of its file.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Found {
     pub lines: Lines,
@@ -20,7 +21,7 @@ pub struct Found {
     pub outdated: bool,
 }
 
-/// The way from one version of a file to another.
+/// The diff between two versions of a file, by which lines are followed from one to the other.
 pub struct Trail {
     pub then: Arc<Text>,
     pub now: Arc<Text>,
@@ -29,7 +30,7 @@ pub struct Trail {
 
 /// Some lines in one of the two versions.
 #[derive(Clone, Copy)]
-struct Site<'a> {
+struct Excerpt<'a> {
     text: &'a Text,
     lines: Lines,
 }
@@ -39,63 +40,96 @@ impl Trail {
         Trail { changes: line_changes(&then, &now), then, now }
     }
 
+    /// Finds where `lines` of the old version are in the new one.
     pub fn follow(&self, lines: Lines) -> Found {
         let quote: Vec<_> = lines.range().map(|line| self.then.line(line)).collect();
-        let from = Site { text: &self.then, lines };
-        let at = |first: u32| Site { text: &self.now, lines: Lines { first, last: first + lines.last - lines.first } };
-        let ends = [lines.first, lines.last].map(|line| across(&self.changes, Side::Old, line));
-        // Either end will do: among repeated lines, a diff can split a block that is still whole.
-        let starts = [ends[0].ok(), ends[1].ok().and_then(|last| last.checked_sub(lines.last - lines.first))];
-        let kept: Vec<_> =
-            starts.into_iter().flatten().filter(|first| holds(&self.now, *first, &quote)).map(at).collect();
-        let is_unique = || only_place(&self.then, &quote).and(only_place(&self.now, &quote)).is_some();
-        let is_evident = |to: &Site| {
-            self.changes.is_empty() || (self.is_same_scope(from, *to) && (from.shares_a_neighbour(*to) || is_unique()))
-        };
-        let moved = || self.moved(from, &quote).map(at).filter(|to| self.is_same_scope(from, *to));
-        if let Some(to) = kept.iter().copied().find(is_evident).or_else(moved) {
+        let from = Excerpt { text: &self.then, lines };
+        let span = lines.last - lines.first;
+        let starting_at = |first: u32| Excerpt { text: &self.now, lines: Lines { first, last: first + span } };
+        let mapped_first = across(&self.changes, Side::Old, lines.first);
+        let mapped_last = across(&self.changes, Side::Old, lines.last);
+
+        // Both ends are tried, because among repeated lines a diff can split a block that is still whole.
+        let starts = [mapped_first.ok(), mapped_last.ok().and_then(|last| last.checked_sub(span))];
+        let mut has_rejected_match = false;
+        for first in starts.into_iter().flatten() {
+            if !has_quote_at(&self.now, first, &quote) {
+                continue;
+            }
+            let to = starting_at(first);
+            if self.is_same_place(from, to, &quote) {
+                return Found { lines: to.lines, outdated: false };
+            }
+            has_rejected_match = true;
+        }
+        if let Some(to) = self.find_moved(from, &quote).map(starting_at)
+            && self.is_same_scope(from, to)
+        {
             return Found { lines: to.lines, outdated: false };
         }
-        if !kept.is_empty() {
-            // The diff paired the quote with a twin, so only its heading can say where it was.
-            let heading = from.headings().last().map(|line| (*line, across(&self.changes, Side::Old, *line)));
-            let first = heading.map_or(lines.first, |(then, Ok(now) | Err(now))| now + (lines.first - then));
-            return Found { lines: within(&self.now, at(first).lines), outdated: true };
-        }
-        let first = ends[0].unwrap_or_else(|start| start);
-        let replacement_end = || {
-            self.changes
-                .iter()
-                .find(|change| change.old.contains(&lines.last))
-                .map_or(first, |change| change.new.end - 1)
+
+        let stand_in = if has_rejected_match {
+            // The diff paired the quote with identical code elsewhere, so its mapping would mislead.
+            starting_at(self.estimate_from_heading(from)).lines
+        } else {
+            let (Ok(first) | Err(first)) = mapped_first;
+            let last = mapped_last.unwrap_or_else(|_| self.end_of_replacement(lines.last).unwrap_or(first));
+            Lines { first, last: last.max(first) }
         };
-        Found {
-            lines: within(&self.now, Lines { first, last: ends[1].unwrap_or_else(|_| replacement_end()).max(first) }),
-            outdated: true,
-        }
+        Found { lines: clamp_to(&self.now, stand_in), outdated: true }
     }
 
-    /// Where the quote has gone together with its surroundings, if both versions have that just once.
-    fn moved(&self, from: Site, quote: &[&str]) -> Option<u32> {
-        let is_self_evident = quote.iter().filter(|line| is_distinct([**line])).count() >= SELF_EVIDENT_LINES;
-        // Each block is the quote with enough of the lines above it, or below it, to say something.
-        let above = (1..from.lines.first).rev().find(|line| is_distinct([from.text.line(*line)]));
-        let below = (from.lines.last + 1..=from.text.count()).find(|line| is_distinct([from.text.line(*line)]));
+    /// Whether `to`, which the diff pairs with `from` and which has the same text, is really the same code.
+    fn is_same_place(&self, from: Excerpt, to: Excerpt, quote: &[&str]) -> bool {
+        if self.changes.is_empty() {
+            return true;
+        }
+        if !self.is_same_scope(from, to) {
+            return false;
+        }
+        from.shares_a_neighbour(to)
+            || (find_unique(&self.then, quote).is_some() && find_unique(&self.now, quote).is_some())
+    }
+
+    /// The line of the new version that is as far below the outermost heading as `from` was.
+    fn estimate_from_heading(&self, from: Excerpt) -> u32 {
+        let Some(&old_heading) = from.headings().last() else { return from.lines.first };
+        let (Ok(new_heading) | Err(new_heading)) = across(&self.changes, Side::Old, old_heading);
+        new_heading + (from.lines.first - old_heading)
+    }
+
+    /// The last new line of the change that removed `old_line`.
+    fn end_of_replacement(&self, old_line: u32) -> Option<u32> {
+        let change = self.changes.iter().find(|change| change.old.contains(&old_line))?;
+        Some(change.new.end - 1)
+    }
+
+    /// The first line of a quote that has moved together with its surroundings. The block that moved must occur
+    /// exactly once in each version.
+    fn find_moved(&self, from: Excerpt, quote: &[&str]) -> Option<u32> {
+        let is_self_evident = quote.iter().filter(|line| is_distinctive([**line])).count() >= SELF_EVIDENT_LINES;
+        // Each block extends the quote to the nearest distinctive line above it, below it, or both.
+        let above = (1..from.lines.first).rev().find(|line| is_distinctive([from.text.line(*line)]));
+        let below = (from.lines.last + 1..=from.text.count()).find(|line| is_distinctive([from.text.line(*line)]));
         let blocks = [
             above.zip(below).map(|(first, last)| Lines { first, last }),
             above.map(|first| Lines { first, ..from.lines }),
             below.map(|last| Lines { last, ..from.lines }),
             is_self_evident.then_some(from.lines),
         ];
-        blocks.into_iter().flatten().find_map(|block| {
+        for block in blocks.into_iter().flatten() {
             let lines: Vec<_> = block.range().map(|line| from.text.line(line)).collect();
-            only_place(&self.then, &lines)?;
-            Some(only_place(&self.now, &lines)? + (from.lines.first - block.first))
-        })
+            if find_unique(&self.then, &lines).is_some()
+                && let Some(block_start) = find_unique(&self.now, &lines)
+            {
+                return Some(block_start + (from.lines.first - block.first));
+            }
+        }
+        None
     }
 
-    /// Whether two sites are inside the same functions and blocks.
-    fn is_same_scope(&self, from: Site, to: Site) -> bool {
+    /// Whether two excerpts are inside the same functions and blocks.
+    fn is_same_scope(&self, from: Excerpt, to: Excerpt) -> bool {
         let (old, new) = (from.headings(), to.headings());
         let is_same = |(old_line, new_line): (&u32, &u32)| {
             let (old, new) = (self.then.line(*old_line), self.now.line(*new_line));
@@ -103,16 +137,16 @@ impl Trail {
                 let change = self.changes.iter().find(|change| change.old.contains(old_line));
                 change.is_some_and(|change| change.new.contains(new_line))
             };
-            // A heading that keeps its name has a new signature or condition. One that does not
-            // may head some other function, unless all around the quote is the same.
+            // An edited heading that keeps its name has only a new signature or condition. One with a new name
+            // may start a different function, so it counts only if the lines around the quote are unchanged.
             old == new || (was_edited_in_place() && (name_of(old) == name_of(new) || from.has_same_body(to)))
         };
         old.len() == new.len() && old.iter().zip(&new).all(is_same)
     }
 }
 
-impl<'a> Site<'a> {
-    /// The lines above it that are indented less and less, innermost first.
+impl<'a> Excerpt<'a> {
+    /// The lines that open the blocks around the excerpt, innermost first. They are found by indentation.
     fn headings(self) -> Vec<u32> {
         let mut own = self.lines.range().map(|line| self.text.line(line)).filter(|line| !line.trim().is_empty());
         let mut depth = own.next().map_or(0, indentation);
@@ -122,7 +156,7 @@ impl<'a> Site<'a> {
                 break;
             }
             let line = self.text.line(number);
-            // A comment, a lone brace and the end of a long signature head nothing.
+            // A comment, a lone brace and the closing line of a long signature are not headings.
             let is_heading = line.trim_start().starts_with(|c: char| c.is_alphanumeric() || "_<\"'(-.$@".contains(c));
             if is_heading && indentation(line) < depth {
                 depth = indentation(line);
@@ -143,21 +177,21 @@ impl<'a> Site<'a> {
         [nearest(&mut (1..self.lines.first).rev()), nearest(&mut (self.lines.last + 1..=self.text.count()))]
     }
 
-    /// The top and the end of a file are neighbours too.
-    fn shares_a_neighbour(self, other: Site) -> bool {
+    /// Whether the nearest line above, or the nearest below, is the same. The start and end of a file count as lines.
+    fn shares_a_neighbour(self, other: Excerpt) -> bool {
         self.neighbours().iter().zip(other.neighbours()).any(|(own, other)| own.first() == other.first())
     }
 
-    /// Whether the neighbours inside its outermost heading are the same, and say something.
-    fn has_same_body(self, other: Site) -> bool {
-        let body = |site: Site<'_>| {
+    /// Whether the neighbours inside the outermost heading are the same, and distinctive enough for that to matter.
+    fn has_same_body(self, other: Excerpt) -> bool {
+        let body = |site: Excerpt<'_>| {
             let depth = site.headings().last().map_or(0, |line| indentation(site.text.line(*line)));
             site.neighbours().map(|lines| {
                 lines.into_iter().take_while(|line| indentation(line) > depth).map(String::from).collect::<Vec<_>>()
             })
         };
         let own = body(self);
-        own == body(other) && is_distinct(own.iter().flatten().map(String::as_str))
+        own == body(other) && is_distinctive(own.iter().flatten().map(String::as_str))
     }
 }
 
@@ -165,28 +199,32 @@ fn indentation(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// What a heading has before its parameters or its condition.
+/// The name that a heading declares, or its keyword if it starts a condition or a loop.
 fn name_of(heading: &str) -> &str {
     let heading = heading.trim_start();
-    let keyword =
-        ["if ", "elif ", "else if ", "while ", "for "].into_iter().find(|keyword| heading.starts_with(keyword));
+    let keywords = ["if ", "elif ", "else if ", "while ", "for "];
+    if let Some(keyword) = keywords.into_iter().find(|keyword| heading.starts_with(keyword)) {
+        return keyword;
+    }
     let before_parameters = heading.split(['(', '=', '{', ':', '<']).next().unwrap_or(heading);
-    keyword.unwrap_or(before_parameters.split_whitespace().next_back().unwrap_or(heading))
+    before_parameters.split_whitespace().next_back().unwrap_or(heading)
 }
 
-fn is_distinct<'a>(lines: impl IntoIterator<Item = &'a str>) -> bool {
-    lines.into_iter().flat_map(str::chars).filter(|c| c.is_alphanumeric()).nth(DISTINCT_LETTERS - 1).is_some()
+fn is_distinctive<'a>(lines: impl IntoIterator<Item = &'a str>) -> bool {
+    lines.into_iter().flat_map(str::chars).filter(|c| c.is_alphanumeric()).nth(MIN_DISTINCTIVE_LETTERS - 1).is_some()
 }
 
 /// Whether at least half of the text is the same, which is git's test for a rename.
 pub fn is_same_file(then: &Text, now: &Text) -> bool {
     let size = |text: &Text, lines: std::ops::Range<u32>| lines.map(|line| text.line(line).trim().len()).sum::<usize>();
-    let (old_size, new_size) = (size(then, 1..then.count() + 1), size(now, 1..now.count() + 1));
+    let old_size = size(then, 1..then.count() + 1);
+    let new_size = size(now, 1..now.count() + 1);
     let removed: usize = line_changes(then, now).into_iter().map(|change| size(then, change.old)).sum();
     old_size > 0 && (old_size - removed) * 2 >= old_size.max(new_size)
 }
 
-/// For when the version that was commented on is not to be had.
+/// Finds a quote by its text and the lines stored around it. This is the fallback for when the version that was
+/// commented on is no longer available, so that there is no diff to follow.
 pub fn find_quote(quote: &str, [above, below]: &[Vec<String>; 2], lines: Lines, now: &Text) -> Found {
     let quote: Vec<_> = quote.split('\n').collect();
     let between = |above: &[String], below: &[String]| {
@@ -196,33 +234,41 @@ pub fn find_quote(quote: &str, [above, below]: &[Vec<String>; 2], lines: Lines, 
             .chain(quote.iter().copied())
             .chain(below.iter().map(String::as_str))
             .collect();
-        only_place(now, &lines).map(|first| first + above.len() as u32)
+        find_unique(now, &lines).map(|first| first + above.len() as u32)
     };
-    let beside = |lines: &[String]| is_distinct(lines.iter().map(String::as_str));
-    match between(above, below)
-        .or_else(|| between(above, &[]).filter(|_| beside(above)))
-        .or_else(|| between(&[], below).filter(|_| beside(below)))
-    {
+    let can_identify = |context: &[String]| is_distinctive(context.iter().map(String::as_str));
+    let mut first = between(above, below);
+    if first.is_none() && can_identify(above) {
+        first = between(above, &[]);
+    }
+    if first.is_none() && can_identify(below) {
+        first = between(&[], below);
+    }
+    match first {
         Some(first) => Found { lines: Lines { first, last: first + quote.len() as u32 - 1 }, outdated: false },
-        None => Found { lines: within(now, lines), outdated: true },
+        None => Found { lines: clamp_to(now, lines), outdated: true },
     }
 }
 
-fn within(text: &Text, lines: Lines) -> Lines {
+fn clamp_to(text: &Text, lines: Lines) -> Lines {
     let last = text.count().max(1);
     Lines::between(lines.first.clamp(1, last), lines.last.clamp(1, last))
 }
 
-fn holds(text: &Text, first: u32, quote: &[&str]) -> bool {
+fn has_quote_at(text: &Text, first: u32, quote: &[&str]) -> bool {
     first > 0
         && first as usize + quote.len() <= text.count() as usize + 1
         && quote.iter().zip(first..).all(|(line, number)| text.line(number) == *line)
 }
 
-fn only_place(text: &Text, quote: &[&str]) -> Option<u32> {
-    is_distinct(quote.iter().copied()).then_some(())?;
-    let mut places = (1..=text.count()).filter(|first| holds(text, *first, quote));
-    places.next().filter(|_| places.next().is_none())
+/// The line on which `quote` starts, if it is distinctive and occurs exactly once.
+fn find_unique(text: &Text, quote: &[&str]) -> Option<u32> {
+    if !is_distinctive(quote.iter().copied()) {
+        return None;
+    }
+    let mut places = (1..=text.count()).filter(|first| has_quote_at(text, *first, quote));
+    let first = places.next()?;
+    if places.next().is_some() { None } else { Some(first) }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Reads the hunks of diff's older formats: the normal one, and the context one of `diff -c`.
 
 use super::Patch;
-use super::lines::{Lines, Part};
+use super::lines::{LineReader, Section};
 use super::unified::add_hunk;
 use bstr::ByteSlice;
 use docent_error::Result;
@@ -9,9 +9,9 @@ use docent_protocol::{Side, Sides};
 
 pub(super) const CONTEXT_HUNK_START: &str = "***************";
 
-type Input<'a> = Lines<&'a [u8]>;
+type Input<'a> = LineReader<&'a [u8]>;
 
-/// `3` or `3,5`. One number is one line, or the line before a place that has none.
+/// `3` or `3,5`. A single number names one line or, on a side with no lines, the line before the change.
 #[derive(Clone, Copy)]
 struct LineRange {
     first: u32,
@@ -23,27 +23,27 @@ type Row = Vec<u8>;
 
 /// Whether a line is a command of the normal format, such as `3,5c3`.
 pub(super) fn is_normal_command(line: &[u8]) -> bool {
-    normal_command(line).is_some()
+    parse_normal_command(line).is_some()
 }
 
 pub(super) fn read_normal_hunks(lines: &mut Input, patch: &mut Patch) -> Result<()> {
-    while let Some((ranges, command)) = normal_command(lines.text()) {
+    while let Some((ranges, command)) = parse_normal_command(lines.text()) {
         lines.hunk_start = lines.number;
-        lines.advance(Part::Hunk)?;
+        lines.advance(Section::Hunk)?;
         let counts = Sides {
             old: if command == b'a' { 0 } else { ranges.old.count },
             new: if command == b'd' { 0 } else { ranges.new.count },
         };
         let old = read_rows(lines, b"<", Side::Old, counts.old)?;
         if command == b'c' && lines.text() == b"---" {
-            lines.advance(Part::Hunk)?;
+            lines.advance(Section::Hunk)?;
         }
         let new = read_rows(lines, b">", Side::New, counts.new)?;
         if (old.len(), new.len()) != (counts.old, counts.new) || lines.starts_with("<") || lines.starts_with(">") {
-            return Err(lines.miscounted());
+            return Err(lines.miscount_error());
         }
         add_hunk(patch, Sides::each(|side| ranges[side].first), "", &[old.concat(), new.concat()].concat())?;
-        lines.tidy(Part::Header);
+        lines.normalize(Section::Header);
     }
     Ok(())
 }
@@ -52,10 +52,10 @@ pub(super) fn read_context_hunks(lines: &mut Input, patch: &mut Patch) -> Result
     while let Some(heading) = lines.after(CONTEXT_HUNK_START) {
         let heading = heading.trim().to_str_lossy().into_owned();
         lines.hunk_start = lines.number;
-        lines.advance(Part::Hunk)?;
+        lines.advance(Section::Hunk)?;
         let (old_range, old) = read_context_side(lines, Side::Old)?;
         let (new_range, new) = read_context_side(lines, Side::New)?;
-        // A side that has no changed line is left out.
+        // diff omits a side that has no changed line. Its rows are then the other side's unchanged ones.
         let unchanged = |rows: &[Row]| rows.iter().filter(|row| is_unchanged(row)).cloned().collect::<Vec<_>>();
         let rows = Sides {
             old: if old.is_empty() { unchanged(&new) } else { old.clone() },
@@ -64,21 +64,25 @@ pub(super) fn read_context_hunks(lines: &mut Input, patch: &mut Patch) -> Result
         let ranges = Sides { old: old_range, new: new_range };
         let is_whole = |side: Side| rows[side].len().max(1) == ranges[side].count;
         if !is_whole(Side::Old) || !is_whole(Side::New) || unchanged(&rows.old).len() != unchanged(&rows.new).len() {
-            return Err(lines.miscounted());
+            return Err(lines.miscount_error());
         }
         add_hunk(patch, Sides::each(|side| ranges[side].first), &heading, &interleave(rows))?;
-        lines.tidy(Part::Header);
+        lines.normalize(Section::Header);
     }
     Ok(())
 }
 
 fn read_context_side(lines: &mut Input, side: Side) -> Result<(LineRange, Vec<Row>)> {
-    let (start, end, marks) = if side == Side::Old { ("*** ", " ****", b" -!") } else { ("--- ", " ----", b" +!") };
-    let range = lines.after(start).and_then(|rest| line_range(rest.trim_end().strip_suffix(end.as_bytes())?));
-    let range = range.ok_or_else(|| lines.miscounted())?;
-    lines.advance(Part::Hunk)?;
-    let mut rows = read_rows(lines, marks, side, range.count)?;
-    // Blank lines after a side that is left out are not its own.
+    let (header_start, header_end) = match side {
+        Side::Old => ("*** ", " ****"),
+        Side::New => ("--- ", " ----"),
+    };
+    let marks = [b' ', super::sign(side), b'!'];
+    let range = lines.after(header_start).and_then(|rest| rest.trim_end().strip_suffix(header_end.as_bytes()));
+    let Some(range) = range.and_then(parse_line_range) else { return Err(lines.miscount_error()) };
+    lines.advance(Section::Hunk)?;
+    let mut rows = read_rows(lines, &marks, side, range.count)?;
+    // If only blank lines were read, the side was omitted and they are the text after the hunk.
     if rows.iter().all(|row| row == b" \n") {
         rows.clear();
     }
@@ -99,10 +103,11 @@ fn read_rows(lines: &mut Input, marks: &[u8], side: Side, count: usize) -> Resul
         if !marks.contains(&mark) {
             break;
         }
-        let mut row = [&[if mark == b' ' { b' ' } else { super::sign(side) }], text].concat();
-        lines.advance(Part::Hunk)?;
+        let sign = if mark == b' ' { b' ' } else { super::sign(side) };
+        let mut row = [&[sign], text].concat();
+        lines.advance(Section::Hunk)?;
         if lines.starts_with("\\") {
-            lines.keep(&mut row, Part::Hunk)?;
+            lines.append_to(&mut row, Section::Hunk)?;
         }
         rows.push(row);
     }
@@ -113,12 +118,14 @@ fn is_unchanged(row: &Row) -> bool {
     row[0] == b' '
 }
 
-/// Both sides must have the same unchanged lines.
+/// Joins the two sides into the body of a unified hunk. Both must have the same unchanged lines.
 fn interleave(rows: Sides<Vec<Row>>) -> Vec<u8> {
-    let (mut body, mut old) = (Vec::new(), rows.old.split_inclusive(is_unchanged));
-    let mut new = rows.new.split_inclusive(is_unchanged);
+    let mut body = Vec::new();
+    let mut old_groups = rows.old.split_inclusive(is_unchanged);
+    let mut new_groups = rows.new.split_inclusive(is_unchanged);
     loop {
-        let (old, new) = (old.next().unwrap_or_default(), new.next().unwrap_or_default());
+        let old = old_groups.next().unwrap_or_default();
+        let new = new_groups.next().unwrap_or_default();
         if old.is_empty() && new.is_empty() {
             return body;
         }
@@ -126,14 +133,19 @@ fn interleave(rows: Sides<Vec<Row>>) -> Vec<u8> {
     }
 }
 
-fn normal_command(line: &[u8]) -> Option<(Sides<LineRange>, u8)> {
-    let at = line.first().filter(|first| first.is_ascii_digit()).and(line.find_byteset(b"acd"))?;
-    Some((Sides { old: line_range(&line[..at])?, new: line_range(&line[at + 1..])? }, line[at]))
+/// The two ranges of a command such as `3,5c3`, and its letter.
+fn parse_normal_command(line: &[u8]) -> Option<(Sides<LineRange>, u8)> {
+    if !line.first()?.is_ascii_digit() {
+        return None;
+    }
+    let at = line.find_byteset(b"acd")?;
+    Some((Sides { old: parse_line_range(&line[..at])?, new: parse_line_range(&line[at + 1..])? }, line[at]))
 }
 
-fn line_range(text: &[u8]) -> Option<LineRange> {
+fn parse_line_range(text: &[u8]) -> Option<LineRange> {
     let text = text.to_str().ok()?;
     let (first, last) = text.split_once(',').unwrap_or((text, text));
-    let (first, last) = (first.parse::<u32>().ok()?, last.parse::<u32>().ok()?);
+    let first: u32 = first.parse().ok()?;
+    let last: u32 = last.parse().ok()?;
     Some(LineRange { first, count: last.checked_sub(first)? as usize + 1 })
 }

@@ -1,13 +1,14 @@
-//! Differences that git cannot be asked for: between two texts that we hold.
+//! Compares two texts in memory, for when git does not have them.
 
-use super::{Patch, header, sign};
+use super::{Patch, format_hunk_header, sign};
 use crate::text::Text;
 use docent_protocol::{Change, Hunk, Side, Sides};
 use imara_diff::{Algorithm, Diff, InternedInput};
 use std::hash::Hash;
 
-pub const CONTEXT_LINES: u32 = 3;
+const CONTEXT_LINES: u32 = 3;
 
+/// The changes between two sequences of lines. Their ranges count from 1.
 pub fn changes_between<T: AsRef<[u8]> + Eq + Hash>(
     old: impl Iterator<Item = T>,
     new: impl Iterator<Item = T>,
@@ -32,19 +33,25 @@ pub fn line_changes(old: &Text, new: &Text) -> Vec<Change> {
     if old.hash == new.hash { Vec::new() } else { changes_between(old.lines(), new.lines(), Algorithm::Histogram) }
 }
 
-/// Groups changes as git does.
+/// Groups changes as git does: two share a hunk if their context lines would touch.
+pub(crate) fn group_into_hunks(changes: &[Change]) -> impl Iterator<Item = &[Change]> {
+    changes.chunk_by(|earlier, later| later.old.start - earlier.old.end <= 2 * CONTEXT_LINES)
+}
+
+/// The hunks that git would print for these changes to a text of `old_lines` lines.
 pub fn hunks_around(changes: &[Change], old_lines: u32) -> Vec<Hunk> {
-    let groups = changes.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT_LINES);
     let hunk = |group: &[Change]| {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let first = &group[0];
+        let last = &group[group.len() - 1];
         let before = CONTEXT_LINES.min(first.old.start - 1).min(first.new.start - 1);
         let after = CONTEXT_LINES.min((old_lines + 1).saturating_sub(last.old.end));
         Hunk { lines: Sides::each(|side| first[side].start - before..last[side].end + after), heading: String::new() }
     };
-    groups.map(hunk).collect()
+    group_into_hunks(changes).map(hunk).collect()
 }
 
 impl Patch {
+    /// Compares two texts, either of which may be absent. The result has no `raw` text.
     pub fn between(path: &str, texts: Sides<Option<&Text>>) -> Patch {
         let count = Sides::each(|side| texts[side].map_or(0, Text::count));
         let changes = match texts {
@@ -76,13 +83,14 @@ impl Patch {
         let mut bodies = Vec::new();
         for hunk in &self.hunks {
             let start = raw.len();
-            raw.extend_from_slice(format!("{}\n", header(&hunk.lines)).as_bytes());
+            raw.extend_from_slice(format!("{}\n", format_hunk_header(&hunk.lines)).as_bytes());
             let mut next = hunk.lines.new.start;
             while let Some(change) =
                 changes.next_if(|change| Side::BOTH.iter().all(|side| change[*side].end <= hunk.lines[*side].end))
             {
                 write(&mut raw, b' ', Side::New, next..change.new.start);
-                Side::BOTH.into_iter().for_each(|side| write(&mut raw, sign(side), side, change[side].clone()));
+                write(&mut raw, sign(Side::Old), Side::Old, change.old.clone());
+                write(&mut raw, sign(Side::New), Side::New, change.new.clone());
                 next = change.new.end;
             }
             write(&mut raw, b' ', Side::New, next..hunk.lines.new.end);

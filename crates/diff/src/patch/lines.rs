@@ -6,19 +6,29 @@ use std::io::BufRead;
 
 const GIT_RESET: &str = "\x1b[m";
 
-pub(super) struct Lines<R> {
+pub(super) struct LineReader<R> {
     input: R,
     /// The current line, with its ending. Empty at the end.
     pub line: Vec<u8>,
     pub number: usize,
     /// The number of the line on which the last hunk began.
     pub hunk_start: usize,
-    /// Set for what a person saved, and unset for what git has just printed.
-    pub is_forgiving: bool,
+    pub origin: Origin,
+    /// How the latest header was coloured, if it was. Its hunks are taken to be coloured in the same way.
     colouring: Option<Colouring>,
-    /// The current line began with a colour.
+    /// Whether the current line began with a colour code.
     starts_coloured: bool,
+    /// Whether the latest header ended in CRLF, so that a CR on each line of its hunks is not the file's own.
     is_crlf: bool,
+}
+
+/// Where a patch came from, which decides how much damage is repaired.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Origin {
+    /// Git has just printed it, or we have written it as git would. Every byte is as intended.
+    Git,
+    /// The user supplied it, so it may have been through a terminal, an editor or mail.
+    User,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,24 +39,24 @@ enum Colouring {
 
 /// Colours, CRs and trailing spaces inside a hunk are the file's own, unless the headers have them too.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Part {
+pub(super) enum Section {
     Header,
     Hunk,
 }
 
-impl<R: BufRead> Lines<R> {
-    pub fn new(input: R, is_forgiving: bool) -> Result<Self> {
-        let mut lines = Lines {
+impl<R: BufRead> LineReader<R> {
+    pub fn new(input: R, origin: Origin) -> Result<Self> {
+        let mut lines = LineReader {
             input,
             line: Vec::new(),
             number: 0,
             hunk_start: 0,
-            is_forgiving,
+            origin,
             colouring: None,
             starts_coloured: false,
             is_crlf: false,
         };
-        lines.advance(Part::Header)?;
+        lines.advance(Section::Header)?;
         Ok(lines)
     }
 
@@ -59,6 +69,7 @@ impl<R: BufRead> Lines<R> {
         self.line.strip_suffix(b"\n").unwrap_or(&self.line)
     }
 
+    /// The rest of the current line, if it begins with `start`.
     pub fn after(&self, start: &str) -> Option<&[u8]> {
         self.text().strip_prefix(start.as_bytes())
     }
@@ -67,33 +78,33 @@ impl<R: BufRead> Lines<R> {
         self.line.starts_with(start.as_bytes())
     }
 
-    /// Adds the current line to `kept`, and goes on to one that is expected to be of `next`.
-    pub fn keep(&mut self, kept: &mut Vec<u8>, next: Part) -> Result<()> {
+    /// Appends the current line to `kept`, and advances to a line that is expected to be in the section `next`.
+    pub fn append_to(&mut self, kept: &mut Vec<u8>, next: Section) -> Result<()> {
         kept.extend_from_slice(&self.line);
         self.advance(next)
     }
 
-    pub fn advance(&mut self, next: Part) -> Result<()> {
+    pub fn advance(&mut self, next: Section) -> Result<()> {
         self.line.clear();
         self.number += 1;
-        if self.input.read_until(b'\n', &mut self.line).context("cannot read the patch")? > 0
-            && !self.line.ends_with(b"\n")
-        {
+        let length = self.input.read_until(b'\n', &mut self.line).context("cannot read the patch")?;
+        if length > 0 && !self.line.ends_with(b"\n") {
             self.line.push(b'\n');
         }
-        if next == Part::Header {
+        if next == Section::Header {
             self.colouring = None;
             self.is_crlf = false;
         }
-        self.tidy(next);
+        self.normalize(next);
         Ok(())
     }
 
-    /// Call it again when a line turns out to lie past the end of a hunk.
-    pub fn tidy(&mut self, part: Part) {
-        let is_header = self.is_forgiving && part == Part::Header;
+    /// Strips the colours, CR and trailing spaces that are not the file's own from the current line. Call it again
+    /// when a line that was read as part of a hunk turns out to lie past its end.
+    pub fn normalize(&mut self, part: Section) {
+        let is_header = self.origin == Origin::User && part == Section::Header;
         if is_header {
-            // A hunk's heading is a line of the file.
+            // An `@@` line ends in a line of the file, so a colour there may be the file's own.
             if self.line.contains_str("\x1b[") && !self.starts_with("@@") {
                 self.colouring =
                     Some(if self.line.contains_str(GIT_RESET) { Colouring::Git } else { Colouring::Other });
@@ -102,7 +113,7 @@ impl<R: BufRead> Lines<R> {
         }
         self.starts_coloured = self.starts_with("\x1b[");
         match (self.colouring, part) {
-            (Some(Colouring::Git), Part::Hunk) => self.line = without_gits_colours(&self.line),
+            (Some(Colouring::Git), Section::Hunk) => self.line = without_gits_colours(&self.line),
             (Some(_), _) => self.line = without_colours(&self.line),
             (None, _) => {}
         }
@@ -115,7 +126,8 @@ impl<R: BufRead> Lines<R> {
         }
     }
 
-    /// In a coloured diff every changed line is coloured from its start. In a word diff, `-` and `+` are the file's own.
+    /// Whether the diff has git's colours and the current line does not start with one. Git colours every changed
+    /// line from its start, so a leading `-` or `+` here is the file's own text, in a word diff.
     pub fn lacks_colour(&self) -> bool {
         self.colouring == Some(Colouring::Git) && !self.starts_coloured
     }
@@ -124,7 +136,7 @@ impl<R: BufRead> Lines<R> {
         Error::invalid(format!("line {}: {cause}", self.number))
     }
 
-    pub fn miscounted(&self) -> Error {
+    pub fn miscount_error(&self) -> Error {
         let start = self.hunk_start;
         if self.is_at_end() {
             return Error::invalid(format!("the patch ends inside the hunk that starts on line {start}"));
@@ -133,7 +145,7 @@ impl<R: BufRead> Lines<R> {
     }
 }
 
-impl<'a> Lines<&'a [u8]> {
+impl<'a> LineReader<&'a [u8]> {
     /// The lines after the current one, as they were written, but without blank space at their ends.
     pub fn following(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
         ByteSlice::lines(self.input).map(|line| line.trim_ascii_end())
@@ -163,15 +175,25 @@ fn without_gits_colours(line: &[u8]) -> Vec<u8> {
 /// The length of the colour that `text` starts with, or 0.
 pub(super) fn colour_length(text: &[u8]) -> usize {
     let Some(rest) = text.strip_prefix(b"\x1b[") else { return 0 };
-    rest.find_not_byteset("0123456789;").filter(|end| rest[*end] == b'm').map_or(0, |end| end + 3)
+    match rest.find_not_byteset("0123456789;") {
+        Some(end) if rest[end] == b'm' => "\x1b[".len() + end + 1,
+        _ => 0,
+    }
 }
 
+/// Removes colour codes. Any other escape sequence stays.
 pub fn without_colours(line: &[u8]) -> Vec<u8> {
-    let (mut plain, mut rest) = (Vec::with_capacity(line.len()), line);
+    let mut plain = Vec::with_capacity(line.len());
+    let mut rest = line;
     while let Some(at) = rest.find_byte(0x1b) {
         let length = colour_length(&rest[at..]);
-        plain.extend_from_slice(&rest[..at + usize::from(length == 0)]);
-        rest = &rest[at + length.max(1)..];
+        if length == 0 {
+            plain.extend_from_slice(&rest[..=at]);
+            rest = &rest[at + 1..];
+        } else {
+            plain.extend_from_slice(&rest[..at]);
+            rest = &rest[at + length..];
+        }
     }
     plain.extend_from_slice(rest);
     plain

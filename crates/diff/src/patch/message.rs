@@ -14,18 +14,28 @@ pub(super) fn is_commit_start(line: &[u8]) -> bool {
         || is_svn()
 }
 
-/// How many of the lines after a commit's first are its message. That is 0 if its diff is not in its tool's own format.
+/// How many of the lines after a commit's first are its message. That is 0 if no diff in its tool's format follows.
+///
+/// `git format-patch` puts `---` and statistics just before the real diff, so a file that follows those wins over an
+/// earlier one, which the message quotes.
 pub(super) fn length<'a>(following: impl Iterator<Item = &'a [u8]>) -> usize {
-    let (mut first_file, mut file_after_statistics) = (None, None);
-    let (mut is_after_dashes, mut has_statistics) = (false, false);
-    let (mut count, mut is_cover_letter) = (0, false);
+    let mut first_file = None;
+    let mut file_after_statistics = None;
+    let mut is_after_dashes = false;
+    let mut has_statistics = false;
+    let mut is_cover_letter = false;
+    let mut count = 0;
     for (index, line) in following.take_while(|line| !is_commit_start(line)).enumerate() {
         count += 1;
         is_cover_letter |=
             line.starts_with(b"Subject: [") && [" 0/", " 00/", " 000/"].iter().any(|zero| line.contains_str(zero));
         if ["diff --git ", "diff -r ", "Index: "].iter().any(|start| line.starts_with_str(start)) {
-            first_file = first_file.or(Some(index));
-            file_after_statistics = has_statistics.then_some(index).or(file_after_statistics);
+            if first_file.is_none() {
+                first_file = Some(index);
+            }
+            if has_statistics {
+                file_after_statistics = Some(index);
+            }
             is_after_dashes = false;
             has_statistics = false;
         } else if line == b"---" || line.starts_with(b"@@ ") {

@@ -14,7 +14,8 @@ mod stated;
 mod tests;
 mod unified;
 
-pub use compute::{CONTEXT_LINES, changes_between, hunks_around, line_changes};
+pub(crate) use compute::group_into_hunks;
+pub use compute::{changes_between, hunks_around, line_changes};
 pub use document::read_document;
 pub use git::GitPatches;
 pub use lines::without_colours;
@@ -25,10 +26,12 @@ use docent_protocol::{Change, Hunk, Side, Sides, Status};
 use std::ops::Range;
 
 pub const MAX_PATCH_BYTES: u64 = 256 << 20;
-/// The lines that a patch leaves out are stood in for by empty ones, so their number needs a bound.
+/// [`Patch::sketch`] pads with an empty line for each line that a patch leaves out, so their number needs a bound.
 const MAX_LINE_NUMBER: u32 = 50_000_000;
 
+/// Git's mode for a symbolic link.
 pub const LINK: u32 = 0o120000;
+/// Git's mode for a submodule.
 pub const SUBMODULE: u32 = 0o160000;
 
 #[derive(Clone, Debug, Default)]
@@ -43,11 +46,11 @@ pub struct Patch {
     pub binary: bool,
     pub hunks: Vec<Hunk>,
     pub changes: Vec<Change>,
-    /// It says that the file has changed, and gives none of its lines.
+    /// The patch says that the file has changed, but gives none of its lines.
     pub lacks_lines: bool,
-    /// What it says about the file in words.
+    /// What the patch says about the file in words.
     pub notes: Vec<String>,
-    /// The text between it and the next file, such as the next commit's message.
+    /// The text between this file and the next, such as the next commit's message.
     pub trail: String,
     /// The patch as text, without colours or added CRs. Empty if it was worked out from two texts.
     pub raw: Vec<u8>,
@@ -64,9 +67,12 @@ pub struct PatchLine<'a> {
 }
 
 impl PatchLine<'_> {
-    /// Context lines count as new.
+    /// The side and number under which the line is shown. Context lines count as new.
     pub fn place(&self) -> (Side, u32) {
-        self.numbers.new.map_or((Side::Old, self.numbers.old.unwrap_or(0)), |line| (Side::New, line))
+        match self.numbers.new {
+            Some(number) => (Side::New, number),
+            None => (Side::Old, self.numbers.old.unwrap_or(0)),
+        }
     }
 
     pub fn is_changed(&self) -> bool {
@@ -94,11 +100,15 @@ impl Patch {
 
     /// A hunk's `@@` line.
     pub fn header(&self, hunk: usize) -> String {
-        let Hunk { lines, heading } = &self.hunks[hunk];
-        match self.bodies.get(hunk).and_then(|body| self.raw.get(body.clone())?.lines().next()) {
-            Some(written) => written.to_str_lossy().into(),
-            None => header(lines) + if heading.is_empty() { "" } else { " " } + heading,
+        if let Some(body) = self.bodies.get(hunk)
+            && let Some(text) = self.raw.get(body.clone())
+            && let Some(written) = text.lines().next()
+        {
+            return written.to_str_lossy().into();
         }
+        let Hunk { lines, heading } = &self.hunks[hunk];
+        let header = format_hunk_header(lines);
+        if heading.is_empty() { header } else { header + " " + heading }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = PatchLine<'_>> {
@@ -110,51 +120,50 @@ impl Patch {
                 if lines.next_if(|line| line.starts_with(b"\\")).is_some() {
                     bytes = bytes.strip_suffix(b"\n").unwrap_or(bytes);
                 }
-                let numbers = Sides::each(|side| {
-                    (*marker != sign(side.other())).then(|| {
+                let mut numbers = Sides::default();
+                for side in Side::BOTH {
+                    if *marker != sign(side.other()) {
+                        numbers[side] = Some(next[side]);
                         next[side] += 1;
-                        next[side] - 1
-                    })
-                });
+                    }
+                }
                 Some(PatchLine { numbers, bytes })
             })
         })
     }
 
-    /// The new side, from the old one. So the text that is shown is the very text that git compared,
-    /// whatever filters ran and whatever has happened to the file since.
+    /// Builds the new side from the old one. The result is exactly the text that git compared, whatever filters
+    /// ran and whatever has happened to the file since.
     pub fn apply(&self, old: &[u8]) -> Vec<u8> {
         let mut added = self.lines().filter(|line| line.numbers.old.is_none());
         let mut new = Vec::with_capacity(old.len());
-        let (mut rest, mut next) = (old, 1);
-        let mut advance = |to: u32| {
-            let count = to.saturating_sub(std::mem::replace(&mut next, to)) as usize;
-            let end = count
-                .checked_sub(1)
-                .map_or(0, |nth| memchr::memchr_iter(b'\n', rest).nth(nth).map_or(rest.len(), |at| at + 1));
-            let passed;
-            (passed, rest) = rest.split_at(end);
-            passed
-        };
+        let mut rest = old;
+        let mut next_line = 1;
         for change in &self.changes {
-            new.extend_from_slice(advance(change.old.start));
-            advance(change.old.end);
-            added.by_ref().take(change.new.len()).for_each(|line| new.extend_from_slice(line.bytes));
+            let unchanged = take_lines(&mut rest, change.old.start.saturating_sub(next_line) as usize);
+            new.extend_from_slice(unchanged);
+            take_lines(&mut rest, change.old.len());
+            next_line = change.old.end;
+            for line in added.by_ref().take(change.new.len()) {
+                new.extend_from_slice(line.bytes);
+            }
         }
         new.extend_from_slice(rest);
         new
     }
 
-    /// One side as far as the patch tells it, with the other lines empty.
+    /// Rebuilds one side from the patch alone. The lines that the patch leaves out are empty.
     pub fn sketch(&self, side: Side) -> Result<Vec<u8>> {
         if self.hunks.last().is_some_and(|hunk| hunk.lines[side].end > MAX_LINE_NUMBER) {
             return Err(Error::new(ErrorKind::TooLarge, "a hunk lies past line 50,000,000, so the file is not shown"));
         }
-        let (mut bytes, mut next) = (Vec::new(), 1);
-        for (number, line) in self.lines().filter_map(|line| Some((line.numbers[side]?, line.bytes))) {
-            bytes.resize(bytes.len() + number.saturating_sub(next) as usize, b'\n');
-            bytes.extend_from_slice(line);
-            next = number + 1;
+        let mut bytes = Vec::new();
+        let mut next_line = 1;
+        for line in self.lines() {
+            let Some(number) = line.numbers[side] else { continue };
+            bytes.resize(bytes.len() + number.saturating_sub(next_line) as usize, b'\n');
+            bytes.extend_from_slice(line.bytes);
+            next_line = number + 1;
         }
         Ok(bytes)
     }
@@ -167,8 +176,9 @@ impl Patch {
         self.paths = Sides::each(|side| exists[side].then(|| names[side].clone()));
     }
 
-    /// Takes in more about the same file. One of the two has no lines.
-    fn absorb(&mut self, mut other: Patch) {
+    /// Merges in a second entry for the same file, such as Subversion's property changes. At least one of the two
+    /// has no lines.
+    fn merge_with(&mut self, mut other: Patch) {
         let notes = [std::mem::take(&mut self.notes), std::mem::take(&mut other.notes)].concat();
         if !other.lacks_lines {
             std::mem::swap(self, &mut other);
@@ -177,13 +187,16 @@ impl Patch {
         self.binary |= other.binary;
         self.relation = self.relation.or(other.relation);
         self.raw.append(&mut other.raw);
-        if let Some(side) = Side::BOTH.into_iter().find(|side| other.paths[*side].is_none() && self.hunks.is_empty()) {
+        // If neither has lines, either may be the one that says that the file was added or deleted.
+        if self.hunks.is_empty()
+            && let Some(side) = Side::BOTH.into_iter().find(|side| other.paths[*side].is_none())
+        {
             self.paths[side.other()] = other.paths[side.other()].take();
             self.paths[side] = None;
         }
     }
 
-    fn shrink(&mut self) {
+    fn shrink_to_fit(&mut self) {
         self.raw.shrink_to_fit();
         self.hunks.shrink_to_fit();
         self.changes.shrink_to_fit();
@@ -191,11 +204,25 @@ impl Patch {
     }
 }
 
+/// Splits up to `count` lines off the start of `text`, and returns them.
+fn take_lines<'a>(text: &mut &'a [u8], count: usize) -> &'a [u8] {
+    if count == 0 {
+        return &[];
+    }
+    let end = match memchr::memchr_iter(b'\n', text).nth(count - 1) {
+        Some(newline) => newline + 1,
+        None => text.len(),
+    };
+    let (taken, rest) = text.split_at(end);
+    *text = rest;
+    taken
+}
+
 fn sign(side: Side) -> u8 {
     if side == Side::Old { b'-' } else { b'+' }
 }
 
-fn header(lines: &Sides<Range<u32>>) -> String {
+fn format_hunk_header(lines: &Sides<Range<u32>>) -> String {
     let ranges = Sides::each(|side| match (lines[side].start, lines[side].len()) {
         (start, 0) => format!("{},0", start - 1),
         (start, 1) => start.to_string(),

@@ -1,6 +1,6 @@
 //! Reads the hunks of a unified diff.
 
-use super::lines::{Lines, Part};
+use super::lines::{LineReader, Origin, Section};
 use super::{Patch, combined};
 use bstr::ByteSlice;
 use docent_error::{Error, Result};
@@ -12,18 +12,19 @@ const WORD_DIFF_HINT: &str = "If it is a word diff, make it again without --word
 const MISCOUNT_HINT: &str = "It may have been edited, or made with an option that marks lines in another way, such as --word-diff or `diff -T`.";
 
 /// A hunk's `@@` line.
-pub(super) struct Header {
+pub(super) struct HunkHeader {
     /// One range for each parent, of which there are several in a merge's diff.
     pub old: Vec<Range<u32>>,
     pub new: Range<u32>,
     pub heading: String,
 }
 
-pub(super) fn read_hunks(lines: &mut Lines<impl BufRead>, patch: &mut Patch) -> Result<()> {
+pub(super) fn read_hunks(lines: &mut LineReader<impl BufRead>, patch: &mut Patch) -> Result<()> {
     while lines.starts_with("@@") {
         lines.hunk_start = lines.number;
-        let header = Header::parse(lines.text());
-        let header = header.ok_or_else(|| lines.error("this hunk header has no valid line numbers"))?;
+        let Some(header) = HunkHeader::parse(lines.text()) else {
+            return Err(lines.error("this hunk header has no valid line numbers"));
+        };
         if lines.starts_with("@@ -?,? ") {
             patch.notes.push("The file was rewritten, and the patch leaves out its old lines.".into());
         }
@@ -32,11 +33,12 @@ pub(super) fn read_hunks(lines: &mut Lines<impl BufRead>, patch: &mut Patch) -> 
         } else {
             combined::read_hunk(lines, header, patch)?;
         }
+        // Lines that start with a space are surplus context if another hunk follows, and otherwise text.
         let mut uncounted = Vec::new();
         while lines.starts_with(" ") {
-            lines.keep(&mut uncounted, Part::Hunk)?;
+            lines.append_to(&mut uncounted, Section::Hunk)?;
         }
-        lines.tidy(Part::Header);
+        lines.normalize(Section::Header);
         if !lines.starts_with("@@") {
             patch.trail = uncounted.to_str_lossy().into();
         } else if !uncounted.is_empty() {
@@ -52,16 +54,13 @@ pub(super) fn add_hunk(patch: &mut Patch, start: Sides<u32>, heading: &str, body
         |other_sign: u8| ByteSlice::lines(body).filter(|line| line[0] != other_sign && line[0] != b'\\').count();
     let header = format!("@@ -{},{} +{},{} @@ {heading}", start.old, count(b'+'), start.new, count(b'-'));
     let text = [header.trim_end().as_bytes(), b"\n", body].concat();
-    let header = Header::parse(header.as_bytes()).ok_or_else(|| Error::invalid("a hunk has no valid line numbers"))?;
-    read_hunk(&mut Lines::new(text.as_slice(), false)?, header, patch)
+    let header =
+        HunkHeader::parse(header.as_bytes()).ok_or_else(|| Error::invalid("a hunk has no valid line numbers"))?;
+    read_hunk(&mut LineReader::new(text.as_slice(), Origin::Git)?, header, patch)
 }
 
-fn read_hunk(
-    lines: &mut Lines<impl BufRead>,
-    Header { mut old, new, heading }: Header,
-    patch: &mut Patch,
-) -> Result<()> {
-    let mut ranges = Sides { old: old.remove(0), new };
+fn read_hunk(lines: &mut LineReader<impl BufRead>, header: HunkHeader, patch: &mut Patch) -> Result<()> {
+    let mut ranges = Sides { old: header.old[0].clone(), new: header.new };
     if let Some(last) = patch.hunks.last() {
         for side in Side::BOTH {
             let earliest = last.lines[side].end;
@@ -72,74 +71,98 @@ fn read_hunk(
             }
         }
     }
-    let (start, earlier_changes) = (patch.raw.len(), patch.changes.len());
-    lines.keep(&mut patch.raw, Part::Hunk)?;
+    let start = patch.raw.len();
+    let earlier_changes = patch.changes.len();
+    lines.append_to(&mut patch.raw, Section::Hunk)?;
     let mut next = Sides::each(|side| ranges[side].start);
-    let mut open: Option<Change> = None;
+    let mut open_change: Option<Change> = None;
     loop {
-        let left = Sides::each(|side| ranges[side].end - next[side]);
-        if left == Sides::default() {
+        let remaining = Sides::each(|side| ranges[side].end - next[side]);
+        if remaining == Sides::default() {
             break;
         }
         // Editors strip a blank context line's space, and drop such lines at the end.
-        let may_be_dropped = lines.is_forgiving && left.old == left.new && left.old <= 3;
+        let may_be_dropped = lines.origin == Origin::User && remaining.old == remaining.new && remaining.old <= 3;
         if lines.line == b"\n" || (lines.is_at_end() && may_be_dropped) {
             lines.line = b" \n".into();
         }
-        let on = match lines.line.first() {
-            Some(b' ') if left.old > 0 && left.new > 0 => Sides { old: true, new: true },
-            Some(b'-' | b'+') if lines.lacks_colour() => return Err(no_changed_line(lines)),
-            Some(b'-') if left.old > 0 => Sides { old: true, new: false },
-            Some(b'+') if left.new > 0 => Sides { old: false, new: true },
-            None => return Err(lines.miscounted()),
-            Some(_) => return Err(lines.miscounted().hint(MISCOUNT_HINT)),
+        let changed_side = match lines.line.first() {
+            Some(b' ') if remaining.old > 0 && remaining.new > 0 => None,
+            Some(b'-' | b'+') if lines.lacks_colour() => return Err(word_diff_error(lines)),
+            Some(b'-') if remaining.old > 0 => Some(Side::Old),
+            Some(b'+') if remaining.new > 0 => Some(Side::New),
+            None => return Err(lines.miscount_error()),
+            Some(_) => return Err(lines.miscount_error().hint(MISCOUNT_HINT)),
         };
-        if on.old && on.new {
-            patch.changes.extend(open.take());
+        if let Some(side) = changed_side {
+            let change = open_change.get_or_insert_with(|| Sides { old: next.old..next.old, new: next.new..next.new });
+            change[side].end += 1;
+            next[side] += 1;
         } else {
-            let side = if on.old { Side::Old } else { Side::New };
-            open.get_or_insert_with(|| Sides::each(|side| next[side]..next[side]))[side].end += 1;
+            if let Some(change) = open_change.take() {
+                patch.changes.push(change);
+            }
+            next.old += 1;
+            next.new += 1;
         }
-        next = Sides::each(|side| next[side] + u32::from(on[side]));
-        lines.keep(&mut patch.raw, Part::Hunk)?;
+        lines.append_to(&mut patch.raw, Section::Hunk)?;
         if lines.starts_with("\\") {
-            lines.keep(&mut patch.raw, Part::Hunk)?;
+            lines.append_to(&mut patch.raw, Section::Hunk)?;
         }
     }
-    patch.changes.extend(open);
+    if let Some(change) = open_change {
+        patch.changes.push(change);
+    }
     // In a word diff, indented lines pass for unchanged ones. Its porcelain form ends each line with `~`.
-    if lines.is_forgiving && (patch.changes.len() == earlier_changes || lines.text() == b"~") {
-        return Err(no_changed_line(lines));
+    if lines.origin == Origin::User && (patch.changes.len() == earlier_changes || lines.text() == b"~") {
+        return Err(word_diff_error(lines));
     }
     patch.bodies.push(start..patch.raw.len());
-    patch.hunks.push(Hunk { lines: ranges, heading });
+    patch.hunks.push(Hunk { lines: ranges, heading: header.heading });
     Ok(())
 }
 
-pub(super) fn no_changed_line(lines: &Lines<impl BufRead>) -> Error {
+pub(super) fn word_diff_error(lines: &LineReader<impl BufRead>) -> Error {
     let cause = format!("line {}: this hunk does not mark its changes by whole lines", lines.hunk_start);
     Error::invalid(cause).hint(WORD_DIFF_HINT)
 }
 
-impl Header {
+impl HunkHeader {
     pub fn parse(line: &[u8]) -> Option<Self> {
+        // There is one `@`, and one range, for each parent and for the result.
         let fence = line.iter().take_while(|byte| **byte == b'@').count();
         let (ranges, heading) = line[fence..].split_once_str(&line[..fence])?;
         let ranges: Vec<_> = ranges.to_str().ok()?.split_whitespace().collect();
-        let range = |text: &str, sign| {
-            // `git diff -B -D` prints question marks for a side that it leaves out.
-            let text = Some(text.strip_prefix(sign)?).filter(|text| *text != "?,?").unwrap_or("0,0");
-            let (start, count) = text.split_once(',').unwrap_or((text, "1"));
-            let (start, count) = (start.parse::<u32>().ok()?, count.parse::<u32>().ok()?);
-            // An empty range names the line before it, except in a merge's diff.
-            let start = if fence > 2 { start.max(1) } else { start.checked_add(u32::from(count == 0))? };
-            Some(start..start.checked_add(count).filter(|end| start > 0 && *end < u32::MAX / 2)?)
-        };
-        let (new, old) = ranges.split_last().filter(|_| fence >= 2 && ranges.len() == fence)?;
-        Some(Header {
-            old: old.iter().map(|text| range(text, '-')).collect::<Option<_>>()?,
-            new: range(new, '+')?,
+        if fence < 2 || ranges.len() != fence {
+            return None;
+        }
+        let (new, old) = ranges.split_last()?;
+        let parents = old.len();
+        Some(HunkHeader {
+            old: old.iter().map(|text| parse_range(text.strip_prefix('-')?, parents)).collect::<Option<_>>()?,
+            new: parse_range(new.strip_prefix('+')?, parents)?,
             heading: heading.trim().to_str_lossy().into(),
         })
     }
+}
+
+/// Parses `START,COUNT` or `START` in the header of a hunk that has this many parents.
+fn parse_range(text: &str, parents: usize) -> Option<Range<u32>> {
+    // `git diff -B -D` prints question marks for a side that it leaves out.
+    let text = if text == "?,?" { "0,0" } else { text };
+    let (start, count) = text.split_once(',').unwrap_or((text, "1"));
+    let mut start: u32 = start.parse().ok()?;
+    let count: u32 = count.parse().ok()?;
+    // An empty range names the line before it, except in a merge's diff.
+    if parents > 1 {
+        start = start.max(1);
+    } else if count == 0 {
+        start = start.checked_add(1)?;
+    }
+    let end = start.checked_add(count)?;
+    // The bound leaves room to add two line numbers without overflow.
+    if start == 0 || end >= u32::MAX / 2 {
+        return None;
+    }
+    Some(start..end)
 }

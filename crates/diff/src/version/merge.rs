@@ -4,16 +4,16 @@ use super::{diff_lines, push_line, slice, split_lines};
 use docent_protocol::{Change, Side, across};
 use std::ops::Range;
 
-/// Starts each line that stands for a conflict. No file's own line equals such a line, so whatever
-/// the conflict was resolved to is unread, even if that is one of its two sides.
+/// The prefix of each line that stands for a conflict. No line of the real file equals such a line, so the
+/// conflict's resolution always shows as unread, even if it is one of the two sides.
 pub const CONFLICT_MARK: &str = "[as you read it before the rebase] ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OnConflict {
-    /// Gives our lines behind [`CONFLICT_MARK`], and then theirs without those that we removed. As in
-    /// git, edits that touch conflict.
+    /// Writes our lines prefixed with [`CONFLICT_MARK`], and then their lines without those that we removed. Edits
+    /// conflict even if they only touch, as in git.
     Mark,
-    /// Gives their lines, unless those are only a part of our edit. Only edits that overlap conflict.
+    /// Writes their lines, unless their edit is a part of ours. Edits conflict only if they overlap.
     TakeTheirs,
 }
 
@@ -23,7 +23,7 @@ pub struct Merged {
 }
 
 /// One of the two edited texts, and how far through its changes the merge has got.
-struct Edited<'a> {
+struct MergeSide<'a> {
     lines: &'a [&'a [u8]],
     changes: &'a [Change],
     taken: usize,
@@ -34,21 +34,25 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -
     if ours == theirs || base == theirs {
         return Merged { bytes: ours.to_vec(), has_conflicts: false };
     }
-    let (base, our_lines, their_lines) = (split_lines(base), split_lines(ours), split_lines(theirs));
-    let (our_changes, their_changes) = (diff_lines(&base, &our_lines), diff_lines(&base, &their_lines));
+    let base = split_lines(base);
+    let our_lines = split_lines(ours);
+    let their_lines = split_lines(theirs);
+    let our_changes = diff_lines(&base, &our_lines);
+    let their_changes = diff_lines(&base, &their_lines);
     let mut sides = [
-        Edited { lines: &our_lines, changes: &our_changes, taken: 0 },
-        Edited { lines: &their_lines, changes: &their_changes, taken: 0 },
+        MergeSide { lines: &our_lines, changes: &our_changes, taken: 0 },
+        MergeSide { lines: &their_lines, changes: &their_changes, taken: 0 },
     ];
     let mut merged = Merged { bytes: Vec::with_capacity(theirs.len()), has_conflicts: false };
     let mut next_line = 1;
     loop {
-        let before = [sides[0].taken, sides[1].taken];
+        let ours_taken_before = sides[0].taken;
+        let theirs_taken_before = sides[1].taken;
         let Some(region) = take_region(&mut sides, on_conflict) else { break };
         merged.push(slice(&base, &(next_line..region.start)));
         next_line = region.end;
-        let ours = sides[0].replacement(before[0], &region);
-        let theirs = sides[1].replacement(before[1], &region);
+        let ours = sides[0].replacement(ours_taken_before, &region);
+        let theirs = sides[1].replacement(theirs_taken_before, &region);
         match (ours, theirs) {
             (Some(ours), Some(theirs)) if ours != theirs => {
                 merged.push_conflict(slice(&base, &region), ours, theirs, on_conflict)
@@ -60,7 +64,8 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -
     merged
 }
 
-/// Whether `middle` lies on a shortest way from `start` to `end`, so that it has only edits that `end` has too.
+/// Whether `middle` has only edits that `end` has too, which is so if going from `start` to `end` by way of `middle`
+/// takes no more edits than going directly.
 pub fn is_between(start: &[&[u8]], middle: &[&[u8]], end: &[&[u8]]) -> bool {
     let distance =
         |old, new| -> usize { diff_lines(old, new).iter().map(|change| change.old.len() + change.new.len()).sum() };
@@ -68,14 +73,10 @@ pub fn is_between(start: &[&[u8]], middle: &[&[u8]], end: &[&[u8]]) -> bool {
 }
 
 /// Takes the next change and all that collide with it. Returns the lines of the base that they cover.
-fn take_region(sides: &mut [Edited; 2], on_conflict: OnConflict) -> Option<Range<u32>> {
-    let upcoming = |sides: &[Edited; 2]| {
-        let ranges = (0..2).filter_map(|side| Some((side, sides[side].changes.get(sides[side].taken)?.old.clone())));
-        ranges.min_by_key(|(_, range)| (range.start, range.end))
-    };
-    let (side, mut region) = upcoming(sides)?;
+fn take_region(sides: &mut [MergeSide; 2], on_conflict: OnConflict) -> Option<Range<u32>> {
+    let (side, mut region) = next_change(sides)?;
     sides[side].taken += 1;
-    while let Some((side, range)) = upcoming(sides) {
+    while let Some((side, range)) = next_change(sides) {
         let collides = match on_conflict {
             OnConflict::Mark => range.start <= region.end,
             // An insertion that touches another edit may be a part of that very edit.
@@ -91,11 +92,21 @@ fn take_region(sides: &mut [Edited; 2], on_conflict: OnConflict) -> Option<Range
     Some(region)
 }
 
-impl<'a> Edited<'a> {
-    /// What the changes taken since `first` make of a region of the base. `None` if none was taken.
+/// The earliest change that has not been taken: the index of its side, and its lines in the base.
+fn next_change(sides: &[MergeSide; 2]) -> Option<(usize, Range<u32>)> {
+    let next_of = |index: usize| {
+        let side = &sides[index];
+        side.changes.get(side.taken).map(|change| (index, change.old.clone()))
+    };
+    [next_of(0), next_of(1)].into_iter().flatten().min_by_key(|(_, range)| (range.start, range.end))
+}
+
+impl<'a> MergeSide<'a> {
+    /// This side's text for a region of the base, given the changes taken since index `first`. `None` if it has none.
     fn replacement(&self, first: usize, region: &Range<u32>) -> Option<&'a [&'a [u8]]> {
         let changes = &self.changes[first..self.taken];
-        let (first, last) = (changes.first()?, changes.last()?);
+        let first = changes.first()?;
+        let last = changes.last()?;
         let start = first.new.start - (first.old.start - region.start);
         let end = last.new.end + (region.end - last.old.end);
         Some(slice(self.lines, &(start..end)))
@@ -111,7 +122,8 @@ impl Merged {
 
     fn push_conflict(&mut self, base: &[&[u8]], ours: &[&[u8]], theirs: &[&[u8]], on_conflict: OnConflict) {
         if on_conflict == OnConflict::TakeTheirs && is_between(base, theirs, ours) {
-            return self.push(ours);
+            self.push(ours);
+            return;
         }
         self.has_conflicts = true;
         match on_conflict {
@@ -132,9 +144,11 @@ impl Merged {
     }
 }
 
-/// If a conflict is resolved by bringing back lines that the person read as removed, those are then new to them.
+/// Their lines, less those of the base that we removed. The person read those as removed, so they must show as new
+/// if the conflict's resolution brings them back.
 fn without_our_removals<'a>(base: &[&[u8]], ours: &[&[u8]], theirs: &[&'a [u8]]) -> Vec<&'a [u8]> {
-    let (our_changes, their_changes) = (diff_lines(base, ours), diff_lines(base, theirs));
+    let our_changes = diff_lines(base, ours);
+    let their_changes = diff_lines(base, theirs);
     let is_removed = |line: u32| {
         across(&their_changes, Side::New, line).is_ok_and(|in_base| across(&our_changes, Side::Old, in_base).is_err())
     };

@@ -1,5 +1,5 @@
-//! Versions of a file, and the arithmetic on them: approving rows, and carrying a version to a new
-//! base. Everything here is a pure function of bytes.
+//! Versions of a file, and how one is derived from another: by approving rows, or by carrying it to a new base.
+//! Everything here is a pure function of bytes.
 
 mod merge;
 mod staged;
@@ -37,7 +37,7 @@ pub fn split_lines(bytes: &[u8]) -> ByteLines<'_> {
     bytes.lines_with_terminator().collect()
 }
 
-pub fn diff_lines(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
+fn diff_lines(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     changes_between(old.iter().copied(), new.iter().copied(), Algorithm::Myers)
 }
 
@@ -73,7 +73,7 @@ fn slice<'a, 'b>(lines: &'a [&'b [u8]], range: &std::ops::Range<u32>) -> &'a [&'
     &lines[range.start as usize - 1..range.end as usize - 1]
 }
 
-/// Only the last line of a text may lack its ending, so one that turns out not to be last gets one.
+/// Appends a line. Only the last line of a text may lack its ending, so the line before gets one if it has none.
 fn push_line(bytes: &mut Vec<u8>, line: &[u8]) {
     if bytes.last().is_some_and(|last| *last != b'\n') {
         bytes.push(b'\n');

@@ -1,42 +1,57 @@
-//! Whether a staged file is a whole part of what was approved.
+//! Works out whether a staged file consists of whole hunks of what was approved.
 
 use super::{diff_lines, slice};
-use crate::patch::CONTEXT_LINES;
+use crate::patch::group_into_hunks;
 use docent_protocol::{Change, Sides};
 use std::collections::BTreeMap;
 
-/// If `staged` is `base` plus some whole hunks of the diff to `approved`, the hunks that it leaves out.
+/// How the search reached an offset in the staged file at the end of a hunk.
+#[derive(Clone, Copy)]
+struct Step {
+    /// The offset at which the hunk before it ended.
+    previous_offset: usize,
+    is_applied: bool,
+}
+
+/// If `staged` is `base` plus some whole hunks of the diff to `approved`, returns the hunks that it leaves out, last
+/// first.
 pub fn omitted_hunks(base: &[&[u8]], approved: &[&[u8]], staged: &[&[u8]]) -> Option<Vec<Change>> {
     let changes = diff_lines(base, approved);
-    let groups = changes.chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT_LINES);
-    let hunks: Vec<Change> =
-        groups.map(|group| Sides::each(|side| group[0][side].start..group[group.len() - 1][side].end)).collect();
-    let after = |offset: usize, lines: &[&[u8]]| staged[offset..].starts_with(lines).then_some(offset + lines.len());
+    let hunks: Vec<Change> = group_into_hunks(&changes)
+        .map(|group| Sides::each(|side| group[0][side].start..group[group.len() - 1][side].end))
+        .collect();
+    let end_of_match =
+        |offset: usize, lines: &[&[u8]]| staged[offset..].starts_with(lines).then_some(offset + lines.len());
 
-    // For each hunk, the offsets in `staged` at which it can end. Each has the offset at which the
-    // hunk before it ended, and whether this hunk was applied.
-    let mut reached = vec![BTreeMap::from([(0, (0, true))])];
+    // Among repeated lines both forms of a hunk may match, so every offset at which it can end is kept. The first
+    // entry stands for the start of the file.
+    let mut reached = vec![BTreeMap::from([(0, Step { previous_offset: 0, is_applied: true })])];
     let mut next_line = 1;
     for hunk in &hunks {
+        let unchanged = slice(base, &(next_line..hunk.old.start));
         let mut ends = BTreeMap::new();
-        for previous in reached[reached.len() - 1].keys() {
-            let Some(start) = after(*previous, slice(base, &(next_line..hunk.old.start))) else { continue };
+        for &previous_offset in reached[reached.len() - 1].keys() {
+            let Some(start) = end_of_match(previous_offset, unchanged) else { continue };
             for (lines, is_applied) in [(slice(base, &hunk.old), false), (slice(approved, &hunk.new), true)] {
-                ends.extend(after(start, lines).map(|end| (end, (*previous, is_applied))));
+                if let Some(end) = end_of_match(start, lines) {
+                    ends.insert(end, Step { previous_offset, is_applied });
+                }
             }
         }
         reached.push(ends);
         next_line = hunk.old.end;
     }
+
+    // Walk back from an offset after which the rest of the file matches too.
     let tail = &base[next_line as usize - 1..];
-    let mut offset = *reached[hunks.len()].keys().find(|offset| after(**offset, tail) == Some(staged.len()))?;
+    let mut offset = *reached[hunks.len()].keys().find(|offset| end_of_match(**offset, tail) == Some(staged.len()))?;
     let mut omitted = Vec::new();
     for (hunk, ends) in hunks.into_iter().zip(&reached[1..]).rev() {
-        let (previous, is_applied) = ends[&offset];
-        if !is_applied {
+        let step = ends[&offset];
+        if !step.is_applied {
             omitted.push(hunk);
         }
-        offset = previous;
+        offset = step.previous_offset;
     }
     Some(omitted)
 }

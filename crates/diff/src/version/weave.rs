@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+// The bits that say which texts have a line. A weave is stored with them, so their values cannot change.
 const BASE: u8 = 1;
 const VERSION: u8 = 2;
 const NOW: u8 = 4;
-const ALL: [u8; 3] = [BASE, VERSION, NOW];
 
 /// A window is sent the text of no more than this many withdrawn lines of a file.
 const MAX_WITHDRAWN_LINES: usize = 2000;
@@ -24,7 +24,7 @@ pub struct Texts<'a> {
     pub now: &'a [&'a [u8]],
 }
 
-/// Runs of lines: which texts have them, as bits, and how many they are.
+/// Runs of consecutive lines that the same texts have. Each is the bits of those texts, and a number of lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Weave(Vec<(u8, u32)>);
 
@@ -36,13 +36,13 @@ struct Run {
     now: Range<u32>,
 }
 
-/// A text, as its changes from the pivot that the weave is built around.
-struct Strand<'a> {
+/// One of the three texts, as its changes from the pivot, which is the text that the weave is built around.
+struct PivotDiff<'a> {
     bit: u8,
     lines: &'a [&'a [u8]],
     changes: &'a [Change],
     /// How many of the first change's added lines are in the weave already.
-    woven: u32,
+    consumed: u32,
 }
 
 impl Weave {
@@ -53,30 +53,30 @@ impl Weave {
         let around_base = Self::around(
             BASE,
             texts.base.len(),
-            Strand { bit: VERSION, lines: texts.version, changes: &read, woven: 0 },
-            Strand { bit: NOW, lines: texts.now, changes: shown, woven: 0 },
+            PivotDiff { bit: VERSION, lines: texts.version, changes: &read, consumed: 0 },
+            PivotDiff { bit: NOW, lines: texts.now, changes: shown, consumed: 0 },
         );
-        if around_base.runs().all(|run| run.texts != VERSION && run.texts != BASE | NOW) {
+        let is_withdrawn_or_restored = |run: Run| run.texts == VERSION || run.texts == BASE | NOW;
+        if !around_base.runs().any(is_withdrawn_or_restored) {
             return around_base;
         }
-        // Two diffs can place the same edit among repeated lines differently, and it then looks
-        // withdrawn in one place and new in another. The diff from the file to the version cannot.
+        // Among repeated lines, two diffs from the base can place the same edit differently. It then looks withdrawn
+        // in one place and new in another. Comparing the file directly with the version avoids that.
         let to_base: Vec<_> =
             shown.iter().map(|change| Sides { old: change.new.clone(), new: change.old.clone() }).collect();
         let to_version = diff_lines(texts.now, texts.version);
         let around_now = Self::around(
             NOW,
             texts.now.len(),
-            Strand { bit: BASE, lines: texts.base, changes: &to_base, woven: 0 },
-            Strand { bit: VERSION, lines: texts.version, changes: &to_version, woven: 0 },
+            PivotDiff { bit: BASE, lines: texts.base, changes: &to_base, consumed: 0 },
+            PivotDiff { bit: VERSION, lines: texts.version, changes: &to_version, consumed: 0 },
         );
         if around_now.count_unapproved() < around_base.count_unapproved() { around_now } else { around_base }
     }
 
-    /// Whether it is a weave of texts of these lengths.
+    /// Whether the weave's base and version have these numbers of lines.
     pub fn fits(&self, base: usize, version: usize) -> bool {
-        let count = |bit: u8| self.0.iter().filter(|run| run.0 & bit != 0).map(|run| run.1 as usize).sum::<usize>();
-        (count(BASE), count(VERSION)) == (base, version)
+        self.count_lines(|texts| texts & BASE != 0) == base && self.count_lines(|texts| texts & VERSION != 0) == version
     }
 
     /// The diff from the base to the version.
@@ -102,72 +102,93 @@ impl Weave {
         join_ranges(self.runs().filter(|run| run.texts == BASE | NOW).map(|run| run.now))
     }
 
-    /// The lines that only the version has. `decode` makes text of one.
+    /// The lines that only the version has. `decode` turns the bytes of one line into text.
     pub fn withdrawn(&self, version: &[&[u8]], decode: impl Fn(&[u8]) -> String) -> Vec<Withdrawn> {
-        let mut room = MAX_WITHDRAWN_LINES;
-        let describe = |(run, before): (Run, u32)| {
-            let lines = slice(version, &run.version);
-            let sent = &lines[..lines.len().min(room)];
-            room -= sent.len();
-            let text = |line: &&[u8]| {
-                let line = line.strip_prefix(CONFLICT_MARK.as_bytes()).unwrap_or(line);
-                decode(line).trim_end_matches(['\r', '\n']).to_owned()
-            };
-            Withdrawn {
-                id: withdrawn_id(&run, version),
-                before,
-                count: lines.len() as u32,
-                lines: sent.iter().map(text).collect(),
-                is_conflict: lines.iter().any(|line| line.starts_with(CONFLICT_MARK.as_bytes())),
-            }
+        let text_of = |line: &&[u8]| {
+            let line = line.strip_prefix(CONFLICT_MARK.as_bytes()).unwrap_or(line);
+            decode(line).trim_end_matches(['\r', '\n']).to_owned()
         };
-        // Like any removed line, it is shown above the lines that replaced it.
+        let mut withdrawn = Vec::new();
+        let mut room = MAX_WITHDRAWN_LINES;
+        // Like any removed lines, they are shown above the lines that replaced them.
         let mut replacement_start = 1;
-        let placed = self.runs().filter_map(|run| {
+        for run in self.runs() {
             if run.texts & NOW != 0 && run.texts & VERSION != 0 {
                 replacement_start = run.now.end;
             }
-            (run.texts == VERSION).then_some((run, replacement_start))
-        });
-        placed.map(describe).collect()
+            if run.texts != VERSION {
+                continue;
+            }
+            let lines = slice(version, &run.version);
+            let sent = &lines[..lines.len().min(room)];
+            room -= sent.len();
+            withdrawn.push(Withdrawn {
+                id: withdrawn_id(&run, version),
+                before: replacement_start,
+                count: lines.len() as u32,
+                lines: sent.iter().map(text_of).collect(),
+                is_conflict: lines.iter().any(|line| line.starts_with(CONFLICT_MARK.as_bytes())),
+            });
+        }
+        withdrawn
     }
 
     /// Approves some rows, or takes their approval back. Returns the new version's bytes and its weave.
     pub fn with_rows(&self, texts: Texts, rows: &RowSelection, approve: bool) -> (Vec<u8>, Weave) {
-        let (mut bytes, mut weave) = (Vec::new(), Weave::default());
+        let mut bytes = Vec::new();
+        let mut weave = Weave::default();
+        // On the selected rows, the version is made to agree with this text.
+        let target = if approve { NOW } else { BASE };
         for run in self.runs() {
-            let (lines, range, chosen) = if run.texts & NOW != 0 {
-                (texts.now, run.now.clone(), &rows.lines.new[..])
+            let lines;
+            let range;
+            let selected: &[Range<u32>];
+            if run.texts & NOW != 0 {
+                lines = texts.now;
+                range = run.now;
+                selected = &rows.lines.new;
             } else if run.texts & BASE != 0 {
-                (texts.base, run.base.clone(), &rows.lines.old[..])
+                lines = texts.base;
+                range = run.base;
+                selected = &rows.lines.old;
             } else if rows.withdrawn.contains(&withdrawn_id(&run, texts.version)) {
+                // Neither the base nor the file has these lines, so they go whichever is the target.
                 continue;
             } else {
-                (texts.version, run.version.clone(), &[][..])
-            };
-            let is_wanted = run.texts & if approve { NOW } else { BASE } != 0;
-            let changed = if is_wanted { run.texts | VERSION } else { run.texts & !VERSION };
+                lines = texts.version;
+                range = run.version;
+                selected = &[];
+            }
+            let texts_if_selected = if run.texts & target != 0 { run.texts | VERSION } else { run.texts & !VERSION };
             let mut push = |texts: u8, range: Range<u32>| {
                 weave.push(texts, range.len() as u32);
-                for line in slice(lines, &range).iter().filter(|_| texts & VERSION != 0) {
-                    push_line(&mut bytes, line);
+                if texts & VERSION != 0 {
+                    for line in slice(lines, &range) {
+                        push_line(&mut bytes, line);
+                    }
                 }
             };
             let mut next = range.start;
-            for other in range_without(range.clone(), chosen) {
-                push(changed, next..other.start);
-                next = other.end;
-                push(run.texts, other);
+            for unselected in range_without(range.clone(), selected) {
+                push(texts_if_selected, next..unselected.start);
+                next = unselected.end;
+                push(run.texts, unselected);
             }
-            push(changed, next..range.end);
+            push(texts_if_selected, next..range.end);
         }
         (bytes, weave)
     }
 
-    fn count_unapproved(&self) -> u32 {
-        self.0.iter().filter(|(texts, _)| (texts & VERSION == 0) != (texts & NOW == 0)).map(|run| run.1).sum()
+    /// The number of lines on which the version and the file disagree.
+    fn count_unapproved(&self) -> usize {
+        self.count_lines(|texts| (texts & VERSION == 0) != (texts & NOW == 0))
     }
 
+    fn count_lines(&self, is_counted: impl Fn(u8) -> bool) -> usize {
+        self.0.iter().filter(|(texts, _)| is_counted(*texts)).map(|(_, count)| *count as usize).sum()
+    }
+
+    /// The diff between the two texts whose ranges `sides` picks from each run.
     fn changes(&self, sides: impl Fn(&Run) -> Change) -> Vec<Change> {
         let mut changes: Vec<Change> = Vec::new();
         for next in self.runs().map(|run| sides(&run)).filter(|lines| lines.old.is_empty() != lines.new.is_empty()) {
@@ -183,29 +204,39 @@ impl Weave {
     }
 
     fn runs(&self) -> impl Iterator<Item = Run> {
-        let mut next = [1u32; 3];
-        self.0.iter().map(move |(texts, count)| {
-            let [base, version, now] = [0, 1, 2].map(|text| {
-                let start = next[text];
-                if texts & ALL[text] != 0 {
-                    next[text] += count;
+        let mut next_base = 1;
+        let mut next_version = 1;
+        let mut next_now = 1;
+        self.0.iter().map(move |&(texts, count)| {
+            let advance = |bit: u8, next: &mut u32| {
+                let start = *next;
+                if texts & bit != 0 {
+                    *next += count;
                 }
-                start..next[text]
-            });
-            Run { texts: *texts, base, version, now }
+                start..*next
+            };
+            Run {
+                texts,
+                base: advance(BASE, &mut next_base),
+                version: advance(VERSION, &mut next_version),
+                now: advance(NOW, &mut next_now),
+            }
         })
     }
 
     fn push(&mut self, texts: u8, count: u32) {
+        if count == 0 {
+            return;
+        }
         match self.0.last_mut() {
-            _ if count == 0 => {}
-            Some(last) if last.0 == texts => last.1 += count,
+            Some((last_texts, last_count)) if *last_texts == texts => *last_count += count,
             _ => self.0.push((texts, count)),
         }
     }
 
-    /// Goes down the pivot. Lines that the two strands add at one place are matched with each other.
-    fn around<'a>(pivot: u8, pivot_lines: usize, mut left: Strand<'a>, mut right: Strand<'a>) -> Self {
+    /// Builds a weave by going through the pivot's lines. Where both other texts add lines at the same place, those
+    /// are compared with each other, so that the lines which they share appear once.
+    fn around<'a>(pivot: u8, pivot_lines: usize, mut left: PivotDiff<'a>, mut right: PivotDiff<'a>) -> Self {
         let mut weave = Weave::default();
         let end = pivot_lines as u32 + 1;
         let mut line = 1;
@@ -215,9 +246,9 @@ impl Weave {
                     weave.match_added(&mut left, &mut right, line);
                 }
                 for strand in [&mut left, &mut right].into_iter().filter(|strand| strand.ends_at(line)) {
-                    weave.push(strand.bit, strand.unwoven().len() as u32);
+                    weave.push(strand.bit, strand.remaining_added().len() as u32);
                     strand.changes = &strand.changes[1..];
-                    strand.woven = 0;
+                    strand.consumed = 0;
                 }
                 continue;
             }
@@ -225,25 +256,26 @@ impl Weave {
                 return weave;
             }
             let next = left.next_edge(line).min(right.next_edge(line)).min(end);
-            let kept = |strand: &Strand| if strand.has_begun_at(line) { 0 } else { strand.bit };
+            let kept = |strand: &PivotDiff| if strand.has_begun_at(line) { 0 } else { strand.bit };
             weave.push(pivot | kept(&left) | kept(&right), next - line);
             line = next;
         }
     }
 
-    /// Weaves the added lines of both strands, as far as the last that they share.
-    fn match_added(&mut self, left: &mut Strand, right: &mut Strand, line: u32) {
+    /// Adds the lines that both texts add here, up to the last one that they share.
+    fn match_added(&mut self, left: &mut PivotDiff, right: &mut PivotDiff, line: u32) {
         // One long change can meet thousands of short ones, and must not be compared whole with each.
-        let reach = 4 * left.unwoven().len().min(right.unwoven().len()) + 500;
-        let within_reach = |strand: &Strand| {
-            let length = strand.unwoven().len();
+        let reach = 4 * left.remaining_added().len().min(right.remaining_added().len()) + 500;
+        let within_reach = |strand: &PivotDiff| {
+            let length = strand.remaining_added().len();
             if strand.ends_at(line) { length } else { length.min(reach) }
         };
-        let (left_count, right_count) = (within_reach(left), within_reach(right));
+        let left_count = within_reach(left);
+        let right_count = within_reach(right);
         if left_count == 0 || right_count == 0 {
             return;
         }
-        let changes = diff_lines(&left.unwoven()[..left_count], &right.unwoven()[..right_count]);
+        let changes = diff_lines(&left.remaining_added()[..left_count], &right.remaining_added()[..right_count]);
         let mut done = Sides { old: 1, new: 1 };
         for change in &changes {
             self.push(left.bit | right.bit, change.old.start - done.old);
@@ -258,12 +290,12 @@ impl Weave {
         let ends_in_change = changes.last().is_some_and(|change| change.old.end as usize > left_count);
         let shared_tail = if ends_in_change { 0 } else { left_count as u32 + 1 - done.old };
         self.push(left.bit | right.bit, shared_tail);
-        left.woven += done.old - 1 + shared_tail;
-        right.woven += done.new - 1 + shared_tail;
+        left.consumed += done.old - 1 + shared_tail;
+        right.consumed += done.new - 1 + shared_tail;
     }
 }
 
-impl<'a> Strand<'a> {
+impl<'a> PivotDiff<'a> {
     fn has_begun_at(&self, line: u32) -> bool {
         self.changes.first().is_some_and(|change| change.old.start <= line)
     }
@@ -281,12 +313,13 @@ impl<'a> Strand<'a> {
         }
     }
 
-    fn unwoven(&self) -> &'a [&'a [u8]] {
+    fn remaining_added(&self) -> &'a [&'a [u8]] {
         let added = &self.changes[0].new;
-        slice(self.lines, &(added.start + self.woven..added.end))
+        slice(self.lines, &(added.start + self.consumed..added.end))
     }
 }
 
+/// Names a run of withdrawn lines by its text and its place, so that a window can select it.
 fn withdrawn_id(run: &Run, version: &[&[u8]]) -> u64 {
     xxh3_64_with_seed(&slice(version, &run.version).concat(), run.now.start.into())
 }
