@@ -1,4 +1,4 @@
-//! The variables by which a caller steers git.
+//! The environment variables by which a caller chooses git's repository and settings.
 
 use std::env;
 
@@ -22,24 +22,29 @@ pub const LOCAL_VARIABLES: &[&str] = &[
     "GIT_QUARANTINE_PATH",
 ];
 
-/// Whether git could find another repository for this process than it would for the daemon, or refuse one.
-pub(super) fn is_steered() -> bool {
+/// Whether this process's environment could make git find a different repository than the daemon would, or refuse one.
+pub(super) fn overrides_repository() -> bool {
     ["GIT_DIR", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"].iter().any(|name| env::var_os(name).is_some())
 }
 
-/// Takes out of this process's environment what was meant for one command. Which folders are safe is
-/// kept, since containers say that for all commands there.
+/// Removes from this process's environment the git variables that were meant for one command. Settings under `safe.`
+/// are kept, because containers set `safe.directory` this way for every command.
 ///
 /// # Safety
 ///
 /// No other thread may have been started.
 pub unsafe fn forget_caller() {
     let count = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok()).unwrap_or(0);
-    let setting =
-        |index| env::var(format!("GIT_CONFIG_KEY_{index}")).ok().zip(env::var_os(format!("GIT_CONFIG_VALUE_{index}")));
-    let kept: Vec<_> =
-        (0..count).filter_map(setting).filter(|(key, _)| key.to_lowercase().starts_with("safe.")).collect();
-    // SAFETY: the caller vouches that nothing else reads the environment.
+    let mut kept = Vec::new();
+    for index in 0..count {
+        if let Ok(key) = env::var(format!("GIT_CONFIG_KEY_{index}"))
+            && let Some(value) = env::var_os(format!("GIT_CONFIG_VALUE_{index}"))
+            && key.to_lowercase().starts_with("safe.")
+        {
+            kept.push((key, value));
+        }
+    }
+    // SAFETY: The caller guarantees that no other thread can be reading the environment.
     unsafe {
         for name in LOCAL_VARIABLES {
             env::remove_var(name);

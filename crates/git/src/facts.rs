@@ -1,97 +1,113 @@
 //! Small questions about a repository: its branch, remotes, log, files and hooks.
 
-use super::{Repo, run};
+use super::Repo;
+use super::command::run;
 use bstr::{BString, ByteSlice};
-use docent_error::Result;
+use docent_error::{LogError, Result};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 impl Repo {
     /// `None` while HEAD is detached.
     pub fn branch(&self) -> Result<Option<String>> {
-        Ok(Some(self.text(&["branch", "--show-current"])?).filter(|name| !name.is_empty()))
+        let name = self.run_text(&["branch", "--show-current"])?;
+        Ok(if name.is_empty() { None } else { Some(name) })
     }
 
-    /// Differs whenever HEAD may name another branch, in either of git's ways to keep refs. It costs no process.
+    /// Bytes that change whenever HEAD may have moved to another branch. It reads the disk, and does not run git.
     pub fn head_stamp(&self) -> Vec<u8> {
-        ["HEAD", "reftable/tables.list"].map(|name| std::fs::read(self.git_dir.join(name)).unwrap_or_default()).concat()
+        // The second file exists only where refs are kept in a reftable, in which case the first never changes.
+        ["HEAD", "reftable/tables.list"].map(|name| self.read_git_file(name).unwrap_or_default()).concat()
     }
 
     /// The address of the first of `preferred` that exists, else of any remote. It may hold a password.
     pub fn remote_url(&self, preferred: &[&str]) -> Result<Option<String>> {
-        let names = self.text(&["remote"])?;
-        let found = preferred.iter().copied().find(|wanted| names.lines().any(|name| name == *wanted));
-        found.or(names.lines().next()).map(|name| self.text(&["remote", "get-url", "--", name])).transpose()
+        let names = self.run_text(&["remote"])?;
+        let preferred = preferred.iter().copied().find(|wanted| names.lines().any(|name| name == *wanted));
+        let Some(name) = preferred.or(names.lines().next()) else { return Ok(None) };
+        self.run_text(&["remote", "get-url", "--", name]).map(Some)
     }
 
     /// The latest messages up to `commit`, newest first and without merges.
     pub fn messages(&self, commit: &str, count: usize) -> Result<Vec<String>> {
         let options = ["log", "-z", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B"];
-        let log = self.text(&[&options[..], &[&format!("-{count}"), "--end-of-options", commit, "--"]].concat())?;
+        let log = self.run_text(&[&options[..], &[&format!("-{count}"), "--end-of-options", commit, "--"]].concat())?;
         Ok(log.split('\0').map(|message| message.trim().to_owned()).filter(|message| !message.is_empty()).collect())
     }
 
-    /// The tracked files, whether or not they are there, and with `untracked` the others that are not ignored.
+    /// The tracked files, even those that are missing from the disk. With `untracked`, also the files that are neither
+    /// tracked nor ignored.
     pub fn files(&self, untracked: bool) -> Result<Vec<BString>> {
-        let listed = run(self
-            .command(["ls-files", "-z", "--cached", "--exclude-standard"])
-            .args(untracked.then_some("--others")))?;
+        let mut command = self.command(["ls-files", "-z", "--cached", "--exclude-standard"]);
+        if untracked {
+            command.arg("--others");
+        }
+        let listed = run(&mut command)?;
         let mut paths: Vec<_> = listed.split_str("\0").filter(|path| !path.is_empty()).map(BString::from).collect();
         // A conflicted file is listed once for each side.
         paths.dedup();
         Ok(paths)
     }
 
-    /// The files whose content or mode is not the index's. Git reads only those that could be the same.
+    /// The files whose content or mode differs from the index. Git reads a file only if its metadata cannot tell.
     pub fn modified(&self) -> Result<HashSet<String>> {
-        Ok(run(&mut self.command(["ls-files", "-z", "--modified"]))?
-            .to_str_lossy()
-            .split('\0')
-            .map(String::from)
-            .collect())
+        let listed = run(&mut self.command(["ls-files", "-z", "--modified"]))?;
+        Ok(listed.to_str_lossy().split('\0').map(String::from).collect())
     }
 
     /// The path, blob id and size of each regular file in a commit.
     pub fn blobs(&self, commit: &str) -> Result<Vec<(BString, String, u64)>> {
         let listed = run(&mut self.command(["ls-tree", "-r", "-z", "--long", "--end-of-options", commit]))?;
-        let blob = |record: &[u8]| {
-            let (facts, path) = record.split_once_str("\t")?;
-            match facts.to_str().ok()?.split_whitespace().collect::<Vec<_>>()[..] {
-                [mode, _, id, size] if mode.starts_with("100") => Some((path.into(), id.into(), size.parse().ok()?)),
+        let parse_blob = |record: &[u8]| {
+            let (metadata, path) = record.split_once_str("\t")?;
+            let fields: Vec<_> = metadata.to_str().ok()?.split_whitespace().collect();
+            match fields[..] {
+                [mode, _kind, id, size] if mode.starts_with("100") => {
+                    Some((path.into(), id.into(), size.parse().ok()?))
+                }
                 _ => None,
             }
         };
-        Ok(listed.split_str("\0").filter_map(blob).collect())
+        Ok(listed.split_str("\0").filter_map(parse_blob).collect())
     }
 
     /// Where git looks for hooks, which `core.hooksPath` can move.
     pub fn hooks_folder(&self) -> Result<PathBuf> {
-        Ok(self.root.join(self.text(&["rev-parse", "--git-path", "hooks"])?))
+        Ok(self.root.join(self.run_text(&["rev-parse", "--git-path", "hooks"])?))
     }
 
-    /// The commit that `head` was merged onto, on the way to `branch`. Both are ids.
+    /// The first parent of the earliest merge that brought `head` into `branch`. Both arguments are ids.
     pub fn merged_onto(&self, head: &str, branch: &str) -> Result<Option<String>> {
         let merges =
-            self.text(&["rev-list", "--merges", "--parents", "--ancestry-path", &format!("{head}..{branch}")])?;
-        let onto = |line: &str| match line.split(' ').collect::<Vec<_>>()[..] {
-            [_, first, ref others @ ..] if others.contains(&head) => Some(first.to_owned()),
-            _ => None,
-        };
-        Ok(merges.lines().rev().find_map(onto))
+            self.run_text(&["rev-list", "--merges", "--parents", "--ancestry-path", &format!("{head}..{branch}")])?;
+        for line in merges.lines().rev() {
+            let ids: Vec<_> = line.split(' ').collect();
+            if let [_merge, first_parent, other_parents @ ..] = &ids[..]
+                && other_parents.contains(&head)
+            {
+                return Ok(Some(first_parent.to_string()));
+            }
+        }
+        Ok(None)
     }
 
-    /// The commits at which the refs under `prefix` stand that have `commit` and lack `lacked`. Both are ids.
+    /// The tips of the refs under `prefix` that contain `commit` and do not contain `lacked`. Both are ids.
     pub fn tips_between(&self, prefix: &str, commit: &str, lacked: &str) -> Result<HashSet<String>> {
         let args = ["for-each-ref", "--format=%(objectname)", "--contains", commit, "--no-contains", lacked, prefix];
-        Ok(self.text(&args)?.lines().map(String::from).collect())
+        Ok(self.run_text(&args)?.lines().map(String::from).collect())
     }
 
-    /// Whether all of `commit` is in `other`. Both are ids.
+    /// Whether `commit` is `other` or one of its ancestors. Both are ids.
     pub fn is_within(&self, commit: &str, other: &str) -> Result<bool> {
-        Ok(self.text(&["rev-list", "-1", &format!("{other}..{commit}")])?.is_empty())
+        Ok(self.run_text(&["rev-list", "-1", &format!("{other}..{commit}")])?.is_empty())
     }
 
-    pub(super) fn text(&self, args: &[&str]) -> Result<String> {
-        Ok(run(&mut self.command(args))?.trim().to_str_lossy().into())
+    /// Reads a file in the git folder. `None` if it is absent, which is normal, or unreadable, which is logged.
+    pub(super) fn read_git_file(&self, name: &str) -> Option<Vec<u8>> {
+        let path = self.git_dir.join(name);
+        match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => None,
+            result => result.or_warn(format_args!("reading {}", path.display())),
+        }
     }
 }

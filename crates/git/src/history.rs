@@ -1,10 +1,11 @@
 //! Branches, commits and the reflog.
 
-use super::{Repo, run_if_found};
+use super::Repo;
+use super::command::run_if_found;
 use docent_error::Result;
 
-/// A branch that was made longer ago than this many moves of HEAD is not traced to its origin.
-const REFLOG_ENTRIES: &str = "--max-count=2000";
+/// How much of the reflog is read. A branch that was made more moves of HEAD ago than this is not traced to its origin.
+const REFLOG_LIMIT: &str = "--max-count=2000";
 
 /// A local branch, or a remote one that could be the default.
 #[derive(Clone, Debug, Default)]
@@ -37,18 +38,23 @@ impl Repo {
             let mut next = || fields.next().unwrap_or_default();
             Branch { name: next(), commit: next(), upstream: next(), target: next(), is_checked_out: next() == "*" }
         };
-        Ok(self.text(&args)?.lines().map(parse).collect())
+        Ok(self.run_text(&args)?.lines().map(parse).collect())
     }
 
     /// The branch that a rebase in progress will return to.
     pub fn rebasing_branch(&self) -> Option<String> {
-        ["rebase-merge", "rebase-apply"].iter().find_map(|folder| {
-            let name = std::fs::read_to_string(self.git_dir.join(folder).join("head-name")).ok()?;
-            Some(name.trim().strip_prefix("refs/heads/")?.to_owned())
-        })
+        for file in ["rebase-merge/head-name", "rebase-apply/head-name"] {
+            if let Some(bytes) = self.read_git_file(file)
+                && let Ok(name) = str::from_utf8(&bytes)
+                && let Some(branch) = name.trim().strip_prefix("refs/heads/")
+            {
+                return Some(branch.to_owned());
+            }
+        }
+        None
     }
 
-    /// The full name of the ref that a revision is, if it is one.
+    /// The full name of the ref that `revision` names, if it names one.
     pub fn full_ref_name(&self, revision: &str) -> Result<Option<String>> {
         let args = ["rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", revision];
         Ok(run_if_found(&mut self.command(args))?.filter(|name| name.starts_with("refs/")))
@@ -67,7 +73,7 @@ impl Repo {
         if from == to {
             return Ok(Vec::new());
         }
-        let listed = self.text(&["rev-list", "--topo-order", "--parents", to, "--not", from, "--"])?;
+        let listed = self.run_text(&["rev-list", "--topo-order", "--parents", to, "--not", from, "--"])?;
         let parse = |line: &str| {
             let mut ids = line.split(' ').map(String::from);
             Some((ids.next()?, ids.collect()))
@@ -77,20 +83,21 @@ impl Repo {
 
     /// The moves of HEAD, oldest first. HEAD must name a commit.
     pub fn head_reflog(&self) -> Result<Vec<ReflogEntry>> {
-        let args = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", REFLOG_ENTRIES, "HEAD", "--"];
+        let args = ["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", REFLOG_LIMIT, "HEAD", "--"];
         let parse = |line: &str| {
             let (commit, message) = line.split_once(' ').unwrap_or((line, ""));
             ReflogEntry { commit: commit.into(), message: message.into() }
         };
-        Ok(self.text(&args)?.lines().rev().map(parse).collect())
+        Ok(self.run_text(&args)?.lines().rev().map(parse).collect())
     }
 
     /// Each rename in the commits that `to` has and `from` lacks, oldest first, as the old path and the new.
     pub fn renames_between(&self, from: &str, to: &str) -> Result<Vec<(String, String)>> {
         let options = ["log", "--reverse", "--topo-order", "--no-show-signature", "--format=", "-z", "--no-relative"];
         let renames = ["--name-status", "--find-renames", "--diff-filter=R", "--no-ext-diff", to, "--not", from, "--"];
-        let listed = self.text(&[&options[..], &renames].concat())?;
+        let listed = self.run_text(&[&options[..], &renames].concat())?;
         let fields: Vec<_> = listed.split('\0').filter(|field| !field.is_empty()).collect();
+        // Each rename is its status, its old path and its new path.
         Ok(fields.chunks_exact(3).map(|rename| (rename[1].into(), rename[2].into())).collect())
     }
 }

@@ -1,26 +1,31 @@
-//! Git matches a pathspec only against files that it has, and a review also has records of files that are gone.
+//! Matches pathspecs without git. Git matches only files that it has, and a review also has records of files that are
+//! gone.
 
+use docent_error::LogError;
 use gix_pathspec::{Defaults, Pattern, Search};
 use std::path::Path;
 
 /// Tells whether a path is among those that these pathspecs select. Both count from the top of the repository.
 pub fn matcher(pathspecs: &[String]) -> impl FnMut(&str) -> bool + use<> {
-    let patterns = pathspecs.iter().map(|pathspec| parse(pathspec));
-    let patterns: Option<Vec<_>> = patterns.collect();
-    // Git refuses a malformed pathspec, with its own words, when it is asked for the files.
-    let mut search = patterns.and_then(|patterns| Search::from_specs(patterns, None, Path::new("")).ok());
+    // A malformed pathspec matches nothing here. The user hears of it from git, when the files are listed.
+    let mut search = compile(pathspecs);
     move |path| {
-        let found = search.as_mut().and_then(|search| {
-            search.pattern_matching_relative_path(path.into(), Some(false), &mut |_, _, _, _| false)
-        });
+        let Some(search) = &mut search else { return false };
+        let is_folder = Some(false);
+        let found = search.pattern_matching_relative_path(path.into(), is_folder, &mut |_, _, _, _| false);
         found.is_some_and(|found| !found.is_excluded())
     }
 }
 
+fn compile(pathspecs: &[String]) -> Option<Search> {
+    let patterns: Vec<_> = pathspecs.iter().map(|pathspec| parse(pathspec)).collect::<Option<_>>()?;
+    Search::from_specs(patterns, None, Path::new("")).or_debug("compiling pathspecs")
+}
+
 fn parse(pathspec: &str) -> Option<Pattern> {
-    let mut pattern = gix_pathspec::parse(pathspec.as_bytes(), Defaults::default()).ok()?;
-    pattern.normalize(Path::new(""), Path::new("")).ok()?;
-    // The library takes the top folder for a name that starts with a dot. A lone colon selects all too.
+    let mut pattern = gix_pathspec::parse(pathspec.as_bytes(), Defaults::default()).or_debug("parsing a pathspec")?;
+    pattern.normalize(Path::new(""), Path::new("")).or_debug("normalising a pathspec")?;
+    // The library reads `.` as a file name, where git means the top folder. A lone colon selects everything too.
     if pattern.path() == "." { parse(":") } else { Some(pattern) }
 }
 

@@ -1,20 +1,20 @@
-//! Objects, attributes and ignored paths, from gits that stay running while they are in use: a question then costs no process.
+//! Reads objects, attributes and ignore rules from git processes that stay running while they are in use, so that a
+//! query does not pay for starting one.
 
-use super::{DEADLINE, Repo, complaint, run_if_found, spawn};
+use super::Repo;
+use super::command::{DEADLINE, Failure, run_if_found, spawn};
 use bstr::ByteSlice;
 use docent_diff::version::ObjectFormat;
-use docent_error::{Error, Result};
+use docent_error::{Error, LogError, Result};
 use docent_system::input::{MAX_FILE_BYTES, too_large};
 use docent_system::process::Process;
 use parking_lot::Mutex;
-use std::io::{
-    BufRead, Read, Write, {self},
-};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-const OBJECTS: &[&str] = &["cat-file", "--batch"];
-const ATTRIBUTES: &[&str] = &[
+const CAT_FILE_ARGS: &[&str] = &["cat-file", "--batch"];
+const CHECK_ATTR_ARGS: &[&str] = &[
     "check-attr",
     "--stdin",
     "-z",
@@ -26,19 +26,27 @@ const ATTRIBUTES: &[&str] = &[
     "ident",
 ];
 
-const IGNORED: &[&str] = &["check-ignore", "--stdin", "-z", "--verbose", "--non-matching"];
+const CHECK_IGNORE_ARGS: &[&str] = &["check-ignore", "--stdin", "-z", "--verbose", "--non-matching"];
 
-/// Each holds megabytes, and more in a big repository.
-const IDLE: Duration = Duration::from_secs(1);
+/// A process is ended once it has been idle for this long, because each holds megabytes, and more in a big repository.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+/// No path, pattern or attribute is this long, so a longer field means that the output is damaged.
+const MAX_FIELD_BYTES: u64 = 1 << 20;
 
-/// A git, and when it was last used.
-type Slot = Arc<Mutex<Option<(Process, Instant)>>>;
+/// Empty until the process is needed, and again after it has failed or been idle.
+type ProcessSlot = Arc<Mutex<Option<BatchProcess>>>;
 
+struct BatchProcess {
+    process: Process,
+    last_used: Instant,
+}
+
+/// A repository, with the processes that answer queries about it and the settings that have been read from it.
 pub struct Git {
     pub repo: Repo,
-    objects: Slot,
-    attributes: Slot,
-    ignored: Slot,
+    objects: ProcessSlot,
+    attributes: ProcessSlot,
+    ignored: ProcessSlot,
     hides_untracked: OnceLock<Result<bool>>,
     trusts_executable_bit: OnceLock<Result<bool>>,
     object_format: OnceLock<Result<ObjectFormat>>,
@@ -46,9 +54,9 @@ pub struct Git {
 
 #[derive(Clone, Debug, Default)]
 pub struct Attributes {
-    /// Of the bytes in git, and on disk too unless the next is set.
+    /// The encoding of the bytes in git, and on disk too unless `working_tree_encoding` is set.
     pub encoding: Option<String>,
-    /// Of the bytes on disk. Git then holds UTF-8.
+    /// The encoding of the bytes on disk. Git then holds UTF-8.
     pub working_tree_encoding: Option<String>,
     pub generated: Option<bool>,
     pub binary: bool,
@@ -66,9 +74,9 @@ impl Git {
     pub fn new(repo: Repo) -> Self {
         Git {
             repo,
-            objects: Slot::default(),
-            attributes: Slot::default(),
-            ignored: Slot::default(),
+            objects: ProcessSlot::default(),
+            attributes: ProcessSlot::default(),
+            ignored: ProcessSlot::default(),
             hides_untracked: OnceLock::new(),
             trusts_executable_bit: OnceLock::new(),
             object_format: OnceLock::new(),
@@ -77,39 +85,52 @@ impl Git {
 
     /// Starts the git that reads objects, so that it is ready when it is needed.
     pub fn warm_up_objects(&self) {
-        self.warm_up(&self.objects, OBJECTS);
+        self.warm_up(&self.objects, CAT_FILE_ARGS);
     }
 
     pub fn warm_up_attributes(&self) {
-        self.warm_up(&self.attributes, ATTRIBUTES);
+        self.warm_up(&self.attributes, CHECK_ATTR_ARGS);
     }
 
-    /// A failure is met again, and reported, by the first question.
-    fn warm_up(&self, slot: &Slot, args: &[&str]) {
+    fn warm_up(&self, slot: &ProcessSlot, args: &[&str]) {
         let mut running = slot.lock();
-        *running = running.take().or_else(|| Some((self.start(slot, args).ok()?, Instant::now())));
+        // If git cannot be started, the first query tries again and reports the error.
+        if running.is_none()
+            && let Some(process) = self.start(slot, args).or_debug("starting git ahead of need")
+        {
+            *running = Some(BatchProcess { process, last_used: Instant::now() });
+        }
     }
 
     /// Whether a new file's executable bit goes into git. On some file systems every file has it.
     pub fn trusts_executable_bit(&self) -> Result<bool> {
-        let ask = || run_if_found(&mut self.repo.command(["config", "--type=bool", "core.fileMode"]));
-        self.trusts_executable_bit.get_or_init(|| Ok(ask()?.is_none_or(|value| value == "true"))).clone()
+        let read_setting = || {
+            let value = run_if_found(&mut self.repo.command(["config", "--type=bool", "core.fileMode"]))?;
+            Ok(value.is_none_or(|value| value == "true"))
+        };
+        self.trusts_executable_bit.get_or_init(read_setting).clone()
     }
 
     /// Whether `status.showUntrackedFiles` is off, as in a repository of dotfiles that spans a home folder.
     pub fn hides_untracked(&self) -> Result<bool> {
-        let ask =
-            || run_if_found(&mut self.repo.command(["config", "--type=bool-or-str", "status.showUntrackedFiles"]));
-        self.hides_untracked.get_or_init(|| Ok(ask()?.is_some_and(|value| value == "false"))).clone()
+        let read_setting = || {
+            let value =
+                run_if_found(&mut self.repo.command(["config", "--type=bool-or-str", "status.showUntrackedFiles"]))?;
+            Ok(value.is_some_and(|value| value == "false"))
+        };
+        self.hides_untracked.get_or_init(read_setting).clone()
     }
 
-    /// Whether a path in the working tree is ignored and not tracked, by the rules and the index since the last [`Git::rest`].
+    /// Whether a path in the working tree is ignored and not tracked. The process caches the rules and the index, so
+    /// call [`Git::rest`] when they have changed.
     pub fn is_ignored(&self, path: &std::path::Path) -> Result<bool> {
-        self.ask(&self.ignored, IGNORED, |input, output| {
+        self.ask(&self.ignored, CHECK_IGNORE_ARGS, |input, output| {
             input.write_all(&[path.as_os_str().as_encoded_bytes(), b"\0"].concat())?;
-            // The answer is a file, a line in it, that line's pattern, and the path.
-            let pattern = field(output, 0).and(field(output, 0)).and(field(output, 0))?;
-            field(output, 0).map(|_| !pattern.is_empty() && !pattern.starts_with('!'))
+            let _source_file = read_field(output, 0)?;
+            let _line_number = read_field(output, 0)?;
+            let pattern = read_field(output, 0)?;
+            let _path = read_field(output, 0)?;
+            Ok(!pattern.is_empty() && !pattern.starts_with('!'))
         })
     }
 
@@ -117,7 +138,7 @@ impl Git {
         self.object_format.get_or_init(|| self.repo.empty_tree().map(|id| ObjectFormat::of_id(&id))).clone()
     }
 
-    /// Ends them all, and with them what they have cached.
+    /// Ends the running processes, so that the next query does not see what they have cached.
     pub fn rest(&self) {
         *self.objects.lock() = None;
         *self.attributes.lock() = None;
@@ -126,7 +147,7 @@ impl Git {
 
     /// The id of a revision, or `None` if there is no such thing.
     pub fn find(&self, revision: &str) -> Result<Option<String>> {
-        Ok(self.object(revision)?.map(|object| object.id))
+        Ok(self.load_object(revision)?.map(|object| object.id))
     }
 
     pub fn resolve(&self, revision: &str) -> Result<String> {
@@ -137,99 +158,112 @@ impl Git {
     }
 
     pub fn blob(&self, name: &str) -> Result<Vec<u8>> {
-        let object = self.object(name)?.ok_or_else(|| Error::not_found(format!("git has no object {name}")))?;
+        let object = self.load_object(name)?.ok_or_else(|| Error::not_found(format!("git has no object {name}")))?;
         Ok(object.content)
     }
 
     /// `None` if git does not have it.
     pub fn find_blob(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        Ok(self.object(name)?.map(|object| object.content))
+        Ok(self.load_object(name)?.map(|object| object.content))
     }
 
-    fn object(&self, name: &str) -> Result<Option<Object>> {
+    fn load_object(&self, name: &str) -> Result<Option<Object>> {
+        // Each query is one line, so such a name would put the queries and the answers out of step.
         if name.is_empty() || name.contains(['\n', '\0']) {
             return Ok(None);
         }
-        self.ask(&self.objects, OBJECTS, |input, output| {
+        self.ask(&self.objects, CAT_FILE_ARGS, |input, output| {
             input.write_all(format!("{name}\n").as_bytes())?;
             read_object(output)
         })
     }
 
     pub fn attributes(&self, path: &[u8]) -> Result<Attributes> {
-        self.ask(&self.attributes, ATTRIBUTES, |input, output| {
+        self.ask(&self.attributes, CHECK_ATTR_ARGS, |input, output| {
             input.write_all(&[path, b"\0"].concat())?;
             read_attributes(output)
         })
     }
 
-    fn start(&self, slot: &Slot, args: &[&str]) -> Result<Process> {
+    fn start(&self, slot: &ProcessSlot, args: &[&str]) -> Result<Process> {
         let slot = Arc::downgrade(slot);
-        let end_if_idle =
-            move || drop(slot.upgrade().map(|slot| slot.lock().take_if(|(_, used)| used.elapsed() >= IDLE)));
+        let end_if_idle = move || {
+            if let Some(slot) = slot.upgrade() {
+                slot.lock().take_if(|running| running.last_used.elapsed() >= IDLE_TIMEOUT);
+            }
+        };
         let mut process = spawn(&mut self.repo.command(args))?;
-        process.repeat(IDLE / 4, end_if_idle);
+        process.repeat(IDLE_TIMEOUT / 4, end_if_idle);
         Ok(process)
     }
 
+    /// Runs one query, starting the process if need be. After a failure the process is dropped, because part of its
+    /// answer may be unread.
     fn ask<T>(
         &self,
-        slot: &Slot,
+        slot: &ProcessSlot,
         args: &[&str],
         exchange: impl FnOnce(&mut dyn Write, &mut dyn BufRead) -> io::Result<T>,
     ) -> Result<T> {
         let mut running = slot.lock();
-        let mut process = running.take().map_or_else(|| self.start(slot, args), |(process, _)| Ok(process))?;
+        let mut process = match running.take() {
+            Some(running) => running.process,
+            None => self.start(slot, args)?,
+        };
         match process.ask(DEADLINE, |input, output| exchange(input, output)) {
             Ok(answer) => {
-                *running = Some((process, Instant::now()));
+                *running = Some(BatchProcess { process, last_used: Instant::now() });
                 Ok(answer)
             }
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => Err(too_large()),
-            Err(error) => Err(complaint(
-                &Some(process.last_words()).filter(|words| !words.is_empty()).unwrap_or(error.to_string()),
-            )),
+            Err(error) => {
+                let stderr = process.last_words();
+                let reason = if stderr.is_empty() { error.to_string() } else { stderr };
+                Err(Failure::from_stderr(&reason).error)
+            }
         }
     }
 }
 
 fn read_object(output: &mut dyn BufRead) -> io::Result<Option<Object>> {
-    let header = field(output, b'\n')?;
-    let Some((id, size)) =
-        header.split_once(' ').zip(header.rsplit(' ').next().and_then(|size| size.parse::<u64>().ok()))
-    else {
-        return Ok(None);
-    };
+    // The header is `ID TYPE SIZE`, or the name that was asked for and a word such as `missing`.
+    let header = read_field(output, b'\n')?;
+    let Some((id, rest)) = header.split_once(' ') else { return Ok(None) };
+    let last_word = rest.rsplit(' ').next().unwrap_or(rest);
+    let Ok(size) = last_word.parse::<u64>() else { return Ok(None) };
     if size > MAX_FILE_BYTES {
         return Err(io::ErrorKind::FileTooLarge.into());
     }
+    // A newline follows the content.
     let mut content = vec![0; size as usize + 1];
     output.read_exact(&mut content)?;
     content.pop();
-    Ok(Some(Object { id: id.0.into(), content }))
+    Ok(Some(Object { id: id.into(), content }))
 }
 
+/// Reads the attributes in the order in which [`CHECK_ATTR_ARGS`] names them.
 fn read_attributes(output: &mut dyn BufRead) -> io::Result<Attributes> {
-    // Each answer is a path, an attribute and a value, in the order asked.
-    let mut next = || {
-        Ok::<_, io::Error>(
-            Some(field(output, 0).and(field(output, 0)).and(field(output, 0))?).filter(|value| value != "unspecified"),
-        )
-    };
-    let named = |value: Option<String>| value.filter(|value| value != "set" && value != "unset");
+    let explicit = |value: Option<String>| value.filter(|value| value != "set" && value != "unset");
     Ok(Attributes {
-        encoding: named(next()?),
-        working_tree_encoding: named(next()?),
-        generated: next()?.map(|value| value != "unset" && value != "false"),
-        binary: next()?.is_some_and(|value| value == "unset"),
-        filtered: named(next()?).is_some(),
-        ident: next()?.is_some_and(|value| value == "set"),
+        encoding: explicit(read_attribute(output)?),
+        working_tree_encoding: explicit(read_attribute(output)?),
+        generated: read_attribute(output)?.map(|value| value != "unset" && value != "false"),
+        binary: read_attribute(output)?.is_some_and(|value| value == "unset"),
+        filtered: explicit(read_attribute(output)?).is_some(),
+        ident: read_attribute(output)?.is_some_and(|value| value == "set"),
     })
 }
 
-fn field(output: &mut dyn BufRead, end: u8) -> io::Result<String> {
+fn read_attribute(output: &mut dyn BufRead) -> io::Result<Option<String>> {
+    let _path = read_field(output, 0)?;
+    let _name = read_field(output, 0)?;
+    let value = read_field(output, 0)?;
+    Ok(if value == "unspecified" { None } else { Some(value) })
+}
+
+fn read_field(output: &mut dyn BufRead, end: u8) -> io::Result<String> {
     let mut bytes = Vec::new();
-    output.take(1 << 20).read_until(end, &mut bytes)?;
+    output.take(MAX_FIELD_BYTES).read_until(end, &mut bytes)?;
     match bytes.pop() {
         Some(last) if last == end => Ok(bytes.to_str_lossy().into()),
         _ => Err(io::ErrorKind::UnexpectedEof.into()),
@@ -239,7 +273,11 @@ fn field(output: &mut dyn BufRead, end: u8) -> io::Result<String> {
 #[test]
 fn damaged_answers_never_panic() {
     docent_fuzz::mutations(&["1a blob 4\none\n\n", "HEAD:a 12 missing\n", &"a\0diff\0unset\0".repeat(6)], |bytes| {
-        assert!(read_object(&mut &*bytes).ok().flatten().is_none_or(|object| object.content.len() < bytes.len()));
-        let _ = read_attributes(&mut &*bytes);
+        if let Ok(Some(object)) = read_object(&mut &*bytes) {
+            assert!(object.content.len() < bytes.len());
+        }
+        if let Ok(attributes) = read_attributes(&mut &*bytes) {
+            assert_ne!(attributes.encoding.as_deref(), Some("unspecified"));
+        }
     });
 }

@@ -1,8 +1,9 @@
 //! Tokens for remotes. docent keeps its own in a file of its own, and only ever reads the user's credential helper.
 
-use super::{RemoteUrl, Repo, command_outside_repository, output, spawn};
+use super::command::{command_outside_repository, read_output, spawn};
+use super::{RemoteUrl, Repo};
 use bstr::ByteSlice;
-use docent_error::{Error, ErrorKind, Result};
+use docent_error::{Error, ErrorKind, LogError, Result};
 use docent_system::home::Home;
 use url::Url;
 
@@ -15,6 +16,7 @@ pub(super) struct Login {
 }
 
 impl Login {
+    /// Checks a token, and pairs it with the user name that its host expects.
     pub fn with_token(url: &Url, token: &str) -> Result<Self> {
         let password = match token.trim().trim_start_matches('\u{feff}') {
             "" => return Err(Error::invalid("the token is empty")),
@@ -27,7 +29,7 @@ impl Login {
         Ok(Login { user: user_name(url, &password).into(), password })
     }
 
-    /// From the reply of `git credential`.
+    /// Parses a reply of `git credential`.
     fn parse(reply: &[u8]) -> Option<Self> {
         let value =
             |key: &[u8]| reply.lines().find_map(|line| line.strip_prefix(key)).map(|value| value.to_str_lossy().into());
@@ -39,45 +41,65 @@ impl Login {
 pub fn save_token(home: &Home, url: &RemoteUrl, token: &str) -> Result<()> {
     let Login { user, password } = Login::with_token(url.for_token()?, token)?;
     home.private_file(&home.tokens())?;
-    ask_own_file(home, "store", &format!("url={}\nusername={user}\npassword={password}\n", url.identity())).map(drop)
+    let request = format!("url={}\nusername={user}\npassword={password}\n", url.identity());
+    run_credential_store(home, "store", &request)?;
+    Ok(())
 }
 
 /// The repository's own token, and then the latest one for its host.
-pub(super) fn saved_logins(home: &Home, url: &RemoteUrl) -> Result<Vec<Login>> {
-    let (Ok(web), true) = (url.for_token(), home.tokens().exists()) else { return Ok(Vec::new()) };
+pub(super) fn load_saved_logins(home: &Home, url: &RemoteUrl) -> Result<Vec<Login>> {
+    let Ok(web) = url.for_token() else { return Ok(Vec::new()) };
+    if !home.tokens().exists() {
+        return Ok(Vec::new());
+    }
     let mut logins = Vec::new();
     for address in [url.identity(), &web.origin().ascii_serialization()] {
-        let found = Login::parse(&ask_own_file(home, "get", &format!("url={address}\n"))?);
-        logins.extend(found.map(|found| Login::with_token(web, &found.password)).transpose()?);
+        let reply = run_credential_store(home, "get", &format!("url={address}\n"))?;
+        if let Some(saved) = Login::parse(&reply) {
+            logins.push(Login::with_token(web, &saved.password)?);
+        }
     }
     logins.dedup();
     Ok(logins)
 }
 
-/// What the user's own git would sign in with, and then any token that their helper has. Each is looked for when it is needed.
-pub(super) fn users_logins(home: &Home, url: &RemoteUrl, repo: Option<&Repo>) -> impl Iterator<Item = Login> {
-    let questions = url.for_token().ok().into_iter().flat_map(move |web| {
-        let (origin, user) = (web.origin().ascii_serialization(), user_name(web, ""));
-        [format!("url={url}\n"), format!("url={url}\nusername={user}\n"), format!("url={origin}\nusername={user}\n")]
-    });
-    questions.filter_map(move |question| {
-        let mut command = command_outside_repository(home).ok()?;
-        command.envs(repo.map(|repo| ("GIT_DIR", &repo.git_dir)));
-        Login::parse(&output(spawn(command.args(["credential", "fill"])).ok()?.fed(question.into())).ok()?)
-    })
+/// What the user's own git would sign in with, and then any token that their credential helper has. The helper is
+/// asked for each only when the iterator reaches it.
+pub(super) fn load_helper_logins(home: &Home, url: &RemoteUrl, repo: Option<&Repo>) -> impl Iterator<Item = Login> {
+    let mut requests = Vec::new();
+    if let Ok(web) = url.for_token() {
+        let origin = web.origin().ascii_serialization();
+        let user = user_name(web, "");
+        requests.push(format!("url={url}\n"));
+        requests.push(format!("url={url}\nusername={user}\n"));
+        requests.push(format!("url={origin}\nusername={user}\n"));
+    }
+    requests.into_iter().filter_map(move |request| ask_users_helper(home, repo, request))
 }
 
-fn ask_own_file(home: &Home, action: &str, question: &str) -> Result<Vec<u8>> {
+fn ask_users_helper(home: &Home, repo: Option<&Repo>, request: String) -> Option<Login> {
+    let mut command = command_outside_repository(home).or_warn("preparing to ask the credential helper")?;
+    if let Some(repo) = repo {
+        command.env("GIT_DIR", &repo.git_dir);
+    }
+    let process = spawn(command.args(["credential", "fill"])).or_warn("starting the credential helper")?;
+    // Git fails when the helper has no login. That error is not logged, because a helper's stderr may hold a secret.
+    let reply = read_output(process.fed(request.into())).ok()?;
+    Login::parse(&reply)
+}
+
+/// Runs git's `credential-store` on docent's own file of tokens.
+fn run_credential_store(home: &Home, action: &str, request: &str) -> Result<Vec<u8>> {
     let mut command = command_outside_repository(home)?;
     command.args(["credential-store", "--file"]).arg(home.tokens()).arg(action);
-    output(spawn(&mut command)?.fed(question.into()))
+    read_output(spawn(&mut command)?.fed(request.into()))
 }
 
 /// The name that each host expects beside a token.
 fn user_name(url: &Url, token: &str) -> &'static str {
     match url.host_str() {
         Some("github.com") => "x-access-token",
-        // A person's API token starts so. The other name is for a repository's or a workspace's access token.
+        // A person's API token has this prefix. The other name is for a repository's or a workspace's access token.
         Some("bitbucket.org") if token.starts_with("ATAT") => "x-bitbucket-api-token-auth",
         Some("bitbucket.org") => "x-token-auth",
         _ => "oauth2",
@@ -87,12 +109,12 @@ fn user_name(url: &Url, token: &str) -> &'static str {
 #[test]
 fn each_repository_gets_its_own_token_first_under_the_name_that_its_host_expects() {
     let folder = tempfile::tempdir().unwrap();
-    let (home, url) =
-        (Home::at(folder.path()), |path| RemoteUrl::parse(&format!("https://bitbucket.org/{path}")).unwrap());
+    let home = Home::at(folder.path());
+    let url = |path| RemoteUrl::parse(&format!("https://bitbucket.org/{path}")).unwrap();
     save_token(&home, &url("a/one.git"), "ATCTT-one").unwrap();
     save_token(&home, &url("a/two"), "ATATT-two").unwrap();
     let logins = |url| {
-        saved_logins(&home, &url)
+        load_saved_logins(&home, &url)
             .unwrap()
             .iter()
             .map(|login| format!("{} {}", login.user, login.password))

@@ -1,7 +1,8 @@
 //! The versions that a commit, the index and the working tree have for some paths.
 
-use super::compare::parse_raw;
-use super::{Entry, Repo, output, run, run_if_found, spawn};
+use super::Repo;
+use super::command::{read_output, run, run_if_found, spawn};
+use super::entry::{Entry, parse_raw};
 use bstr::ByteSlice;
 use docent_diff::version::Version;
 use docent_error::Result;
@@ -22,8 +23,11 @@ impl Repo {
         }
         let wanted: HashSet<_> = paths.iter().copied().collect();
         let parse = |record: &str| {
-            let (facts, path) = record.split_once('\t').filter(|(_, path)| wanted.contains(path))?;
-            let [mode, _, id] = facts.split(' ').collect::<Vec<_>>()[..] else { return None };
+            let (metadata, path) = record.split_once('\t')?;
+            if !wanted.contains(path) {
+                return None;
+            }
+            let [mode, _kind, id] = metadata.split(' ').collect::<Vec<_>>()[..] else { return None };
             let version = Version { path: path.into(), id: id.into(), mode: u32::from_str_radix(mode, 8).ok()? };
             Some((path.to_owned(), version))
         };
@@ -40,10 +44,11 @@ impl Repo {
     /// The id that `git add` would give to these bytes at this path. Nothing is written.
     pub fn hash_as_stored(&self, path: &str, bytes: &[u8]) -> Result<String> {
         let process = spawn(&mut self.command(["hash-object", "--stdin", &format!("--path={path}")]))?;
-        Ok(output(process.fed(bytes.to_vec()))?.trim().to_str_lossy().into())
+        Ok(read_output(process.fed(bytes.to_vec()))?.trim().to_str_lossy().into())
     }
 
-    /// The files that git is told to overlook, and that have been edited.
+    /// The files that have been edited, but that git does not report because they are marked `--assume-unchanged` or
+    /// `--skip-worktree`.
     pub fn overlooked_edits(&self, pathspecs: &[String]) -> Result<Vec<String>> {
         let listed = run(self.command(["ls-files", "-z", "-v", "--stage", "--"]).args(pathspecs))?;
         let listed = listed.to_str_lossy();
@@ -51,11 +56,11 @@ impl Repo {
         let marked =
             listed.split('\0').filter(|record| record.starts_with(|tag: char| tag == 'S' || tag.is_lowercase()));
         let mut edited = Vec::new();
-        for (facts, path) in marked.filter_map(|record| record.split_once('\t')) {
+        for (metadata, path) in marked.filter_map(|record| record.split_once('\t')) {
             let is_edited = match self.root.join(path).symlink_metadata() {
-                // A sparse checkout leaves its files out on purpose.
-                Err(_) => !facts.starts_with(['S', 's']),
-                Ok(found) if found.is_file() => !facts.contains(&self.text(&["hash-object", "--", path])?),
+                // A sparse checkout leaves files out on purpose, so a missing file counts only if it is not one of those.
+                Err(_) => !metadata.starts_with(['S', 's']),
+                Ok(found) if found.is_file() => !metadata.contains(&self.run_text(&["hash-object", "--", path])?),
                 Ok(_) => false,
             };
             if is_edited {

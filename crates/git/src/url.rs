@@ -1,10 +1,10 @@
-//! The address of a remote repository, checked so that git can only read it as one.
+//! The address of a remote repository, checked so that git cannot take it for an option or a command.
 
 use docent_error::{Error, Result};
 use std::fmt;
 use url::{Host, Url};
 
-/// It never holds a password, so it is fit for an argument list or a reply.
+/// It never holds a password, so it is safe to put in an argument list or a reply.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RemoteUrl {
     text: String,
@@ -35,7 +35,8 @@ impl RemoteUrl {
         Self::without_login(text)
     }
 
-    /// For an address from git's configuration. A user name goes too, since it is often the token.
+    /// For an address from git's configuration. Any password is dropped, and so is an HTTP user name, which is often a
+    /// token.
     pub fn without_login(text: &str) -> Result<Self> {
         let text = text.trim();
         let refused = || {
@@ -49,13 +50,15 @@ impl RemoteUrl {
             // `transport::address` would have git run a program.
             let is_ssh = text.split_once(':').is_some_and(|(host, path)| !host.contains('/') && !path.starts_with(':'));
             let is_known = is_ssh || std::path::Path::new(text).is_absolute();
-            return is_known.then(|| RemoteUrl { text: text.into(), web: None }).ok_or_else(refused);
+            return if is_known { Ok(RemoteUrl { text: text.into(), web: None }) } else { Err(refused()) };
         }
         let mut url = Url::parse(text).map_err(|_| refused())?;
-        let _ = url.set_password(None);
+        if url.password().is_some() {
+            url.set_password(None).map_err(|()| refused())?;
+        }
         match url.scheme() {
             "http" | "https" => {
-                let _ = url.set_username("");
+                url.set_username("").map_err(|()| refused())?;
                 url.set_query(None);
                 url.set_fragment(None);
                 Ok(RemoteUrl { text: url.as_str().trim_end_matches('/').into(), web: Some(url) })
@@ -65,7 +68,8 @@ impl RemoteUrl {
         }
     }
 
-    /// Where a platform's or a host's token goes. A server on loopback may speak either protocol.
+    /// The addresses under which to save the token of a platform or a host. A server on loopback gets two, since it may
+    /// speak either HTTP or HTTPS.
     pub fn of_platform(platform: &str) -> Result<Vec<Self>> {
         let platform = platform.trim().to_lowercase();
         let host = match platform.as_str() {
@@ -76,9 +80,12 @@ impl RemoteUrl {
             host => host,
         };
         let is_host = (host.contains(['.', ':']) || host == "localhost") && !host.contains(['/', '\\', '@', '?', '#']);
-        let Some(url) = Url::parse(&format!("https://{host}")).ok().filter(|_| is_host) else {
-            return Err(Error::invalid("unknown platform")
-                .hint("Give github, gitlab, gitee, bitbucket, or a host name such as git.example.com."));
+        let url = match Url::parse(&format!("https://{host}")) {
+            Ok(url) if is_host => url,
+            _ => {
+                return Err(Error::invalid("unknown platform")
+                    .hint("Give github, gitlab, gitee, bitbucket, or a host name such as git.example.com."));
+            }
         };
         let schemes = if is_loopback(&url) { &["https", "http"][..] } else { &["https"] };
         schemes.iter().map(|scheme| Self::parse(&format!("{scheme}://{host}"))).collect()
@@ -88,7 +95,7 @@ impl RemoteUrl {
         &self.text
     }
 
-    /// The same with and without `.git`.
+    /// The address without `.git` at its end, so that both spellings name one repository.
     pub fn identity(&self) -> &str {
         self.text.trim_end_matches('/').trim_end_matches(".git")
     }
