@@ -41,16 +41,21 @@ impl Store {
             let approvals: HashMap<_, _> = rows.collect::<rusqlite::Result<_>>()?;
             let mut query = connection.prepare_cached("SELECT record FROM rounds WHERE review = ?")?;
             let round = query.query_row([review], |row| from_json(row, 0)).optional()?;
-            Ok((round.is_some() || !approvals.is_empty()).then_some(Format1Review { approvals, round }))
+            if round.is_none() && approvals.is_empty() {
+                return Ok(None);
+            }
+            Ok(Some(Format1Review { approvals, round }))
         })
     }
 }
 
 pub(super) fn remove(transaction: &Transaction, review: &str) -> rusqlite::Result<()> {
     transaction.execute("DELETE FROM approvals WHERE review = ?", [review])?;
-    transaction.execute("DELETE FROM rounds WHERE review = ?", [review]).map(drop)
+    transaction.execute("DELETE FROM rounds WHERE review = ?", [review])?;
+    Ok(())
 }
 
+/// The hashes of the contents that the unconverted records refer to.
 pub(super) fn needed_contents(transaction: &Transaction) -> rusqlite::Result<Vec<String>> {
     let sql = "SELECT value FROM approvals, json_tree(record) WHERE key IN ('old', 'new') AND type = 'text'
                UNION SELECT value FROM rounds, json_tree(record) WHERE key = 'hash' AND type = 'text'";

@@ -41,6 +41,7 @@ pub enum Input {
     Walk(Walk),
 }
 
+/// The two sides of one file, in a comparison that git has no part in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pair {
     pub path: String,
@@ -52,16 +53,17 @@ pub struct Pair {
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     Disk(PathBuf),
+    /// The hash of a content in the store.
     Stored(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Walk {
-    /// The working tree in which it began.
+    /// The working tree in which the walk began.
     pub root: Option<PathBuf>,
     pub files: Vec<WalkFile>,
     pub steps: Vec<WalkStep>,
-    /// The revision that the agent gave as its base. Without one, its change is the review's.
+    /// The revision that the agent gave as the walk's base. Without one, the review's base is used.
     #[serde(default)]
     pub base_name: Option<String>,
 }
@@ -108,7 +110,7 @@ impl Input {
         }
     }
 
-    /// Whether it is about the working tree or the index, and not about commits that are made.
+    /// Whether it shows the working tree or the index, as opposed to commits.
     pub fn is_work_in_progress(&self) -> bool {
         match self {
             Input::Review { .. } | Input::Walk(_) => true,
@@ -148,7 +150,7 @@ impl Input {
         if let Input::Files(pairs) | Input::Difftool(pairs) = self { pairs } else { &[] }
     }
 
-    /// For a walk, the one in which it began.
+    /// For a walk, this is the repository of its first file that is in one.
     pub fn repo(&self) -> Option<&Repo> {
         match self {
             Input::Review { repo, .. } | Input::Since { repo, .. } => Some(repo),
@@ -170,17 +172,25 @@ impl Input {
         }
     }
 
-    /// What the store must keep for as long as it keeps the session.
-    pub fn stored_contents(&self) -> Vec<&str> {
+    /// The hashes of the contents that the store must keep for as long as it keeps the session.
+    pub(crate) fn stored_contents(&self) -> Vec<&str> {
         match self {
             Input::Patch(content) => vec![content],
             Input::Walk(walk) => walk.files.iter().map(|file| file.content.as_str()).collect(),
-            _ => {
-                let contents = self.pairs().iter().flat_map(|pair| [&pair.contents.old, &pair.contents.new]).flatten();
-                contents
-                    .filter_map(|content| if let Content::Stored(hash) = content { Some(hash.as_str()) } else { None })
-                    .collect()
+            Input::Files(pairs) | Input::Difftool(pairs) => {
+                let mut hashes = Vec::new();
+                for content in pairs.iter().flat_map(|pair| [&pair.contents.old, &pair.contents.new]) {
+                    if let Some(Content::Stored(hash)) = content {
+                        hashes.push(hash.as_str());
+                    }
+                }
+                hashes
             }
+            Input::Review { .. }
+            | Input::Diff { .. }
+            | Input::Show { .. }
+            | Input::Stash { .. }
+            | Input::Since { .. } => Vec::new(),
         }
     }
 }

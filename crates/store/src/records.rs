@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-/// How long a session stays listed after its last use, if it is over and if it is not.
-const LISTED_OVER: Duration = DAY;
-const LISTED_OPEN: Duration = DAY.saturating_mul(14);
+/// How long a session that has ended stays listed after its last use.
+const ENDED_SESSION_LIFETIME: Duration = DAY;
+/// How long an unfinished session stays listed after its last use.
+const UNFINISHED_SESSION_LIFETIME: Duration = DAY.saturating_mul(14);
 
 /// What a session shows. It changes only when the session is opened or reloaded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,8 +21,9 @@ pub struct Subject {
     pub title: String,
     /// Where the command ran.
     pub cwd: PathBuf,
-    /// From `--agent-context`: what to say on top, and the files to put first.
+    /// The text to show above the change, from `--agent-context`.
     pub summary: String,
+    /// The files to list first, from `--agent-context`.
     pub leading: Vec<String>,
 }
 
@@ -46,7 +48,7 @@ pub enum Phase {
 }
 
 impl Phase {
-    /// Whether the person has yet to give their word on it.
+    /// Whether the session still waits for the person to finish it.
     pub fn is_unfinished(self) -> bool {
         matches!(self, Phase::Open | Phase::Postponed)
     }
@@ -69,10 +71,11 @@ pub struct Progress {
     pub collected: bool,
     /// A walk that this one replaced before its comments had been fetched.
     pub uncollected: Option<String>,
-    /// A window has shown it since it was last opened.
+    /// A window has shown the session since it was last opened.
     pub shown: bool,
     pub focus: Focus,
-    /// Windows show what has changed since the last round in place of the whole change, or the reverse.
+    /// Windows show the view that was not asked for: what has changed since the last round in place of the whole
+    /// change, or the reverse.
     pub other_view: bool,
     /// What the person's finish handed over, until the session is opened again.
     #[serde(default)]
@@ -88,7 +91,8 @@ pub struct Progress {
 impl Progress {
     /// Whether the session has gone unused for so long that it is no longer listed.
     pub fn is_expired(&self, clock: &Clock) -> bool {
-        self.used_at < clock.timestamp_before(if self.phase.is_unfinished() { LISTED_OPEN } else { LISTED_OVER })
+        let lifetime = if self.phase.is_unfinished() { UNFINISHED_SESSION_LIFETIME } else { ENDED_SESSION_LIFETIME };
+        self.used_at < clock.timestamp_before(lifetime)
     }
 }
 
@@ -107,7 +111,7 @@ pub struct CommentRecord {
     /// Set on a model's finding. A dismissed one is kept, so that it is not raised again.
     pub verdict: Option<Judgement>,
     pub standing: Standing,
-    /// Where the agent says that it fixed it, if that is elsewhere.
+    /// The other places at which the agent says that it fixed what the comment asks for.
     pub fixes: Vec<Anchor>,
     /// The edits that answered it in the rounds of a format 1 store, as a patch.
     pub earlier_edits: Option<String>,
@@ -116,10 +120,10 @@ pub struct CommentRecord {
     pub step: Option<StepRef>,
     /// Unset on a reply, and on a comment about the whole review.
     pub anchor: Option<Anchor>,
-    /// Its code when the person last reopened it. Its receipt starts from there.
+    /// The comment's code as it was when the person last reopened it. Its receipt shows the edits since then.
     #[serde(default)]
     pub reopened: Option<Anchor>,
-    /// The id of the [`super::Checkpoint`] of when it was written or reopened.
+    /// The id of the [`super::Checkpoint`] that was taken when the comment was written or reopened.
     #[serde(default)]
     pub checkpoint: Option<String>,
     /// An agent has removed it. It is kept for its receipt, and so that the person can bring it back.
@@ -128,7 +132,8 @@ pub struct CommentRecord {
 }
 
 impl CommentRecord {
-    /// Stands in for a record that cannot be read, so that its words are not lost and the review's other comments still show.
+    /// Stands in for a record that cannot be read, so that its words are not lost and the review's other comments
+    /// still show.
     pub(super) fn damaged(id: String, review: &str, record: &[u8]) -> Self {
         let text = format!("This comment is damaged in the store. What is left:\n{}", String::from_utf8_lossy(record));
         CommentRecord { id, review: review.into(), body: Body { text, ..Body::default() }, ..Self::default() }
@@ -167,10 +172,11 @@ pub struct Anchor {
     /// The commit that has the text, if it was written on a change between two commits.
     #[serde(default)]
     pub commit: Option<String>,
-    /// It is about a step of a walk as a whole, and not about its lines in particular.
+    /// The comment is about a walk's step as a whole, and not about these lines in particular.
     #[serde(default)]
     pub is_on_step: bool,
-    /// Hashes of the paths of the other new files of its kind. This file cannot have become one of those.
+    /// Hashes of the paths of similar new files that already existed when the comment was written. If this file
+    /// disappears, none of those is taken to be its new name.
     #[serde(default)]
     pub siblings: Vec<u32>,
 }
@@ -178,12 +184,12 @@ pub struct Anchor {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunRecord {
     pub command: String,
-    /// From the root of the working tree.
+    /// Where the command ran, relative to the root of the working tree.
     #[serde(default)]
     pub folder: String,
     pub exit_code: i32,
     pub finished_at: String,
     pub output: String,
-    /// What it ran on.
+    /// The state of the working tree that the command ran on.
     pub snapshot: Snapshot,
 }

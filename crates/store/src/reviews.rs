@@ -1,6 +1,6 @@
 //! Working trees and their reviews, and the versions of each file that the person has read.
 
-use super::{Batch, Store, from_json, to_json};
+use super::{Batch, Durability, Store, from_json_unless_damaged, to_json};
 use docent_diff::version::{Version, Weave};
 use docent_error::Result;
 use rusqlite::{OptionalExtension, Transaction};
@@ -15,16 +15,16 @@ use std::sync::atomic::Ordering::SeqCst;
 pub struct TreeRecord {
     pub id: String,
     pub root: PathBuf,
-    /// Names its git folder on its disk, and so holds through a rename.
+    /// Identifies the git folder on its disk, so that the tree is recognised after a rename.
     pub folder_mark: Option<String>,
-    /// Names the start of its reflog, and so holds through a move to another disk.
+    /// Identifies the start of the reflog, so that the tree is recognised after a move to another disk.
     pub history_mark: Option<String>,
-    /// Counts the looks that found a new branch.
+    /// Goes up each time that new branches are found. It tells which of two branches or reviews came first.
     pub generation: u64,
     /// Each local branch, with the generation in which it was first found.
     pub branches: BTreeMap<String, u64>,
     pub reviews: Vec<ReviewRecord>,
-    /// The id of the review that was checked out at the last look.
+    /// The id of the review that was checked out when the tree was last read.
     pub current: Option<String>,
 }
 
@@ -33,17 +33,18 @@ pub struct ReviewRecord {
     pub id: String,
     /// Unset for the review of a detached HEAD.
     pub branch: Option<String>,
-    /// The tree's generation when the review began, and when it came to this branch.
+    /// The tree's generation when the review began.
     pub began_in: u64,
+    /// The tree's generation when the review came to its present branch.
     pub arrived_in: u64,
-    /// The branches that it has been taken along from, latest last.
+    /// The branches that the review was on before it followed its work to this one, latest last.
     pub former_branches: Vec<String>,
     /// The ids of earlier reviews of the branch, whose comments are now this one's.
     pub absorbed: Vec<String>,
     /// What `--base` named: a full ref or a commit id.
     pub chosen_base: Option<String>,
     pub base: Option<BaseRecord>,
-    /// Unset until a session has shown it. Only then is there work to keep in view.
+    /// Unset until a session has shown the review. Until then, its base is not held back to keep commits in view.
     pub opened_at: Option<String>,
 }
 
@@ -51,13 +52,14 @@ pub struct ReviewRecord {
 pub struct BaseRecord {
     pub baseline: Baseline,
     pub name: String,
-    /// Stands in for the commit, if that is rewritten and then collected.
+    /// The base commit's parent, which stands in for it if it is rewritten and then garbage-collected.
     pub parent: Option<String>,
-    /// What it was worked out from: HEAD, and the tips that HEAD is compared with.
+    /// The commit that HEAD was at when the base was worked out.
     pub head: Option<String>,
+    /// The branch tips that HEAD was then compared with.
     pub targets: Vec<String>,
-    /// Set while it is kept behind the merge base, so that pushed commits stay in view. The search
-    /// for those starts at this commit.
+    /// Set while the base is held behind the merge base, so that commits stay in view after they are pushed. The
+    /// search for those commits starts at this one.
     pub held_from: Option<String>,
     /// The number of commits in the change.
     pub commits: u32,
@@ -68,7 +70,8 @@ pub struct BaseRecord {
 pub struct Baseline {
     /// The empty tree if there is no commit yet.
     pub commit: String,
-    /// Files that differ from the commit's: those of the review's own commits, where upstream's came after them.
+    /// Files whose base version is not the commit's. The commit includes some of the review's own commits when
+    /// upstream's came after them, and these versions leave that work out again.
     pub overrides: BTreeMap<String, Option<Version>>,
 }
 
@@ -84,13 +87,15 @@ pub struct FileRecord {
     pub superseded: Option<String>,
 }
 
+/// A file's readings of one kind: either what was approved, or what was seen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Track {
-    /// Read against the review's base.
+    /// The reading that was made against the review's base.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub main: Option<Reading>,
-    /// Read against some other old side, such as HEAD. `main` has as much of it as applies there.
+    /// A reading that was made against some other old side, such as HEAD. As much of it as applies to the review's
+    /// base is in `main` too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub aside: Option<Reading>,
 }
@@ -103,7 +108,7 @@ pub struct Reading {
     pub version: Option<Version>,
     /// The review's base commit at the time.
     pub base_commit: String,
-    /// The id of the file's new side at the time, and just which of its lines were approved.
+    /// The id of the file's new side at the time, and exactly which of its lines were approved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weave: Option<(Option<String>, Weave)>,
     /// While a listed file has this stamp it is this version, and git need not be asked to hash it.
@@ -131,7 +136,7 @@ pub type FileRecords = Arc<HashMap<String, Arc<FileRecord>>>;
 
 #[derive(Default)]
 pub(super) struct FileCache {
-    /// SQLite changes this number when another process writes, as `docent check` can.
+    /// SQLite's `data_version` when the cache was filled. It changes when another process writes, as `docent check` can.
     data_version: i64,
     reviews: HashMap<String, FileRecords>,
 }
@@ -149,37 +154,40 @@ impl ReviewRecord {
     }
 }
 
-/// A record here that cannot be read counts as absent. That can only show more as unread, and it is replaced when it is next written.
+/// A record here that cannot be read counts as absent, and is replaced when it is next written. That is safe, since it
+/// can only make more show as unread.
 impl Store {
     pub fn trees(&self) -> Result<Vec<TreeRecord>> {
         self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT record FROM trees ORDER BY rowid DESC")?;
-            query.query_map([], |row| Ok(from_json(row, 0).ok()))?.filter_map(rusqlite::Result::transpose).collect()
+            let trees = query.query_map([], |row| Ok(from_json_unless_damaged(row, 0)))?;
+            trees.filter_map(rusqlite::Result::transpose).collect()
         })
     }
 
     /// Stores `tree` unless someone has changed it since it was read as `before`. Returns whether it did.
     pub fn replace_tree(&self, before: Option<&TreeRecord>, tree: &TreeRecord) -> Result<bool> {
-        let mut is_current = false;
-        self.write(false, |transaction| {
+        self.write(Durability::Crash, |transaction| {
             let stored: Option<TreeRecord> = transaction
-                .query_row("SELECT record FROM trees WHERE id = ?", [&tree.id], |row| Ok(from_json(row, 0).ok()))
+                .query_row("SELECT record FROM trees WHERE id = ?", [&tree.id], |row| {
+                    Ok(from_json_unless_damaged(row, 0))
+                })
                 .optional()?
                 .flatten();
-            is_current = stored.as_ref() == before;
-            if is_current {
-                transaction.execute("INSERT OR REPLACE INTO trees VALUES (?, ?)", [&tree.id, &to_json(tree)?])?;
+            if stored.as_ref() != before {
+                return Ok(false);
             }
-            Ok(())
-        })?;
-        Ok(is_current)
+            transaction.execute("INSERT OR REPLACE INTO trees VALUES (?, ?)", [&tree.id, &to_json(tree)?])?;
+            Ok(true)
+        })
     }
 
     pub fn files(&self, review: &str) -> Result<FileRecords> {
-        let mut cache = self.files.lock();
+        let mut cache = self.file_cache.lock();
         let data_version =
             self.read(|connection| connection.pragma_query_value(None, "data_version", |row| row.get(0)))?;
-        if std::mem::replace(&mut cache.data_version, data_version) != data_version {
+        if cache.data_version != data_version {
+            cache.data_version = data_version;
             cache.reviews.clear();
         }
         if let Some(records) = cache.reviews.get(review) {
@@ -187,17 +195,19 @@ impl Store {
         }
         let records: FileRecords = Arc::new(self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT path, record FROM files WHERE review = ?")?;
-            query
-                .query_map([review], |row| Ok((row.get(0)?, Arc::new(from_json(row, 1).unwrap_or_default()))))?
-                .collect()
+            let read_row = |row: &rusqlite::Row| {
+                let record: FileRecord = from_json_unless_damaged(row, 1).unwrap_or_default();
+                Ok((row.get(0)?, Arc::new(record)))
+            };
+            query.query_map([review], read_row)?.collect()
         })?);
         cache.reviews.insert(review.into(), records.clone());
         Ok(records)
     }
 
-    /// Frees the records that have been read.
+    /// Empties the cache of file records, to free its memory.
     pub fn forget_files(&self) {
-        self.files.lock().reviews.clear();
+        self.file_cache.lock().reviews.clear();
     }
 
     pub fn round(&self, review: &str) -> Result<Option<Round>> {
@@ -208,13 +218,13 @@ impl Store {
         self.find_record("SELECT record FROM checkpoints WHERE id = ?", id)
     }
 
-    /// For when another process has written to the store.
+    /// Raises [`Store::revision`]. Call it when another process has written to the store.
     pub fn touch(&self) {
         self.revision.fetch_add(1, SeqCst);
     }
 
     fn find_record<T: serde::de::DeserializeOwned>(&self, sql: &str, key: &str) -> Result<Option<T>> {
-        let record = |row: &rusqlite::Row| Ok(from_json(row, 0).ok());
+        let record = |row: &rusqlite::Row| Ok(from_json_unless_damaged(row, 0));
         self.read(|connection| Ok(connection.prepare_cached(sql)?.query_row([key], record).optional()?.flatten()))
     }
 }
@@ -250,7 +260,8 @@ pub(super) fn write(transaction: &Transaction, batch: &Batch) -> rusqlite::Resul
     Ok(())
 }
 
-/// Drops the checkpoints that no receipt or round needs. Returns the ids of the contents that the rest needs.
+/// Deletes the checkpoints that no receipt or round needs. Returns the ids of the contents that the remaining
+/// records refer to.
 pub(super) fn tidy(transaction: &Transaction) -> rusqlite::Result<Vec<String>> {
     transaction.execute(
         "DELETE FROM checkpoints WHERE id NOT IN (

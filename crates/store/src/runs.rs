@@ -1,9 +1,9 @@
 //! The commands that `docent run` has recorded.
 
-use super::{RunRecord, Store, from_json, to_json};
+use super::{Durability, RunRecord, Store, from_json, to_json};
 use docent_error::Result;
 
-/// Only the latest of each run is kept: every one that failed, and this many that passed.
+/// Only the latest run of each command is kept. Of those, all that failed are kept, and this many that passed.
 const KEPT_PASSES: u32 = 8;
 
 impl Store {
@@ -17,18 +17,18 @@ impl Store {
     }
 
     pub fn add_run(&self, review: &str, run: &RunRecord) -> Result<()> {
-        // A run is known by its command and its folder.
-        let key = if run.folder.is_empty() { run.command.clone() } else { to_key(&run.folder, &run.command) };
-        self.write(false, |transaction| {
+        let key = run_key(run);
+        self.write(Durability::Crash, |transaction| {
             transaction.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", [review, &key, &to_json(run)?])?;
             let older = "SELECT rowid FROM runs WHERE review = ?1 AND record ->> '$.exit_code' = 0
                          ORDER BY rowid DESC LIMIT -1 OFFSET ?2";
-            transaction.execute(&format!("DELETE FROM runs WHERE rowid IN ({older})"), (review, KEPT_PASSES)).map(drop)
+            transaction.execute(&format!("DELETE FROM runs WHERE rowid IN ({older})"), (review, KEPT_PASSES))?;
+            Ok(())
         })
     }
 }
 
-/// Neither a folder nor a command can hold a NUL.
-fn to_key(folder: &str, command: &str) -> String {
-    format!("{folder}\0{command}")
+/// A run replaces an earlier one with the same command and folder. Neither can hold a NUL, so that separates them.
+fn run_key(run: &RunRecord) -> String {
+    if run.folder.is_empty() { run.command.clone() } else { format!("{}\0{}", run.folder, run.command) }
 }

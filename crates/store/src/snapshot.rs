@@ -13,7 +13,7 @@ pub struct Snapshot {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DiskVersion {
-    /// Of the bytes on disk. Empty if they could not be read.
+    /// The hash of the bytes on disk. Empty if they could not be read.
     pub hash: String,
     /// While the file on disk has this stamp, it need not be read to know that it is the same.
     pub stamp: u64,

@@ -1,22 +1,21 @@
 //! The process that runs syntect. A grammar can loop for ever, and only a process can be stopped.
 
+use docent_error::LogError;
 use docent_protocol::Syntax;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use syntect::parsing::{BasicScopeStackOp, ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
-/// The argument that makes a program be the worker.
+/// The command-line argument that makes a program run as the worker.
 pub const ARGUMENT: &str = "--docent-colour-worker";
 
 /// Grammars slow down badly on minified code, so a longer line is left plain.
 pub const MAX_LINE_BYTES: usize = 2000;
 
-/// A scope takes the first entry that it starts with. With none, it has its parent's colour.
+/// A scope gets the colour of the first entry that is a prefix of it. If none is, it inherits its parent's colour.
 const SCOPES: &[(&str, Syntax)] = {
     use Syntax::*;
     &[
@@ -64,7 +63,7 @@ const SCOPES: &[(&str, Syntax)] = {
     ]
 };
 
-/// Endings that bat's grammars do not claim, or claim for a rarer language.
+/// Extensions that bat's grammars do not claim, or claim for a rarer language, each with the one to use in its place.
 const ALIASES: &[(&str, &str)] = &[
     ("mjs", "js"),
     ("cjs", "js"),
@@ -79,51 +78,68 @@ const ALIASES: &[(&str, &str)] = &[
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    /// The worker keeps one parse in each slot, to go on with.
+    /// Which parse the job continues. The worker keeps the state of one parse in each slot.
     pub slot: u8,
-    /// The file's name and first line, to begin a new parse.
+    /// The file's name and first line. If they are given, a new parse is begun in the slot.
     pub begin: Option<(String, String)>,
-    /// Lines to parse first and not report.
+    /// How many of the first lines are parsed only to set up the parser's state, and are left out of the answer.
     pub run_up: usize,
     pub lines: Vec<String>,
 }
 
-/// So many bytes of one colour. A length of 0 ends a line.
+/// A number of bytes that have one colour. A length of 0 marks the end of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run(pub u16, pub Syntax);
+
+impl Run {
+    const END_OF_LINE: Run = Run(0, Syntax::Plain);
+
+    pub fn is_end_of_line(&self) -> bool {
+        self.0 == 0
+    }
+}
 
 /// `None` if no grammar fits, or it failed.
 pub type Answer = Option<Vec<Run>>;
 
-struct Parse {
+struct ParseSlot {
     state: ParseState,
     scopes: ScopeStack,
+    /// The colour of each scope on the stack.
     colours: Vec<Syntax>,
 }
 
 struct Worker {
     syntaxes: SyntaxSet,
     rules: Vec<(Scope, Syntax)>,
-    slots: HashMap<u8, Parse>,
+    slots: HashMap<u8, ParseSlot>,
 }
 
 /// Answers jobs until its input closes.
 pub fn run() -> io::Result<()> {
-    // Colours can wait for the browser and for git.
+    // Colours matter less than the browser and git, so the worker runs at a lower priority.
     #[cfg(unix)]
-    let _ = rustix::process::nice(5);
-    // If the daemon is killed while a grammar loops, nobody else is left to stop it.
+    rustix::process::nice(5).or_debug("lowering the colour worker's priority");
+    // Jobs are read on a thread of their own, which exits when the input closes. Otherwise, if the daemon were killed
+    // while a grammar loops, nothing would ever stop this process.
     let (jobs, queue) = std::sync::mpsc::channel();
     std::thread::spawn(move || {
         while let Ok(job) = receive::<Job>(&mut io::stdin().lock()) {
-            let _ = jobs.send(job);
+            if jobs.send(job).is_err() {
+                // The main thread has failed, and will exit with its own status.
+                return;
+            }
         }
         std::process::exit(0);
     });
     let mut worker = Worker::new();
-    queue.iter().try_for_each(|job| send(&mut io::stdout().lock(), &worker.answer(job)))
+    for job in queue {
+        send(&mut io::stdout().lock(), &worker.answer(job))?;
+    }
+    Ok(())
 }
 
+/// Writes one message: its length in four bytes, and then the value in postcard's format.
 pub fn send(output: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
     let bytes = postcard::to_stdvec(value).map_err(io::Error::other)?;
     output.write_all(&[&(bytes.len() as u32).to_le_bytes()[..], &bytes].concat())?;
@@ -144,21 +160,22 @@ impl Worker {
         Worker { syntaxes: two_face::syntax::extra_newlines(), rules, slots: HashMap::new() }
     }
 
-    fn grammar(&self, name: &str, first_line: &str) -> Option<&SyntaxReference> {
-        let by_ending = |ending: &str| {
-            let alias = ALIASES.iter().find(|(from, _)| *from == ending);
-            self.syntaxes.find_syntax_by_extension(alias.map_or(ending, |(_, to)| to))
+    fn find_grammar(&self, name: &str, first_line: &str) -> Option<&SyntaxReference> {
+        let by_extension = |extension: &str| {
+            let alias = ALIASES.iter().find(|(from, _)| *from == extension);
+            self.syntaxes.find_syntax_by_extension(alias.map_or(extension, |(_, to)| to))
         };
         let path = Path::new(name);
         let stem = path.file_stem().map(Path::new);
-        // The last two are for names like `Dockerfile.dev` and `config.h.in`.
+        // The last two guesses are for names like `config.h.in` and `Dockerfile.dev`. A short stem is not tried,
+        // because it could equal some language's extension by chance.
         let guesses = [
             path.file_name(),
             path.extension(),
             stem.and_then(Path::extension),
             path.file_stem().filter(|stem| stem.len() > 6),
         ];
-        let by_name = guesses.into_iter().flatten().find_map(|guess| by_ending(guess.to_str()?));
+        let by_name = guesses.into_iter().flatten().find_map(|guess| by_extension(guess.to_str()?));
         by_name
             .or_else(|| self.syntaxes.find_syntax_by_first_line(first_line))
             .filter(|syntax| syntax.name != "Plain Text")
@@ -166,42 +183,70 @@ impl Worker {
 
     fn answer(&mut self, job: Job) -> Answer {
         if let Some((name, first_line)) = &job.begin {
-            let state = ParseState::new(self.grammar(name, first_line)?);
-            self.slots.insert(job.slot, Parse { state, scopes: ScopeStack::new(), colours: Vec::new() });
+            let state = ParseState::new(self.find_grammar(name, first_line)?);
+            self.slots.insert(job.slot, ParseSlot { state, scopes: ScopeStack::new(), colours: Vec::new() });
         }
-        let Parse { state, scopes, colours } = self.slots.get_mut(&job.slot)?;
+        let parse = self.slots.get_mut(&job.slot)?;
         let mut runs = Vec::new();
-        for (index, mut line) in job.lines.into_iter().enumerate() {
+        for (index, line) in job.lines.into_iter().enumerate() {
             if index == job.run_up {
                 runs.clear();
             }
-            let (length, mut done) = (line.len(), 0);
-            let mut reach = |end: usize, syntax: Option<&Syntax>| {
-                let (added, syntax) = (end.min(length).saturating_sub(done), syntax.copied().unwrap_or_default());
-                done += added;
-                match runs.last_mut() {
-                    Some(Run(bytes @ 1.., last)) if *last == syntax => *bytes += added as u16,
-                    _ if added > 0 => runs.push(Run(added as u16, syntax)),
-                    _ => {}
-                }
-            };
-            line.push('\n');
-            for (at, operation) in state.parse_line(&line, &self.syntaxes).ok()? {
-                reach(at, colours.last());
-                let follow = |step, _: &[Scope]| match step {
-                    BasicScopeStackOp::Push(scope) => {
-                        let own =
-                            self.rules.iter().find(|(rule, _)| rule.is_prefix_of(scope)).map(|(_, syntax)| syntax);
-                        colours.push(own.or(colours.last()).copied().unwrap_or_default());
-                    }
-                    BasicScopeStackOp::Pop => _ = colours.pop(),
-                };
-                scopes.apply_with_hook(&operation, follow).ok()?;
-            }
-            reach(length, colours.last());
-            runs.push(Run(0, Syntax::Plain));
+            parse.colour_line(line, &self.syntaxes, &self.rules, &mut runs)?;
         }
         Some(runs)
+    }
+}
+
+impl ParseSlot {
+    /// Parses the next line, and appends its runs. `None` if the grammar failed.
+    fn colour_line(
+        &mut self,
+        mut line: String,
+        syntaxes: &SyntaxSet,
+        rules: &[(Scope, Syntax)],
+        runs: &mut Vec<Run>,
+    ) -> Option<()> {
+        let length = line.len();
+        // The grammars expect each line to have its ending, but the runs do not count it.
+        line.push('\n');
+        let mut coloured = 0;
+        for (offset, operation) in self.state.parse_line(&line, syntaxes).or_debug("parsing a line")? {
+            let end = offset.clamp(coloured, length);
+            push_run(runs, end - coloured, innermost(&self.colours));
+            coloured = end;
+            let track_colours = |step, _: &[Scope]| match step {
+                BasicScopeStackOp::Push(scope) => {
+                    let colour = match rules.iter().find(|(prefix, _)| prefix.is_prefix_of(scope)) {
+                        Some((_, colour)) => *colour,
+                        None => innermost(&self.colours),
+                    };
+                    self.colours.push(colour);
+                }
+                BasicScopeStackOp::Pop => {
+                    self.colours.pop();
+                }
+            };
+            self.scopes.apply_with_hook(&operation, track_colours).or_debug("following a line's scopes")?;
+        }
+        push_run(runs, length - coloured, innermost(&self.colours));
+        runs.push(Run::END_OF_LINE);
+        Some(())
+    }
+}
+
+fn innermost(colours: &[Syntax]) -> Syntax {
+    colours.last().copied().unwrap_or_default()
+}
+
+/// Appends a run, or lengthens the line's last one if that has the same colour.
+fn push_run(runs: &mut Vec<Run>, bytes: usize, syntax: Syntax) {
+    if bytes == 0 {
+        return;
+    }
+    match runs.last_mut() {
+        Some(last) if !last.is_end_of_line() && last.1 == syntax => last.0 += bytes as u16,
+        _ => runs.push(Run(bytes as u16, syntax)),
     }
 }
 
@@ -228,7 +273,7 @@ mod tests {
     #[test]
     fn languages_are_known_by_name_or_first_line() {
         let worker = Worker::new();
-        let language = |name, line| worker.grammar(name, line).map(|syntax| syntax.name.as_str());
+        let language = |name, line| worker.find_grammar(name, line).map(|syntax| syntax.name.as_str());
         assert_eq!(language("a.mts", ""), Some("TypeScript"));
         assert_eq!(language("Cargo.toml", ""), Some("TOML"));
         assert_eq!(language("Dockerfile.dev", ""), Some("Dockerfile"));

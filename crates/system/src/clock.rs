@@ -28,6 +28,7 @@ impl Clock {
         format!("{:.3}", jiff::Timestamp::now() + self.skipped() - ago)
     }
 
+    /// Moves this clock and all its clones forward.
     pub fn advance(&self, time: Duration) {
         self.skipped_milliseconds.fetch_add(time.as_millis() as u64, SeqCst);
     }
@@ -37,7 +38,7 @@ impl Clock {
     }
 }
 
-/// For code outside the daemon's core, which has its own [`Clock`].
+/// The real time as a timestamp, for code that has no [`Clock`] because it runs outside the daemon's core.
 pub fn now() -> String {
     Clock::default().timestamp()
 }

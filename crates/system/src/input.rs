@@ -6,7 +6,7 @@ use std::path::Path;
 
 pub const MAX_FILE_BYTES: u64 = 128 << 20;
 
-/// Each value of parsed JSON takes up to forty times its own text.
+/// A limit on bytes is not enough for JSON, because a parsed value takes up to forty times the memory of its text.
 const MAX_JSON_VALUES: usize = 500_000;
 
 pub fn too_large() -> Error {
@@ -20,31 +20,29 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
         _ => Error::invalid(format!("cannot be read: {error}")),
     };
     let metadata = std::fs::metadata(path).map_err(unreadable)?;
+    if metadata.is_dir() {
+        return Err(Error::invalid("is a folder, not a file"));
+    }
     if !metadata.is_file() {
-        return Err(Error::invalid(if metadata.is_dir() {
-            "is a folder, not a file"
-        } else {
-            "is not a regular file"
-        }));
+        return Err(Error::invalid("is not a regular file"));
     }
     if metadata.len() > MAX_FILE_BYTES {
         return Err(too_large());
     }
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(unreadable)?;
+    let file = std::fs::File::open(path).map_err(unreadable)?;
+    // The file may have grown since its size was read.
+    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     if bytes.len() as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
 /// Decodes a file that was written for docent itself: a walk, notes, the configuration.
 pub fn decode_input(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
-        (_, used, true) => {
-            Err(Error::invalid(format!("the text is not valid {}", used.name())).hint("Save it as UTF-8."))
-        }
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
+    if has_errors {
+        return Err(Error::invalid(format!("the text is not valid {}", encoding.name())).hint("Save it as UTF-8."));
     }
+    Ok(text)
 }
 
 pub fn parse_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
@@ -57,12 +55,16 @@ pub fn parse_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     serde_path_to_error::deserialize(value).map_err(Error::invalid)
 }
 
-/// Those outside strings.
+/// Counts the commas outside strings, which estimates the number of values without parsing them.
 fn count_commas(json: &str) -> usize {
-    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
+    let mut count = 0;
+    let mut is_in_string = false;
+    let mut bytes = json.bytes();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'\\' => _ = bytes.next(),
+            b'\\' => {
+                bytes.next();
+            }
             b'"' => is_in_string = !is_in_string,
             b',' if !is_in_string => count += 1,
             _ => {}

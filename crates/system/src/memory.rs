@@ -1,10 +1,11 @@
-//! Keeps glibc's allocator from doubling the daemon's memory. Other systems' need no help.
+//! Keeps glibc's allocator from doubling the daemon's memory. On other systems these functions do nothing.
 
-/// Left alone, it has a heap for each thread and holds on to big buffers. Call this before any thread starts.
+/// Makes all threads share one heap, and gives each big buffer its own mapping so that freeing it returns the memory.
+/// By default glibc has a heap for each thread and holds on to such buffers. Call this before any thread starts.
 pub fn tune() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     for (setting, value) in [(libc::M_ARENA_MAX, 1), (libc::M_MMAP_THRESHOLD, 128 << 10)] {
-        // SAFETY: it takes two numbers.
+        // SAFETY: `mallopt` takes two integers and no pointer.
         unsafe { libc::mallopt(setting, value) };
     }
 }
@@ -12,7 +13,7 @@ pub fn tune() {
 /// Returns the free pages inside the heap to the system, after work that needed many.
 pub fn give_back() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it touches only memory that has been freed.
+    // SAFETY: `malloc_trim` touches only memory that has been freed.
     unsafe {
         libc::malloc_trim(0)
     };

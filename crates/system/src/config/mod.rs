@@ -6,9 +6,7 @@ pub use model::{ModelSettings, Provider, Words};
 
 use crate::home::Home;
 use docent_error::{Context, Error, Result};
-use docent_protocol::keys::{
-    Action, {self},
-};
+use docent_protocol::keys::{self, Action};
 use docent_protocol::{LayoutChoice, Settings, ThemeChoice};
 use encoding_rs::{Encoding, UTF_8};
 use serde::Deserialize;
@@ -17,14 +15,15 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Config {
     pub settings: Settings,
-    /// For files that declare none.
+    /// The encoding of files that declare none.
     pub encoding: &'static Encoding,
     pub model: Option<ModelSettings>,
 }
 
+/// The file as it is written, before its values are checked.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+struct ConfigFile {
     theme: ThemeChoice,
     font: Option<String>,
     #[serde(alias = "font-size")]
@@ -53,46 +52,55 @@ impl Default for Config {
 
 impl Config {
     pub fn load(home: &Home) -> Result<Self> {
-        match std::fs::read(&home.config) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Self::default()),
-            read => {
-                Self::parse(&read.context(home.config.display())?).map_err(|error| error.about(home.config.display()))
-            }
-        }
+        let bytes = match std::fs::read(&home.config) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Self::default()),
+            result => result.context(home.config.display())?,
+        };
+        Self::parse(&bytes).map_err(|error| error.about(home.config.display()))
     }
 
     fn parse(bytes: &[u8]) -> Result<Self> {
-        let written: Written = toml::from_str(&crate::input::decode_input(bytes)?)
+        let file: ConfigFile = toml::from_str(&crate::input::decode_input(bytes)?)
             .map_err(|error| Error::invalid(error.to_string().trim_end()))?;
-        let tab_width = written.tab_width.unwrap_or(Settings::default().tab_width);
+        let tab_width = file.tab_width.unwrap_or(Settings::default().tab_width);
         if !(1..=16).contains(&tab_width) {
             return Err(Error::invalid("tab_width must be from 1 to 16"));
         }
-        if written.font_size.is_some_and(|size| !(6.0..=72.0).contains(&size)) {
+        if file.font_size.is_some_and(|size| !(6.0..=72.0).contains(&size)) {
             return Err(Error::invalid("font_size must be from 6 to 72"));
         }
-        let mut bound = BTreeMap::new();
-        for (action, names) in written.keys {
-            let names = match names {
-                Keys::One(name) => vec![name],
-                Keys::Many(names) => names,
-            };
-            if let Some(name) = names.iter().find(|name| !keys::is_key(name)) {
-                return Err(Error::invalid(format!("{name:?} is not a key"))
-                    .hint("Write keys like j, J, space, pagedown or ctrl+d."));
-            }
-            if let Some(name) = names.iter().find(|name| bound.values().flatten().any(|taken| taken == *name)) {
-                return Err(Error::invalid(format!("the key {name:?} is given to two actions")));
-            }
-            bound.insert(action, names);
-        }
-        let Written { theme, font, font_size, layout, wrap, .. } = written;
-        let settings = Settings { theme, font, font_size, layout, tab_width, wrap, keys: bound };
-        let encoding = written.encoding.as_deref().map_or(Ok(UTF_8), encoding)?;
-        Ok(Config { settings, encoding, model: written.model })
+        let keys = check_bindings(file.keys)?;
+        let ConfigFile { theme, font, font_size, layout, wrap, .. } = file;
+        let settings = Settings { theme, font, font_size, layout, tab_width, wrap, keys };
+        let encoding = match &file.encoding {
+            Some(label) => encoding(label)?,
+            None => UTF_8,
+        };
+        Ok(Config { settings, encoding, model: file.model })
     }
 }
 
+/// Checks that every name is a key, and that no key is given to two actions.
+fn check_bindings(table: BTreeMap<Action, Keys>) -> Result<BTreeMap<Action, Vec<String>>> {
+    let mut bindings = BTreeMap::new();
+    for (action, names) in table {
+        let names = match names {
+            Keys::One(name) => vec![name],
+            Keys::Many(names) => names,
+        };
+        if let Some(name) = names.iter().find(|name| !keys::is_key(name)) {
+            return Err(Error::invalid(format!("{name:?} is not a key"))
+                .hint("Write keys like j, J, space, pagedown or ctrl+d."));
+        }
+        if let Some(name) = names.iter().find(|name| bindings.values().flatten().any(|taken| taken == *name)) {
+            return Err(Error::invalid(format!("the key {name:?} is given to two actions")));
+        }
+        bindings.insert(action, names);
+    }
+    Ok(bindings)
+}
+
+/// The encoding that a name such as `gbk` stands for.
 pub fn encoding(label: &str) -> Result<&'static Encoding> {
     Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
         Error::invalid(format!("unknown encoding {label:?}"))

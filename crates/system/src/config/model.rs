@@ -14,12 +14,12 @@ pub struct ModelSettings {
     pub key_file: Option<PathBuf>,
     pub key_command: Option<Words>,
     pub command: Option<Words>,
-    /// The prompt and the reply together.
+    /// The size of the model's context, which holds the prompt and the reply together.
     pub context_tokens: u32,
     pub reply_tokens: Option<u32>,
-    /// For one review. It bounds what a huge change can cost.
+    /// The most requests that one review may make. It bounds what a huge change can cost.
     pub max_requests: usize,
-    /// Seconds of silence.
+    /// How many seconds the model may send nothing before the request fails.
     pub timeout: u32,
     /// Whether an OpenAI-compatible server is asked to hold its findings to a JSON schema.
     pub json_schema: bool,
@@ -60,29 +60,34 @@ impl Default for ModelSettings {
 }
 
 impl ModelSettings {
-    /// How much of the context is kept for the reply. Unless the user has set a limit, a model that reasons may take more.
+    /// How much of the context is kept for the reply. Unless the user has set a limit, a model that reasons may take
+    /// more.
     pub fn reserved_tokens(&self) -> u32 {
         self.reply_tokens.unwrap_or((self.context_tokens / 4).min(8000))
     }
 
     pub fn check(&self) -> Result<()> {
-        let keys = [self.key_env.is_some(), self.key_file.is_some(), self.key_command.is_some()];
-        let keys = keys.into_iter().filter(|given| *given).count();
+        let key_sources = [self.key_env.is_some(), self.key_file.is_some(), self.key_command.is_some()];
+        let key_sources = key_sources.into_iter().filter(|is_given| *is_given).count();
         let is_http = self.provider.is_some() || self.url.is_some();
-        let mistakes = [
-            (self.command.is_some() && (is_http || keys > 0), "`command` takes no provider, url or key"),
-            (self.command.is_none() && !is_http, "give `provider`, `url` or `command`"),
-            (is_http && self.name.is_none(), "give the model's `name`"),
-            (keys > 1, "give only one of key_env, key_file and key_command"),
-            (
-                self.context_tokens.saturating_sub(self.reserved_tokens()) < 1024,
-                "context_tokens must leave 1024 tokens beside reply_tokens",
-            ),
-            (
-                self.timeout == 0 || self.max_requests == 0 || self.reserved_tokens() == 0,
-                "timeout, max_requests and reply_tokens must be 1 or more",
-            ),
-        ];
-        mistakes.into_iter().find(|(is_made, _)| *is_made).map_or(Ok(()), |(_, mistake)| Err(Error::invalid(mistake)))
+        if self.command.is_some() && (is_http || key_sources > 0) {
+            return Err(Error::invalid("`command` takes no provider, url or key"));
+        }
+        if self.command.is_none() && !is_http {
+            return Err(Error::invalid("give `provider`, `url` or `command`"));
+        }
+        if is_http && self.name.is_none() {
+            return Err(Error::invalid("give the model's `name`"));
+        }
+        if key_sources > 1 {
+            return Err(Error::invalid("give only one of key_env, key_file and key_command"));
+        }
+        if self.context_tokens.saturating_sub(self.reserved_tokens()) < 1024 {
+            return Err(Error::invalid("context_tokens must leave 1024 tokens beside reply_tokens"));
+        }
+        if self.timeout == 0 || self.max_requests == 0 || self.reserved_tokens() == 0 {
+            return Err(Error::invalid("timeout, max_requests and reply_tokens must be 1 or more"));
+        }
+        Ok(())
     }
 }

@@ -1,21 +1,22 @@
 //! The files that make one process the daemon of a home, and by which commands find it.
 
 use super::{Home, is_on_network};
-use docent_error::{Context, Result};
+use docent_error::{Context, LogError, Result};
 use same_file::Handle;
 use serde::{Deserialize, Serialize};
-use std::fs::{
-    File, TryLockError, {self},
-};
+use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::time::Duration;
 
+/// Whoever holds this lock is the daemon.
 const DAEMON_LOCK: &str = "daemon.lock";
-/// The address counts for as long as this is held. It is taken after the address is written, so that
-/// a dead daemon's address never passes for that of one which is starting.
+/// The address file is valid for as long as this lock is held. The lock is taken after the address is written, so
+/// that a dead daemon's address is never mistaken for that of one which is starting.
 const ADDRESS_LOCK: &str = "address.lock";
 const ADDRESS: &str = "daemon.json";
 const TOKEN: &str = "token";
+/// A saved token that is shorter than this is damaged, and is replaced.
+const MIN_TOKEN_LENGTH: usize = 32;
 
 /// Where the running daemon listens.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,9 +31,10 @@ pub struct Address {
 /// Makes this process the one daemon of a home, until it is dropped.
 pub struct Claim {
     home: Home,
-    /// It outlives the daemon, so that embedded windows can reconnect to the next one.
+    /// The token is reused from one daemon to the next, so that embedded windows can reconnect after a restart.
     pub token: String,
-    /// This is released first, so that whoever sees the address go can start another daemon.
+    /// Fields are dropped in order, so this lock is released first. Whoever sees the address go can then start
+    /// another daemon at once.
     daemon_lock: Handle,
     address_lock: Option<Handle>,
 }
@@ -45,27 +47,31 @@ impl Address {
 }
 
 impl Claim {
-    /// `None` if another process has it.
+    /// Claims the home. `None` if another process has already done so.
     pub fn take(home: &Home) -> Result<Option<Self>> {
-        let Some(daemon_lock) = lock(home, DAEMON_LOCK)? else { return Ok(None) };
-        let token = home.token().ok().filter(|token| token.len() >= 32).unwrap_or_else(|| crate::random_id(32));
+        let Some(daemon_lock) = acquire_lock(home, DAEMON_LOCK)? else { return Ok(None) };
+        let token = match home.token().or_debug("reading the last daemon's token") {
+            Some(token) if token.len() >= MIN_TOKEN_LENGTH => token,
+            _ => crate::random_id(32),
+        };
         Ok(Some(Claim { home: home.clone(), token, daemon_lock, address_lock: None }))
     }
 
-    /// Writes the files that are not there. Returns false if another daemon has taken the home meanwhile.
+    /// Writes the address, and restores the token and the locks if their files have been deleted. Returns false if
+    /// another daemon has claimed the home meanwhile.
     pub fn publish(&mut self, port: u16) -> Result<bool> {
         if !self.holds(DAEMON_LOCK, Some(&self.daemon_lock)) {
-            let Some(daemon_lock) = lock(&self.home, DAEMON_LOCK)? else { return Ok(false) };
+            let Some(daemon_lock) = acquire_lock(&self.home, DAEMON_LOCK)? else { return Ok(false) };
             self.daemon_lock = daemon_lock;
         }
-        if self.home.token().ok().as_ref() != Some(&self.token) {
-            replace(&self.home, TOKEN, self.token.as_bytes())?;
+        if !self.home.token().is_ok_and(|saved| saved == self.token) {
+            write_atomically(&self.home, TOKEN, self.token.as_bytes())?;
         }
         let machine = is_on_network(&self.home.data).then(this_machine);
         let address = Address { port, pid: std::process::id(), machine };
-        replace(&self.home, ADDRESS, &serde_json::to_vec(&address).expect("plain data"))?;
+        write_atomically(&self.home, ADDRESS, &serde_json::to_vec(&address).expect("plain data"))?;
         if !self.holds(ADDRESS_LOCK, self.address_lock.as_ref()) {
-            self.address_lock = lock(&self.home, ADDRESS_LOCK)?;
+            self.address_lock = acquire_lock(&self.home, ADDRESS_LOCK)?;
         }
         Ok(self.address_lock.is_some())
     }
@@ -77,6 +83,7 @@ impl Claim {
             && [ADDRESS, TOKEN].iter().all(|name| self.home.data.join(name).exists())
     }
 
+    /// Whether `lock` is still the file of this name. A lock on a file that has been deleted keeps nobody out.
     fn holds(&self, name: &str, lock: Option<&Handle>) -> bool {
         Handle::from_path(self.home.data.join(name)).is_ok_and(|found| Some(&found) == lock)
     }
@@ -92,13 +99,17 @@ impl Home {
         is_locked(self, DAEMON_LOCK)
     }
 
-    /// Only a live daemon's address is given out, so the token never goes to whoever has the port now.
+    /// The address of the daemon, if one is running. A dead daemon's address is never returned, so the token is not
+    /// sent to whichever program has that port now.
     pub fn address(&self) -> Option<Address> {
-        let path = is_locked(self, ADDRESS_LOCK).then(|| self.data.join(ADDRESS))?;
-        serde_json::from_slice(&fs::read(path).ok()?).ok()
+        if !is_locked(self, ADDRESS_LOCK) {
+            return None;
+        }
+        let bytes = fs::read(self.data.join(ADDRESS)).or_debug("reading the daemon's address")?;
+        serde_json::from_slice(&bytes).or_debug("parsing the daemon's address")
     }
 
-    /// Whether it has all that a daemon leaves in it.
+    /// Whether the home has all the files that a daemon creates.
     pub fn is_complete(&self) -> bool {
         self.store().exists() && [ADDRESS_LOCK, ADDRESS, TOKEN].iter().all(|name| self.data.join(name).exists())
     }
@@ -108,9 +119,10 @@ fn this_machine() -> String {
     gethostname::gethostname().to_string_lossy().into()
 }
 
-fn lock(home: &Home, name: &str) -> Result<Option<Handle>> {
+/// `None` if another process holds the lock.
+fn acquire_lock(home: &Home, name: &str) -> Result<Option<Handle>> {
     let lock = home.private_file(&home.data.join(name))?;
-    // A command that is only looking holds the lock for an instant.
+    // It is tried for a while, because a command that checks for a daemon holds the lock for an instant.
     for _ in 0..50 {
         match lock.try_lock() {
             Ok(()) => return Handle::from_file(lock).map(Some).context(name),
@@ -125,8 +137,11 @@ fn is_locked(home: &Home, name: &str) -> bool {
     File::open(home.data.join(name)).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-fn replace(home: &Home, name: &str, bytes: &[u8]) -> Result<()> {
-    let (draft, path) = (home.data.join(format!("{name}.new")), home.data.join(name));
+fn write_atomically(home: &Home, name: &str, bytes: &[u8]) -> Result<()> {
+    let draft = home.data.join(format!("{name}.new"));
+    let path = home.data.join(name);
     let mut file = home.private_file(&draft)?;
-    file.set_len(0).and_then(|()| file.write_all(bytes)).and_then(|()| fs::rename(draft, &path)).context(path.display())
+    file.set_len(0).context(path.display())?;
+    file.write_all(bytes).context(path.display())?;
+    fs::rename(draft, &path).context(path.display())
 }

@@ -6,11 +6,12 @@ mod network;
 pub use claim::Claim;
 pub use network::is_on_network;
 
-use docent_error::{Context, Error, Result};
-use std::fs::{
-    File, OpenOptions, {self},
-};
+use docent_error::{Context, Error, LogError, Result};
+use std::fs::{self, File, OpenOptions};
 use std::path::{Path, PathBuf};
+
+/// An empty file that exists while the daemon has windows.
+const WINDOWS_MARKER: &str = "windows";
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -24,8 +25,9 @@ impl Home {
         if let Some(folder) = std::env::var_os("DOCENT_HOME").filter(|folder| !folder.is_empty()) {
             return Ok(Self::at(std::path::absolute(folder).context("DOCENT_HOME")?));
         }
-        let folders = dirs::config_dir().zip(dirs::data_local_dir());
-        let (config, data) = folders.ok_or_else(|| Error::failed("no home folder").hint("Set DOCENT_HOME."))?;
+        let (Some(config), Some(data)) = (dirs::config_dir(), dirs::data_local_dir()) else {
+            return Err(Error::failed("no home folder").hint("Set DOCENT_HOME."));
+        };
         Ok(Home { config: config.join("docent/config.toml"), data: data.join("docent") })
     }
 
@@ -38,7 +40,7 @@ impl Home {
         self.data.join("docent.db")
     }
 
-    /// In the format of git's `store` helper.
+    /// The file of tokens for remotes, in the format of git's `store` credential helper.
     pub fn tokens(&self) -> PathBuf {
         self.data.join("git-credentials")
     }
@@ -64,13 +66,17 @@ impl Home {
         options.read(true).write(true).create(true).truncate(false).open(path).context(path.display())
     }
 
-    /// Leaves word for the next daemon on whether any window will come looking for it.
+    /// Records whether any window is open, so that the next daemon knows whether to expect one to reconnect.
     pub fn note_windows(&self, any: bool) {
-        let path = self.data.join("windows");
-        if any { drop(self.private_file(&path)) } else { drop(fs::remove_file(path)) }
+        let path = self.data.join(WINDOWS_MARKER);
+        if any {
+            self.private_file(&path).or_warn("recording that windows are open");
+        } else if path.exists() {
+            fs::remove_file(path).or_warn("recording that no window is open");
+        }
     }
 
     pub fn had_windows(&self) -> bool {
-        self.data.join("windows").exists()
+        self.data.join(WINDOWS_MARKER).exists()
     }
 }

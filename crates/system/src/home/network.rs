@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-/// NFS, SMB, CIFS, SMB2, 9P, FUSE, AFS, kAFS, Ceph, Coda, Lustre, GPFS and VirtualBox's shared folders.
+/// The `statfs` magic numbers of NFS, SMB, CIFS, SMB2, 9P, FUSE, AFS, kAFS, Ceph, Coda, Lustre, GPFS and
+/// VirtualBox's shared folders.
 #[cfg(target_os = "linux")]
 const NETWORK_FILE_SYSTEMS: &[u32] = &[
     0x6969, 0x517b, 0xff534d42, 0xfe534d42, 0x01021997, 0x65735546, 0x5346414f, 0x6b414653, 0x00c36400, 0x73757245,
