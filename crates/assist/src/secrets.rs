@@ -6,42 +6,52 @@ use docent_git::Git;
 use std::path::{Component, Path, PathBuf};
 
 #[rustfmt::skip]
-const NAMES: &[&str] = &[
+const SECRET_NAMES: &[&str] = &[
     ".envrc", ".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".htpasswd", ".git-credentials", ".dockercfg",
     ".dev.vars", "credentials", "kubeconfig", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519",
 ];
 #[rustfmt::skip]
-const EXTENSIONS: &[&str] =
+const SECRET_EXTENSIONS: &[&str] =
     &["env", "pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "gpg", "tfvars", "tfstate"];
-const FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".kube", ".docker", ".secrets"];
-/// With one of the `DATA` extensions. `secrets.rs` is code.
-const STEMS: &[&str] = &["secret", "secrets", "credentials", "service-account"];
-const DATA: &[&str] = &["json", "yml", "yaml", "toml", "ini", "txt", "properties", "xml"];
-/// Endings that are put after a file's own name, on a backup or on another form of it.
-const COPIES: &[&str] = &["bak", "backup", "orig", "old", "save", "swp", "tmp", "local", "json"];
+const SECRET_FOLDERS: &[&str] = &[".ssh", ".gnupg", ".aws", ".kube", ".docker", ".secrets"];
+/// These name a secret only together with one of [`DATA_EXTENSIONS`], because a file such as `secrets.rs` is code.
+const SECRET_STEMS: &[&str] = &["secret", "secrets", "credentials", "service-account"];
+const DATA_EXTENSIONS: &[&str] = &["json", "yml", "yaml", "toml", "ini", "txt", "properties", "xml"];
+/// Extensions that are added after a file's whole name, on a backup or on another form of it.
+const COPY_EXTENSIONS: &[&str] = &["bak", "backup", "orig", "old", "save", "swp", "tmp", "local", "json"];
 
-/// Why the file at `path`, from the root of `git`, is kept back. If git cannot say, that is an error.
+/// The reason to withhold a file, judged by its name and its git attributes. `path` is relative to the root of `git`.
+/// If the attributes cannot be read, the result is an error, so that the file is not let through unchecked.
 pub fn in_path(path: &[u8], git: Option<&Git>) -> Result<Option<&'static str>> {
     if has_secret_name(&path.to_str_lossy()) {
         return Ok(Some("files of this name usually hold secrets"));
     }
-    let Some((git, inside)) = git.and_then(|git| Some((git, inside(path, git)?))) else { return Ok(None) };
-    Ok(git.attributes(inside.as_os_str().as_encoded_bytes())?.filtered.then_some("it is under a git filter"))
+    // Tools such as git-crypt use a filter to keep a file encrypted in git and readable on disk.
+    if let Some(git) = git
+        && let Some(relative) = inside(path, git)
+        && git.attributes(relative.as_os_str().as_encoded_bytes())?.filtered
+    {
+        return Ok(Some("it is under a git filter"));
+    }
+    Ok(None)
 }
 
-/// A patch can name a file anywhere, and git only answers for its own.
+/// `path` relative to the repository's root, or `None` if it lies outside. A patch can name a file anywhere, and git
+/// answers only for those inside.
 pub fn inside(path: &[u8], git: &Git) -> Option<PathBuf> {
     let given = path.to_path_lossy();
-    let inside = given.strip_prefix(&git.repo.root).unwrap_or(&given);
-    let is_plain = inside.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-    (is_plain && inside != Path::new("")).then(|| inside.into())
+    let relative = given.strip_prefix(&git.repo.root).unwrap_or(&given);
+    let stays_inside = relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+    if stays_inside && relative != Path::new("") { Some(relative.into()) } else { None }
 }
 
+/// The reason to withhold a file, judged by its content.
 pub fn in_content(content: &[u8]) -> Option<&'static str> {
     let opens_key = |at: usize| {
         let label = content[at..].lines().next().unwrap_or_default();
         label[..label.len().min(50)].contains_str(" PRIVATE KEY")
     };
+    // The marker is written in two pieces so that this file is not itself taken for a key.
     content.find_iter(concat!("-----", "BEGIN ")).any(opens_key).then_some("it holds a private key")
 }
 
@@ -49,19 +59,26 @@ fn has_secret_name(path: &str) -> bool {
     let path = path.to_lowercase();
     let mut parts = path.rsplit(['/', '\\']);
     let name = parts.next().unwrap_or_default().trim_matches(['~', '#']);
-    let mut names = std::iter::successors(Some(name), |name| {
-        name.rsplit_once('.').filter(|(_, ending)| COPIES.contains(ending)).map(|(original, _)| original)
-    });
-    names.any(is_secret_file) || parts.any(|folder| FOLDERS.contains(&folder))
+    is_secret_file_or_copy(name) || parts.any(|folder| SECRET_FOLDERS.contains(&folder))
+}
+
+fn is_secret_file_or_copy(mut name: &str) -> bool {
+    while !is_secret_file(name) {
+        match name.rsplit_once('.') {
+            Some((original, extension)) if COPY_EXTENSIONS.contains(&extension) => name = original,
+            _ => return false,
+        }
+    }
+    true
 }
 
 fn is_secret_file(name: &str) -> bool {
-    let (stem, extension) =
-        (name.split('.').next().unwrap_or_default(), name.rsplit_once('.').map_or("", |(_, end)| end));
+    let stem = name.split('.').next().unwrap_or_default();
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     [".env.", ".env-", ".env_"].iter().any(|start| name.starts_with(start))
-        || NAMES.contains(&name)
-        || EXTENSIONS.contains(&extension)
-        || ((STEMS.contains(&stem) || stem.starts_with("client_secret")) && DATA.contains(&extension))
+        || SECRET_NAMES.contains(&name)
+        || SECRET_EXTENSIONS.contains(&extension)
+        || ((SECRET_STEMS.contains(&stem) || stem.starts_with("client_secret")) && DATA_EXTENSIONS.contains(&extension))
 }
 
 #[cfg(test)]

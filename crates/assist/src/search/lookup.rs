@@ -1,4 +1,4 @@
-//! A search as the command line and MCP both take it.
+//! The arguments of a search, shared by the command line and MCP. The fields' comments are their help text.
 
 use super::{Index, Search};
 use docent_error::Result;
@@ -50,8 +50,12 @@ impl Lookup {
         if self.cached { index.search(&search) } else { index.search_now(&search, progress) }
     }
 
+    /// The JSON reply to a search.
     pub fn shape(places: &[Occurrence]) -> Value {
-        let shape = |place: &Occurrence| json!({ "path": place.path, "line": place.line, "isDefinition": place.is_definition, "text": place.text.join("\n") });
-        json!({ "places": places.iter().map(shape).collect::<Vec<_>>() })
+        let to_json = |place: &Occurrence| {
+            let text = place.text.join("\n");
+            json!({ "path": place.path, "line": place.line, "isDefinition": place.is_definition, "text": text })
+        };
+        json!({ "places": places.iter().map(to_json).collect::<Vec<_>>() })
     }
 }

@@ -11,8 +11,9 @@ use std::time::{Duration, Instant};
 
 /// Part of each index's file name. A change to the tables or to `words` needs a new one.
 pub const FORMAT: u32 = 1;
+/// What an error from SQLite is said to be about.
 pub const FAULT: &str = "the index";
-const PROGRESS: Duration = Duration::from_millis(250);
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 const TABLES: &str = "
     CREATE TABLE IF NOT EXISTS built (branch TEXT, commit_id TEXT, files INTEGER NOT NULL);
@@ -23,7 +24,7 @@ const TABLES: &str = "
         defined, defined_parts, names, parts, content = '', contentless_delete = 1, detail = column, tokenize = ascii
     );";
 
-/// What the last good update left.
+/// What the index held after its last successful update.
 #[derive(Default)]
 pub struct Built {
     pub branch: Option<String>,
@@ -32,17 +33,18 @@ pub struct Built {
 }
 
 /// A file as the index has it.
-struct Known {
+struct IndexedFile {
     stamp: String,
-    /// Unset if it is not searched.
+    /// The hash of its text. Unset if the file is left out of searches.
     hash: Option<String>,
 }
 
 /// How a source may differ from its index.
 struct Difference {
-    /// With the hash that each had.
+    /// The files that may have changed, each with the hash that the index has for it.
     suspects: Vec<(Entry, Option<String>)>,
-    gone: HashMap<Vec<u8>, Known>,
+    /// The files that the index has and the source no longer has.
+    gone: HashMap<Vec<u8>, IndexedFile>,
 }
 
 /// `None` until an update has succeeded.
@@ -54,8 +56,9 @@ pub fn built(connection: &Connection) -> Result<Option<Built>> {
     connection.query_row("SELECT branch, commit_id, files FROM built", [], read).optional().context(FAULT)
 }
 
+/// Whether the index has the same searchable text as the source. It reads every file whose stamp has changed.
 pub fn is_current(connection: &Connection, source: &Source) -> Result<bool> {
-    let Difference { suspects, gone } = difference(connection, source)?;
+    let Difference { suspects, gone } = load_difference(connection, source)?;
     for (entry, hash) in suspects {
         if source.text(&entry)?.map(|text| docent_diff::text::hash(text.as_bytes())) != hash {
             return Ok(false);
@@ -64,90 +67,113 @@ pub fn is_current(connection: &Connection, source: &Source) -> Result<bool> {
     Ok(gone.values().all(|known| known.hash.is_none()))
 }
 
-/// Returns how many contents it had to index.
+/// Brings the index up to date, or with `afresh` builds it anew. Returns how many contents it had to index.
 pub fn update(connection: &mut Connection, source: &Source, afresh: bool, progress: &dyn Fn(String)) -> Result<usize> {
     // Deleted text is overwritten, since a file may have left the index for being a secret.
     let settings = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON";
     connection.execute_batch(settings).context(FAULT)?;
-    let change = connection.transaction_with_behavior(TransactionBehavior::Immediate).context(FAULT)?;
-    change.execute_batch(TABLES).context(FAULT)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).context(FAULT)?;
+    transaction.execute_batch(TABLES).context(FAULT)?;
     if afresh {
         let clear = "DELETE FROM files; DELETE FROM blobs; INSERT INTO words (words) VALUES ('delete-all')";
-        change.execute_batch(clear).context(FAULT)?;
+        transaction.execute_batch(clear).context(FAULT)?;
     }
-    let Difference { suspects, gone } = difference(&change, source)?;
-    let (mut indexed, mut told) = (0, Instant::now());
-    for (nth, (entry, _)) in suspects.iter().enumerate() {
-        if told.elapsed() > PROGRESS {
-            progress(format!("Indexing: {nth} of {} files", suspects.len()));
-            told = Instant::now();
+    let Difference { suspects, gone } = load_difference(&transaction, source)?;
+    let mut indexed = 0;
+    let mut last_report = Instant::now();
+    for (done, (entry, _)) in suspects.iter().enumerate() {
+        if last_report.elapsed() > PROGRESS_INTERVAL {
+            progress(format!("Indexing: {done} of {} files", suspects.len()));
+            last_report = Instant::now();
         }
-        indexed += usize::from(put(&change, entry, source.text(entry)?).context(FAULT)?);
+        let is_new_content = index_file(&transaction, entry, source.text(entry)?).context(FAULT)?;
+        if is_new_content {
+            indexed += 1;
+        }
     }
-    let is_same = |built: Built| (&built.branch, &built.commit) == (&source.branch, &source.commit);
-    if suspects.is_empty() && gone.is_empty() && !afresh && built(&change)?.is_some_and(is_same) {
+    let is_same_commit = |built: Built| built.branch == source.branch && built.commit == source.commit;
+    if suspects.is_empty() && gone.is_empty() && !afresh && built(&transaction)?.is_some_and(is_same_commit) {
         return Ok(0);
     }
-    let replaced = suspects.iter().map(|(_, hash)| hash).chain(gone.values().map(|known| &known.hash)).flatten();
-    let finish = || {
-        gone.keys().try_for_each(|path| change.execute("DELETE FROM files WHERE path = ?", [path]).map(drop))?;
-        replaced.into_iter().try_for_each(|hash| drop_if_unused(&change, hash))?;
-        change.execute("DELETE FROM built", [])?;
-        change.execute("INSERT INTO built SELECT ?, ?, count(hash) FROM files", params![source.branch, source.commit])
-    };
-    finish().and_then(|_| change.commit()).context(FAULT)?;
+    for path in gone.keys() {
+        transaction.execute("DELETE FROM files WHERE path = ?", [path]).context(FAULT)?;
+    }
+    let old_hashes = suspects.iter().map(|(_, hash)| hash).chain(gone.values().map(|known| &known.hash));
+    for hash in old_hashes.flatten() {
+        drop_if_unused(&transaction, hash).context(FAULT)?;
+    }
+    transaction.execute("DELETE FROM built", []).context(FAULT)?;
+    let record_build = "INSERT INTO built SELECT ?, ?, count(hash) FROM files";
+    transaction.execute(record_build, params![source.branch, source.commit]).context(FAULT)?;
+    transaction.commit().context(FAULT)?;
     Ok(indexed)
 }
 
-fn difference(connection: &Connection, source: &Source) -> Result<Difference> {
-    let read = || {
-        let mut statement = connection.prepare("SELECT path, stamp, hash FROM files")?;
-        let rows = statement.query_map([], |row| Ok((row.get(0)?, Known { stamp: row.get(1)?, hash: row.get(2)? })))?;
-        rows.collect::<rusqlite::Result<HashMap<Vec<u8>, _>>>()
-    };
-    let (mut gone, mut suspects, mut trusted) = (read().context(FAULT)?, Vec::new(), Vec::new());
+fn load_difference(connection: &Connection, source: &Source) -> Result<Difference> {
+    // Each file that the source still has is taken out, which leaves those that are gone.
+    let mut gone = load_indexed_files(connection).context(FAULT)?;
+    let mut suspects = Vec::new();
+    let mut unchanged = Vec::new();
     for entry in source.entries()? {
-        let known = gone.remove(entry.path.as_slice());
-        let is_same = !entry.stamp.is_empty() && known.as_ref().is_some_and(|known| known.stamp == entry.stamp);
-        (if is_same { &mut trusted } else { &mut suspects }).push((entry, known.and_then(|known| known.hash)));
+        match gone.remove(entry.path.as_slice()) {
+            Some(known) if !entry.stamp.is_empty() && known.stamp == entry.stamp => unchanged.push((entry, known.hash)),
+            Some(known) => suspects.push((entry, known.hash)),
+            None => suspects.push((entry, None)),
+        }
     }
-    // Attributes say which files are secret, and how the others read.
-    if suspects.iter().map(|(entry, _)| &*entry.path).chain(gone.keys()).any(|path| path.ends_with(b".gitattributes")) {
-        suspects.append(&mut trusted);
+    // Attributes decide which files are secret and how the others are decoded, so a change to them affects all files.
+    let mut changed_paths = suspects.iter().map(|(entry, _)| &*entry.path).chain(gone.keys());
+    if changed_paths.any(|path| path.ends_with(b".gitattributes")) {
+        suspects.append(&mut unchanged);
     }
     Ok(Difference { suspects, gone })
 }
 
+fn load_indexed_files(connection: &Connection) -> rusqlite::Result<HashMap<Vec<u8>, IndexedFile>> {
+    let mut statement = connection.prepare("SELECT path, stamp, hash FROM files")?;
+    let rows =
+        statement.query_map([], |row| Ok((row.get(0)?, IndexedFile { stamp: row.get(1)?, hash: row.get(2)? })))?;
+    rows.collect()
+}
+
 /// Returns whether its content was new to the index.
-fn put(change: &Transaction, entry: &Entry, text: Option<String>) -> rusqlite::Result<bool> {
+fn index_file(transaction: &Transaction, entry: &Entry, text: Option<String>) -> rusqlite::Result<bool> {
     let hash = text.as_ref().map(|text| docent_diff::text::hash(text.as_bytes()));
     let file = params![entry.path.as_slice(), entry.stamp, hash];
-    change.prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?, ?)")?.execute(file)?;
+    transaction.prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?, ?)")?.execute(file)?;
     let Some(text) = text else { return Ok(false) };
-    if change.prepare_cached("SELECT 1 FROM blobs WHERE hash = ?")?.exists([&hash])? {
+    if transaction.prepare_cached("SELECT 1 FROM blobs WHERE hash = ?")?.exists([&hash])? {
         return Ok(false);
     }
     let blob = params![hash, lz4_flex::block::compress_prepend_size(text.as_bytes())];
-    let id = change.prepare_cached("INSERT INTO blobs (hash, text) VALUES (?, ?)")?.insert(blob)?;
-    let [defined, defined_parts] = columns(text.lines().filter_map(words::defined));
-    let [names, parts] = columns(words::names(&text));
+    let id = transaction.prepare_cached("INSERT INTO blobs (hash, text) VALUES (?, ?)")?.insert(blob)?;
+    let [defined, defined_parts] = to_columns(text.lines().filter_map(words::defined));
+    let [names, parts] = to_columns(words::names(&text));
     let insert = "INSERT INTO words (rowid, defined, defined_parts, names, parts) VALUES (?, ?, ?, ?, ?)";
-    change.prepare_cached(insert)?.execute(params![id, defined, defined_parts, names, parts])?;
+    transaction.prepare_cached(insert)?.execute(params![id, defined, defined_parts, names, parts])?;
     Ok(true)
 }
 
-/// Whole names, and their parts. FTS5 folds the case.
-fn columns<'a>(names: impl Iterator<Item = &'a str>) -> [String; 2] {
-    let (mut whole, mut parts) = (String::new(), String::new());
+/// The text of two FTS5 columns: the whole names without their underscores, and the names' parts. FTS5 folds the case.
+fn to_columns<'a>(names: impl Iterator<Item = &'a str>) -> [String; 2] {
+    let mut whole = String::new();
+    let mut parts = String::new();
     for name in names.collect::<HashSet<_>>() {
-        whole.extend(name.split('_').chain([" "]));
-        parts.extend(words::parts(name).flat_map(|part| [part, " "]));
+        whole.extend(name.split('_'));
+        whole.push(' ');
+        for part in words::parts(name) {
+            parts.push_str(part);
+            parts.push(' ');
+        }
     }
     [whole, parts]
 }
 
-fn drop_if_unused(change: &Transaction, hash: &str) -> rusqlite::Result<()> {
+fn drop_if_unused(transaction: &Transaction, hash: &str) -> rusqlite::Result<()> {
     let delete = "DELETE FROM blobs WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM files WHERE hash = ?1) RETURNING id";
-    let id: Option<i64> = change.prepare_cached(delete)?.query_row([hash], |row| row.get(0)).optional()?;
-    id.map(|id| change.prepare_cached("DELETE FROM words WHERE rowid = ?")?.execute([id])).transpose().map(drop)
+    let id: Option<i64> = transaction.prepare_cached(delete)?.query_row([hash], |row| row.get(0)).optional()?;
+    if let Some(id) = id {
+        transaction.prepare_cached("DELETE FROM words WHERE rowid = ?")?.execute([id])?;
+    }
+    Ok(())
 }

@@ -9,108 +9,140 @@ const MODIFIERS: &[&str] = &[
     "final", "sealed", "override", "virtual", "inline", "unsafe", "extern", "open", "data", "suspend", "local", "typedef",
 ];
 #[rustfmt::skip]
-const DEFINERS: &[&str] = &[
+const DEFINITION_KEYWORDS: &[&str] = &[
     "fn", "def", "defp", "defmodule", "func", "fun", "function", "class", "struct", "enum", "union", "trait", "interface",
     "protocol", "type", "typealias", "record", "object", "mod", "module", "namespace", "macro_rules", "define", "sub",
 ];
-const VARIABLES: &[&str] = &["const", "let", "var", "val"];
+const VARIABLE_KEYWORDS: &[&str] = &["const", "let", "var", "val"];
 #[rustfmt::skip]
-const STATEMENTS: &[&str] = &[
+const STATEMENT_KEYWORDS: &[&str] = &[
     "if", "else", "for", "foreach", "while", "do", "switch", "match", "case", "when", "catch", "try", "return", "new",
     "throw", "await", "yield", "with", "using", "synchronized", "impl", "go", "defer", "assert", "function", "func",
 ];
+/// The words that may follow the name in a definition, as in `class A extends B` and `type A struct`.
+const WORDS_AFTER_NAME: &[&str] = &["extends", "implements", "where", "struct", "interface", "do"];
 
+/// The identifiers in a text.
 pub fn names(text: &str) -> impl Iterator<Item = &str> {
     let is_name = |word: &&str| word.len() <= MAX_NAME_BYTES && word.starts_with(|first: char| !first.is_ascii_digit());
     text.split(|character| !is_in_name(character)).filter(is_name)
 }
 
-/// `parseHTTPRequest` and `parse_http_request` both have three.
+/// Splits a name into its words. `parseHTTPRequest` and `parse_http_request` both have three.
 pub fn parts(name: &str) -> impl Iterator<Item = &str> {
     name.split('_').flat_map(|mut rest| {
         std::iter::from_fn(move || {
-            let bytes = rest.as_bytes();
-            let starts_part = |at: &usize| {
-                let ends_acronym = || bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
-                bytes[*at].is_ascii_uppercase() && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym())
-            };
-            let part;
-            (part, rest) = rest.split_at((1..bytes.len()).find(starts_part).unwrap_or(bytes.len()));
-            (!part.is_empty()).then_some(part)
+            if rest.is_empty() {
+                return None;
+            }
+            let (part, after) = rest.split_at(first_part_length(rest.as_bytes()));
+            rest = after;
+            Some(part)
         })
     })
 }
 
-/// The same for every spelling of a name.
+/// A new part starts at a capital that follows a small letter, or that is the last of an acronym and starts a word.
+fn first_part_length(name: &[u8]) -> usize {
+    let starts_part = |at: &usize| {
+        let starts_word = || name.get(at + 1).is_some_and(u8::is_ascii_lowercase);
+        name[*at].is_ascii_uppercase() && (!name[at - 1].is_ascii_uppercase() || starts_word())
+    };
+    (1..name.len()).find(starts_part).unwrap_or(name.len())
+}
+
+/// A name in lower case and without underscores, which is the same for every style of writing it.
 pub fn folded(name: &str) -> String {
     name.chars().filter(|character| *character != '_').map(|character| character.to_ascii_lowercase()).collect()
 }
 
 /// The name that a line defines, judged by its shape alone. Local variables do not count.
 pub fn defined(line: &str) -> Option<&str> {
-    let (mut rest, mut is_outer) = (line.trim(), !line.starts_with([' ', '\t']));
-    rest = rest.strip_prefix('#').filter(|rest| rest.starts_with("define ")).unwrap_or(rest);
-    let whole = rest;
+    // A line is taken to be outside any function if it is not indented, or has a modifier such as `pub`.
+    let mut is_outer = !line.starts_with([' ', '\t']);
+    let mut line = line.trim();
+    if line.starts_with("#define ") {
+        line = &line[1..];
+    }
+    // Each turn of the loop either decides, or skips one modifier.
+    let mut rest = line;
     loop {
         let (word, after) = first_word(rest)?;
-        let next = || first_word(after.trim_start_matches(['*', '!', ' ']).trim_start_matches("self."));
+        let next_word = || first_word(after.trim_start_matches(['*', '!', ' ']).trim_start_matches("self."));
         if word == "pub" && after.starts_with('(') {
-            (rest, is_outer) = (after.split_once(')')?.1.trim_start(), true);
+            rest = after_parentheses(after)?;
+            is_outer = true;
         } else if word == "func" && after.starts_with('(') {
-            return first_word(after.split_once(')')?.1.trim_start()).map(|(name, _)| name);
-        } else if DEFINERS.contains(&word)
-            && let Some((name, after)) = next()
+            // A method in Go has its receiver before its name.
+            return first_word(after_parentheses(after)?).map(|(name, _)| name);
+        } else if DEFINITION_KEYWORDS.contains(&word)
+            && let Some((name, after_name)) = next_word()
         {
-            // Prose goes on with more words, and C's `struct a b` only uses the type.
-            let goes_on = first_word(after).is_some_and(|(more, _)| {
-                !["extends", "implements", "where", "struct", "interface", "do"].contains(&more)
-            });
-            match word {
-                _ if DEFINERS.contains(&name) && goes_on => return first_word(after).map(|(name, _)| name),
-                "struct" | "enum" | "union" if goes_on || after.starts_with('*') => return function(whole, is_outer),
-                _ => return (!goes_on || word == "define").then_some(name),
+            // A further word means that this is prose, or that C's `struct a b` only uses the type.
+            let further_word =
+                first_word(after_name).map(|(word, _)| word).filter(|word| !WORDS_AFTER_NAME.contains(word));
+            if DEFINITION_KEYWORDS.contains(&name) && further_word.is_some() {
+                // There are two keywords, as in `enum class A`.
+                return further_word;
             }
-        } else if MODIFIERS.contains(&word) && next().is_some() {
-            (rest, is_outer) = (after, true);
-        } else if VARIABLES.contains(&word)
-            && let Some((name, more)) = next()
+            if matches!(word, "struct" | "enum" | "union") && (further_word.is_some() || after_name.starts_with('*')) {
+                return defined_function(line, is_outer);
+            }
+            return (further_word.is_none() || word == "define").then_some(name);
+        } else if MODIFIERS.contains(&word) && next_word().is_some() {
+            rest = after;
+            is_outer = true;
+        } else if VARIABLE_KEYWORDS.contains(&word)
+            && let Some((name, after_name)) = next_word()
         {
-            if !more.starts_with(['=', ':', ';']) && first_word(more).is_some() {
+            // In `const fn a` and `const int a`, the keyword is only a modifier.
+            if !after_name.starts_with(['=', ':', ';']) && first_word(after_name).is_some() {
                 rest = after;
                 continue;
             }
-            return (is_outer || !name.contains(char::is_lowercase)).then_some(name);
-        } else if is_outer && is_assignment(after, whole != rest) {
+            let is_constant = !name.contains(char::is_lowercase);
+            return (is_outer || is_constant).then_some(name);
+        } else if is_outer && is_assignment(after, line != rest) {
             return Some(word);
         } else {
-            return function(whole, is_outer);
+            return defined_function(line, is_outer);
         }
     }
 }
 
+fn after_parentheses(text: &str) -> Option<&str> {
+    let (_, rest) = text.split_once(')')?;
+    Some(rest.trim_start())
+}
+
+/// Whether the text after a name assigns to it. A type may come first only after a modifier, as in `static A: u8 = 1`.
 fn is_assignment(after: &str, has_modifier: bool) -> bool {
     (after.starts_with('=') && !after.starts_with("=="))
         || (has_modifier && after.starts_with(':') && after.contains('='))
 }
 
-/// A function with no keyword, as in C, Java and JavaScript's classes.
-fn function(line: &str, is_outer: bool) -> Option<&str> {
+/// The function that a line defines with no keyword, as in C, Java and JavaScript's classes.
+fn defined_function(line: &str, is_outer: bool) -> Option<&str> {
     let (head, tail) = line.split_once('(')?;
-    let is_plain = head.chars().all(|character| is_in_name(character) || " *&<>[],:~?".contains(character));
-    let has_type = names(head).nth(1).is_some() && head.contains(' ');
-    let has_body = tail.rsplit_once(')').is_some_and(|(inside, end)| {
-        (end.ends_with('{') && !end.contains("=>") && !inside.contains('(')) || (has_type && end.contains('{'))
+    let is_signature = head.chars().all(|character| is_in_name(character) || " *&<>[],:~?".contains(character));
+    if !is_signature || names(head).any(|word| STATEMENT_KEYWORDS.contains(&word)) {
+        return None;
+    }
+    let has_return_type = names(head).nth(1).is_some() && head.contains(' ');
+    // A call that is passed a callback also ends in a brace, but has an arrow or a second parenthesis.
+    let opens_body = tail.rsplit_once(')').is_some_and(|(inside, end)| {
+        (end.ends_with('{') && !end.contains("=>") && !inside.contains('(')) || (has_return_type && end.contains('{'))
     });
-    let goes_on = is_outer && has_type && !head.ends_with(' ') && (tail.is_empty() || tail.ends_with([')', ',']));
-    let is_definition = is_plain && (has_body || goes_on) && !names(head).any(|word| STATEMENTS.contains(&word));
-    names(head).last().filter(|_| is_definition)
+    let continues_on_next_line =
+        is_outer && has_return_type && !head.ends_with(' ') && (tail.is_empty() || tail.ends_with([')', ',']));
+    if opens_body || continues_on_next_line { names(head).last() } else { None }
 }
 
 fn is_in_name(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// The name at the very start, and what follows it.
+/// The name that `text` starts with, and the text after it.
 fn first_word(text: &str) -> Option<(&str, &str)> {
     let (word, rest) = text.split_at(text.find(|character| !is_in_name(character)).unwrap_or(text.len()));
     names(word).next().map(|word| (word, rest.trim_start()))

@@ -6,12 +6,11 @@ mod key;
 mod reply;
 mod usage;
 
-use docent_system::config::ModelSettings;
 pub use reply::Piece;
 
 use crate::Cancel;
 use docent_error::{Context, Error, Result};
-use docent_system::config::Config;
+use docent_system::config::{Config, ModelSettings};
 use docent_system::home::Home;
 use reply::Reply;
 use serde_json::Value;
@@ -36,15 +35,15 @@ provider = "anthropic"
 name = "MODEL""#;
 
 pub struct Model {
-    /// The author of its findings.
+    /// The name that is shown as the author of its findings.
     pub name: String,
     pub settings: ModelSettings,
-    way: Way,
-    /// What a prompt may take. It shrinks if the server turns out to read less.
+    backend: Backend,
+    /// How many tokens a prompt may take. This is lowered if the server turns out to read fewer.
     prompt_tokens: Cell<usize>,
 }
 
-enum Way {
+enum Backend {
     Http(http::Server),
     Command(command::Program),
 }
@@ -72,59 +71,56 @@ impl Model {
                 .hint(format!("Add one of these to {}:{EXAMPLES}", home.config.display()))
                 .with("reason", "no-model"));
         };
-        let load = || {
-            settings.check()?;
-            Ok(match &settings.command {
-                Some(words) => Way::Command(command::Program::new(home, words)?),
-                None => Way::Http(http::Server::new(home, &settings)?),
-            })
-        };
-        let about =
-            |error: Error| error.about(format!("{}: [model]", home.config.display())).with("reason", "no-model");
-        let way = load().map_err(about)?;
-        let name = match &way {
-            Way::Command(program) if settings.name.is_none() => program.name.clone(),
+        let backend = Backend::new(home, &settings)
+            .map_err(|error| error.about(format!("{}: [model]", home.config.display())).with("reason", "no-model"))?;
+        let name = match &backend {
+            Backend::Command(program) if settings.name.is_none() => program.name.clone(),
             _ => settings.name.clone().unwrap_or_default(),
         };
         let prompt_tokens = Cell::new((settings.context_tokens - settings.reserved_tokens()) as usize);
-        Ok(Model { name, settings, way, prompt_tokens })
+        Ok(Model { name, settings, backend, prompt_tokens })
     }
 
-    /// How many bytes of material fit beside `instructions`. Numbered code takes about 2.5 to a token.
+    /// How many bytes of material fit beside `instructions`. Code with line numbers has about 2.5 bytes to a token.
     pub fn room(&self, instructions: &str) -> usize {
         (self.prompt_tokens.get() * 5 / 2).saturating_sub(instructions.len())
     }
 
-    /// Hands the reply to `take` piece by piece.
+    /// Sends the prompt, and calls `on_piece` with each piece of the reply as it arrives.
     pub fn ask(
         &self,
         prompt: &Prompt,
         cancel: &Cancel,
         progress: &dyn Fn(String),
-        take: &mut dyn FnMut(Piece) -> Result<()>,
+        on_piece: &mut dyn FnMut(Piece) -> Result<()>,
     ) -> Result<Ending> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
-        let mut reply = Reply::new(&prompt.material, take);
+        let mut reply = Reply::new(&prompt.material, on_piece);
         let asking = async {
-            match &self.way {
-                Way::Http(server) => server.ask(&self.settings, prompt, progress, &mut reply).await,
-                Way::Command(program) => program.ask(&self.settings, prompt, &mut reply).await.map(|()| None),
+            match &self.backend {
+                Backend::Http(server) => server.ask(&self.settings, prompt, progress, &mut reply).await,
+                Backend::Command(program) => program.ask(&self.settings, prompt, &mut reply).await.map(|()| None),
             }
         };
         let result = runtime.block_on(cancel.run_until_cancelled(asking));
-        // A name look-up may still be under way.
+        // Dropping the runtime would wait for a DNS look-up that is still under way.
         runtime.shutdown_background();
-        match result.unwrap_or_else(|| Err(Error::failed("cancelled").with("reason", "cancelled")))? {
-            None => reply.finish().map(|()| Ending::Complete),
+        let Some(result) = result else { return Err(Error::failed("cancelled").with("reason", "cancelled")) };
+        match result? {
+            None => {
+                reply.finish()?;
+                Ok(Ending::Complete)
+            }
             Some(kept_tokens) => {
-                self.shrink(kept_tokens, progress)?;
-                reply.restart().map(|()| Ending::PromptTooLong)
+                self.reduce_prompt_size(kept_tokens, progress)?;
+                reply.restart()?;
+                Ok(Ending::PromptTooLong)
             }
         }
     }
 
-    /// A quarter of what the server kept is left for the reply.
-    fn shrink(&self, kept_tokens: usize, progress: &dyn Fn(String)) -> Result<()> {
+    /// Limits later prompts to three quarters of what the server kept, which leaves the rest for the reply.
+    fn reduce_prompt_size(&self, kept_tokens: usize, progress: &dyn Fn(String)) -> Result<()> {
         let fault = format!("the model's server read only {kept_tokens} tokens of the prompt, and dropped the rest");
         let advice = "Give the server a larger context (for Ollama, with OLLAMA_CONTEXT_LENGTH), or set `context_tokens` to what it has.";
         let tokens = kept_tokens.min(self.prompt_tokens.get()) * 3 / 4;
@@ -137,7 +133,17 @@ impl Model {
     }
 }
 
-/// Waits for the model's next sign of life.
+impl Backend {
+    fn new(home: &Home, settings: &ModelSettings) -> Result<Self> {
+        settings.check()?;
+        Ok(match &settings.command {
+            Some(words) => Backend::Command(command::Program::new(home, words)?),
+            None => Backend::Http(http::Server::new(home, settings)?),
+        })
+    }
+}
+
+/// Waits for `next`, and fails if the model sends nothing for longer than its timeout.
 async fn in_time<T>(settings: &ModelSettings, next: impl Future<Output = T>) -> Result<T> {
     tokio::time::timeout(Duration::from_secs(settings.timeout.into()), next).await.map_err(|_| {
         Error::failed(format!("the model timed out: it sent nothing for {} s", settings.timeout))

@@ -1,11 +1,11 @@
-//! A reply as it arrives, without the model's reasoning.
+//! Passes a reply on as it arrives, without the model's reasoning.
 
 use docent_error::{Error, Result};
 
-/// Ends a model that never stops. Token limits end an honest one long before.
+/// This stops a model that never ends its reply. A working model reaches its token limit long before.
 const MAX_REPLY_BYTES: usize = 1 << 20;
-const THOUGHT_START: &str = "<think>";
-const THOUGHT_END: &str = "</think>";
+const REASONING_START: &str = "<think>";
+const REASONING_END: &str = "</think>";
 
 pub enum Piece<'a> {
     Text(&'a str),
@@ -14,20 +14,27 @@ pub enum Piece<'a> {
 }
 
 pub(super) struct Reply<'a> {
-    take: &'a mut dyn FnMut(Piece) -> Result<()>,
-    /// The change is about such tags, so one inside a line may be the answer's own word.
+    on_piece: &'a mut dyn FnMut(Piece) -> Result<()>,
+    /// The prompt contains the closing tag, so one in the middle of a line may be the answer quoting it.
     may_quote_tag: bool,
     text: String,
     /// How much of `text` has been passed on or dropped.
     handled: usize,
     has_passed_text: bool,
-    is_past_thought: bool,
+    is_past_reasoning: bool,
 }
 
 impl<'a> Reply<'a> {
-    pub fn new(material: &str, take: &'a mut dyn FnMut(Piece) -> Result<()>) -> Self {
-        let may_quote_tag = material.contains(THOUGHT_END);
-        Reply { take, may_quote_tag, text: String::new(), handled: 0, has_passed_text: false, is_past_thought: false }
+    pub fn new(material: &str, on_piece: &'a mut dyn FnMut(Piece) -> Result<()>) -> Self {
+        let may_quote_tag = material.contains(REASONING_END);
+        Reply {
+            on_piece,
+            may_quote_tag,
+            text: String::new(),
+            handled: 0,
+            has_passed_text: false,
+            is_past_reasoning: false,
+        }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -35,54 +42,57 @@ impl<'a> Reply<'a> {
     }
 
     pub fn push(&mut self, more: &str) -> Result<()> {
-        let searched = self.text.floor_char_boundary(self.text.len().saturating_sub(THOUGHT_END.len()));
+        // A tag may be split between two pieces, so the search starts a tag's length before the new text.
+        let search_from = self.text.floor_char_boundary(self.text.len().saturating_sub(REASONING_END.len()));
         self.text.push_str(more);
         if self.text.len() > MAX_REPLY_BYTES {
             return Err(Error::failed("the model's reply passed the limit of 1 MiB"));
         }
-        if !self.is_past_thought {
-            let mut tags = self.text[searched..].match_indices(THOUGHT_END).map(|(at, _)| searched + at);
-            match tags.find(|at| self.is_thought(&self.text[..*at])) {
-                Some(at) => {
-                    self.take_back()?;
-                    self.handled = at + THOUGHT_END.len();
-                    self.is_past_thought = true;
-                }
-                None if self.is_marked_thought() || THOUGHT_START.starts_with(self.text.trim_start()) => return Ok(()),
-                None => {}
-            }
+        if self.is_past_reasoning {
+            return self.pass_up_to(self.text.len());
         }
-        let undecided = (1..THOUGHT_END.len())
-            .rfind(|length| !self.is_past_thought && self.text.ends_with(&THOUGHT_END[..*length]));
-        self.pass_up_to(self.text.len() - undecided.unwrap_or(0))
+        let mut tags = self.text[search_from..].match_indices(REASONING_END).map(|(at, _)| search_from + at);
+        if let Some(at) = tags.find(|at| self.is_reasoning(&self.text[..*at])) {
+            self.retract()?;
+            self.handled = at + REASONING_END.len();
+            self.is_past_reasoning = true;
+            return self.pass_up_to(self.text.len());
+        }
+        let may_become_opening_tag = REASONING_START.starts_with(self.text.trim_start());
+        if self.starts_with_reasoning_tag() || may_become_opening_tag {
+            return Ok(());
+        }
+        // An ending that could be the start of a closing tag is held back until more arrives.
+        let held_back = (1..REASONING_END.len()).rfind(|length| self.text.ends_with(&REASONING_END[..*length]));
+        self.pass_up_to(self.text.len() - held_back.unwrap_or(0))
     }
 
     /// Forgets all that has arrived, before the request is made again.
     pub fn restart(&mut self) -> Result<()> {
         self.text.clear();
         self.handled = 0;
-        self.is_past_thought = false;
-        self.take_back()
+        self.is_past_reasoning = false;
+        self.retract()
     }
 
     pub fn finish(&mut self) -> Result<()> {
-        if self.is_marked_thought() && !self.is_past_thought {
+        if self.starts_with_reasoning_tag() && !self.is_past_reasoning {
             return Err(Error::failed("the model's reply ended inside its reasoning"));
         }
         self.pass_up_to(self.text.len())
     }
 
-    /// Some servers put the opening tag in the prompt, so that only the closing one is in the reply. An answer
-    /// may also speak of that tag, as a word of a sentence or inside its JSON.
-    fn is_thought(&self, before_tag: &str) -> bool {
+    /// Whether the text before a closing tag is reasoning. It need not start with the opening tag, because some
+    /// servers put that in the prompt. But an answer may also mention the closing tag, in a sentence or in its JSON.
+    fn is_reasoning(&self, before_tag: &str) -> bool {
         let is_word = before_tag.ends_with([' ', '`', '\'', '"', '(', '/']) && !before_tag.ends_with(". ");
         let is_json = before_tag.trim_start().starts_with(['{', '[', '`']);
-        let is_quoted = self.may_quote_tag || is_word || is_json || before_tag.contains(THOUGHT_START);
-        self.is_marked_thought() || before_tag.is_empty() || before_tag.ends_with('\n') || !is_quoted
+        let is_quoted = self.may_quote_tag || is_word || is_json || before_tag.contains(REASONING_START);
+        self.starts_with_reasoning_tag() || before_tag.is_empty() || before_tag.ends_with('\n') || !is_quoted
     }
 
-    fn is_marked_thought(&self) -> bool {
-        self.text.trim_start().starts_with(THOUGHT_START)
+    fn starts_with_reasoning_tag(&self) -> bool {
+        self.text.trim_start().starts_with(REASONING_START)
     }
 
     fn pass_up_to(&mut self, end: usize) -> Result<()> {
@@ -90,11 +100,18 @@ impl<'a> Reply<'a> {
             return Ok(());
         }
         self.has_passed_text = true;
-        (self.take)(Piece::Text(&self.text[std::mem::replace(&mut self.handled, end)..end]))
+        let start = self.handled;
+        self.handled = end;
+        (self.on_piece)(Piece::Text(&self.text[start..end]))
     }
 
-    fn take_back(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.has_passed_text) { (self.take)(Piece::Restart) } else { Ok(()) }
+    /// Tells the receiver to discard the text that it has been given, if there is any.
+    fn retract(&mut self) -> Result<()> {
+        if !self.has_passed_text {
+            return Ok(());
+        }
+        self.has_passed_text = false;
+        (self.on_piece)(Piece::Restart)
     }
 }
 
@@ -119,9 +136,11 @@ fn reasoning_is_dropped_however_it_is_marked_and_cut() {
                 }
                 Ok(())
             };
-            let mut own = Reply::new(material, &mut take);
-            characters.chunks(step).for_each(|piece| own.push(&String::from_iter(piece)).unwrap());
-            assert_eq!(own.finish().ok().map(|()| passed).as_deref(), answer, "{reply} by {step}");
+            let mut filter = Reply::new(material, &mut take);
+            for piece in characters.chunks(step) {
+                filter.push(&String::from_iter(piece)).unwrap();
+            }
+            assert_eq!(filter.finish().ok().map(|()| passed).as_deref(), answer, "{reply} by {step}");
         }
     }
 }

@@ -1,19 +1,27 @@
-//! Tells from a server's count of tokens that it has dropped a part of the prompt, as Ollama does without a word.
+//! Detects from a server's token count that it has dropped a part of the prompt, which Ollama does silently.
 
-/// A smaller count is of what a cache did not have, or is made up.
-const SMALLEST_CONTEXT: usize = 500;
-/// The instructions may have been cached, and then some servers do not count them.
-const UNCOUNTED: usize = 256;
+/// No model's context is smaller. A lower count leaves out what the server had cached, or is made up, and is ignored.
+const SMALLEST_CONTEXT_TOKENS: usize = 500;
+/// How far the count may fall short, because some servers do not count the instructions once they are cached.
+const UNCOUNTED_TOKENS: usize = 256;
 
+/// Whether a server that reports `counted` tokens of `prompt` has read only a part of it.
 pub(super) fn is_truncated(prompt: &str, counted: usize) -> bool {
-    // Ollama keeps just the size of its context, which is a power of two, or half of that and two more.
+    if counted < SMALLEST_CONTEXT_TOKENS {
+        return false;
+    }
+    if counted + UNCOUNTED_TOKENS < fewest_tokens(prompt) {
+        return true;
+    }
+    // Ollama cuts a prompt to the size of its context, which is a power of two, or to half of that plus two.
     let is_at_a_limit =
-        counted >= 2047 && [counted + 1, counted, counted.saturating_sub(2)].iter().any(|size| size.is_power_of_two());
+        counted >= 2047 && [counted + 1, counted, counted - 2].iter().any(|size| size.is_power_of_two());
     let could_be_more = prompt.len() > 2 * counted;
-    counted >= SMALLEST_CONTEXT && (counted + UNCOUNTED < fewest_tokens(prompt) || (is_at_a_limit && could_be_more))
+    is_at_a_limit && could_be_more
 }
 
-/// No tokenizer joins two words or numbers, nor goes past the end of a line with one.
+/// A lower bound on the tokens in `text`. No tokenizer puts two words or numbers in one token, or joins one to the end
+/// of its line.
 fn fewest_tokens(text: &str) -> usize {
     let words = text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty());
     let tokens = |word: &str| {

@@ -25,7 +25,8 @@ pub struct Reader {
     /// Nothing before this can start another finding.
     read_to: usize,
     found: usize,
-    /// Findings that follow prose. That may turn out to be reasoning, and they only drafts.
+    /// Findings that follow prose. They are held back, because the prose may turn out to be reasoning and they only
+    /// its drafts.
     held: Vec<Claim>,
 }
 
@@ -69,22 +70,8 @@ impl Reader {
     /// The findings that `more` completes.
     pub fn push(&mut self, more: &str) -> Vec<Claim> {
         self.text.push_str(more);
-        let (mut claims, mut from, mut is_open) = (Vec::new(), self.read_to, false);
-        while let Some(at) = self.text[from..].find('{').map(|offset| from + offset).filter(|_| more.contains('}')) {
-            let mut values = serde_json::Deserializer::from_str(&self.text[at..]).into_iter::<Claim>();
-            from = at + 1;
-            match values.next() {
-                Some(Ok(claim)) => {
-                    (from, is_open) = (at + values.byte_offset(), false);
-                    claims.push(claim);
-                }
-                Some(Err(error)) => is_open |= error.is_eof(),
-                None => {}
-            }
-            if !is_open {
-                self.read_to = from;
-            }
-        }
+        // Only a closing brace can complete a finding.
+        let mut claims = if more.contains('}') { self.parse_new_claims() } else { Vec::new() };
         self.found += claims.len();
         if !self.text.trim_start().starts_with(['{', '[', '`']) {
             self.held.append(&mut claims);
@@ -92,33 +79,68 @@ impl Reader {
         claims
     }
 
+    /// Tries to parse a finding at each opening brace that has not been ruled out.
+    fn parse_new_claims(&mut self) -> Vec<Claim> {
+        let mut claims = Vec::new();
+        let mut position = self.read_to;
+        // An object that is not complete yet may still become a finding, so `read_to` must not pass its start.
+        let mut has_incomplete_object = false;
+        while let Some(offset) = self.text[position..].find('{') {
+            let start = position + offset;
+            let mut values = serde_json::Deserializer::from_str(&self.text[start..]).into_iter::<Claim>();
+            position = start + 1;
+            match values.next() {
+                Some(Ok(claim)) => {
+                    position = start + values.byte_offset();
+                    has_incomplete_object = false;
+                    claims.push(claim);
+                }
+                Some(Err(error)) => has_incomplete_object |= error.is_eof(),
+                None => {}
+            }
+            if !has_incomplete_object {
+                self.read_to = position;
+            }
+        }
+        claims
+    }
+
+    /// The findings that were held back. Call it once the reply is complete.
     pub fn take_held(&mut self) -> Vec<Claim> {
         std::mem::take(&mut self.held)
     }
 
-    /// A reply that could not be read must not pass for a clean review.
+    /// Checks the complete reply, since one that could not be read must not pass for a clean review.
     pub fn finish(&self) -> Result<()> {
         let unread = self.text.matches("\"comment\":").count().saturating_sub(self.found);
-        let bare: String = self.text.split_whitespace().collect();
-        let says_none = bare.contains("\"findings\":[]") || bare.trim_matches('`').trim_start_matches("json") == "[]";
-        match (unread, self.found > 0 || says_none) {
-            (0, true) if is_unclosed(&self.text) => {
-                Err(Error::failed("the model's reply broke off inside its list of findings"))
-            }
-            (0, true) => Ok(()),
-            (0, false) if bare.is_empty() => Err(Error::failed("the model's reply was empty")),
-            (0, false) => Err(Error::failed(format!(
-                "the model did not reply with findings. It said: {}",
-                clipped(self.text.trim(), 500)
-            ))),
-            _ => Err(Error::failed(format!("{} in the model's reply could not be read", counted(unread, "finding")))),
+        if unread > 0 {
+            return Err(Error::failed(format!(
+                "{} in the model's reply could not be read",
+                counted(unread, "finding")
+            )));
         }
+        let compact: String = self.text.split_whitespace().collect();
+        if compact.is_empty() {
+            return Err(Error::failed("the model's reply was empty"));
+        }
+        let is_empty_list =
+            compact.contains("\"findings\":[]") || compact.trim_matches('`').trim_start_matches("json") == "[]";
+        if self.found == 0 && !is_empty_list {
+            let said = clipped(self.text.trim(), 500);
+            return Err(Error::failed(format!("the model did not reply with findings. It said: {said}")));
+        }
+        if is_unclosed(&self.text) {
+            return Err(Error::failed("the model's reply broke off inside its list of findings"));
+        }
+        Ok(())
     }
 }
 
 /// Whether the text ends inside a JSON object or list. A bracket in the prose around one does not count.
 fn is_unclosed(text: &str) -> bool {
-    let (mut depth, mut is_in_string, mut is_escaped) = (0usize, false, false);
+    let mut depth = 0usize;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
     for (at, character) in text.char_indices() {
         let opens_json = || text[at + 1..].trim_start().chars().next().is_none_or(|next| matches!(next, '"' | '{'));
         match character {
@@ -139,7 +161,8 @@ mod tests {
     use super::*;
 
     fn read(reply: &str, step: usize) -> (Vec<String>, bool) {
-        let (mut reader, characters) = (Reader::default(), reply.chars().collect::<Vec<_>>());
+        let mut reader = Reader::default();
+        let characters: Vec<_> = reply.chars().collect();
         let mut claims: Vec<_> =
             characters.chunks(step).flat_map(|piece| reader.push(&String::from_iter(piece))).collect();
         claims.extend(reader.take_held());

@@ -2,6 +2,7 @@
 
 use crate::model::material::{Row, Shown};
 
+/// The material of one prompt.
 #[derive(Default)]
 pub struct Part<'a> {
     pub excerpts: Vec<Excerpt<'a>>,
@@ -15,9 +16,11 @@ pub struct Excerpt<'a> {
     pub rows: &'a [Row],
 }
 
-/// No part has more than `room` bytes, unless a single row does.
+/// Packs the excerpts into parts of at most `room` bytes, which only a single long row can exceed. A file is split
+/// only if it does not fit in a part of its own.
 pub fn parts<'a>(excerpts: impl Iterator<Item = Excerpt<'a>>, room: usize) -> Vec<Part<'a>> {
-    let (mut parts, mut part) = (Vec::new(), Part::default());
+    let mut parts = Vec::new();
+    let mut part = Part::default();
     for Excerpt { file, rows } in excerpts {
         let rendered: Vec<_> = rows.iter().map(Row::render).collect();
         let size = file.heading.len() + rendered.iter().map(String::len).sum::<usize>();
@@ -29,13 +32,16 @@ pub fn parts<'a>(excerpts: impl Iterator<Item = Excerpt<'a>>, room: usize) -> Ve
         for (index, row) in rendered.iter().enumerate() {
             if index > start && part.text.len() + row.len() > room {
                 part.excerpts.push(Excerpt { file, rows: &rows[start..index] });
-                parts.push(std::mem::replace(&mut part, Part { excerpts: Vec::new(), text: file.heading.clone() }));
+                parts.push(part);
+                part = Part { excerpts: Vec::new(), text: file.heading.clone() };
                 start = index;
             }
             part.text.push_str(row);
         }
         part.excerpts.push(Excerpt { file, rows: &rows[start..] });
     }
-    parts.extend((!part.excerpts.is_empty()).then_some(part));
+    if !part.excerpts.is_empty() {
+        parts.push(part);
+    }
     parts
 }
