@@ -179,7 +179,8 @@ fn is_refusal(failure: &Failure) -> bool {
     matches!(failure.cause, Cause::Unauthorized | Cause::RemoteNotFound)
 }
 
-/// The caller must hold the copy's lock. No git is then running in it, so any lock file was left by one that was killed.
+/// The caller must hold the copy's lock. No git is then running in it, so any lock file was
+/// left by one that was killed.
 fn remove_stale_locks(git_dir: &Path) -> Result<()> {
     let entries = walkdir::WalkDir::new(git_dir).into_iter().filter_entry(|entry| entry.file_name() != "objects");
     // Errors are skipped: the folder is absent before the first fetch, and git reports one that it cannot read.

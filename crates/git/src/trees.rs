@@ -58,7 +58,8 @@ impl Repo {
         let mut edited = Vec::new();
         for (metadata, path) in marked.filter_map(|record| record.split_once('\t')) {
             let is_edited = match self.root.join(path).symlink_metadata() {
-                // A sparse checkout leaves files out on purpose, so a missing file counts only if it is not one of those.
+                // A sparse checkout leaves files out on purpose, so a missing file counts only if
+                // it is not one of those.
                 Err(_) => !metadata.starts_with(['S', 's']),
                 Ok(found) if found.is_file() => !metadata.contains(&self.run_text(&["hash-object", "--", path])?),
                 Ok(_) => false,

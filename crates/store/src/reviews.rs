@@ -136,7 +136,8 @@ pub type FileRecords = Arc<HashMap<String, Arc<FileRecord>>>;
 
 #[derive(Default)]
 pub(super) struct FileCache {
-    /// SQLite's `data_version` when the cache was filled. It changes when another process writes, as `docent check` can.
+    /// SQLite's `data_version` when the cache was filled. It changes when another process writes,
+    /// as `docent check` can.
     data_version: i64,
     reviews: HashMap<String, FileRecords>,
 }

@@ -95,7 +95,7 @@ fn read_hunk(lines: &mut LineReader<impl BufRead>, header: HunkHeader, patch: &m
             Some(_) => return Err(lines.miscount_error().hint(MISCOUNT_HINT)),
         };
         if let Some(side) = changed_side {
-            let change = open_change.get_or_insert_with(|| Sides { old: next.old..next.old, new: next.new..next.new });
+            let change = open_change.get_or_insert(Sides { old: next.old..next.old, new: next.new..next.new });
             change[side].end += 1;
             next[side] += 1;
         } else {

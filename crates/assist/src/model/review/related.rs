@@ -94,7 +94,8 @@ impl<'a> PartNames<'a> {
     }
 }
 
-/// The first [`MAX_NAMES`] names that are not in `seen`. A name of only underscores is skipped, as it cannot be searched.
+/// The first [`MAX_NAMES`] names that are not in `seen`. A name of only underscores is skipped, as
+/// it cannot be searched.
 fn first_unseen<'a>(names: Vec<&'a str>, seen: &mut HashSet<&'a str>) -> Vec<&'a str> {
     let searchable = names.into_iter().filter(|name| words::parts(name).next().is_some());
     searchable.filter(|name| seen.insert(name)).take(MAX_NAMES).collect()
