@@ -2,6 +2,7 @@
 
 use super::super::Session;
 use crate::change::{Changeset, File};
+use crate::ledger::shown_changes;
 use docent_error::Result;
 use docent_protocol::{
     Change, Coverage, Flag, Lines, Region, Side, Span, Status, count_lines, join_ranges, range_without, within_step,
@@ -15,60 +16,76 @@ impl Session {
         let (walk, whole) = (self.changeset()?, other.changeset()?);
         let mut coverage = Coverage::default();
         for file in whole.complete().shown() {
-            let (first_omitted, missed_before) = (coverage.omitted.len(), coverage.changed - coverage.covered);
-            let (steps, changes) = (steps_in(&walk, file), file.good_patch().map_or(&[][..], |patch| &patch.changes));
-            let main = if file.status() == Status::Deleted { Side::Old } else { Side::New };
-            let shown_lines = join_ranges(steps.iter().map(|step| step.lines.range()));
-            let mut omit = |span| coverage.omitted.push(Region { file: file.id, path: file.path.clone(), span });
-            if changes.is_empty() && steps.is_empty() {
-                omit(None);
-            }
-            for change in changes {
-                let is_touched = steps.iter().any(|step| within_step(change, *step).is_some());
-                let missed = range_without(change[main].clone(), &shown_lines);
-                let size = (change.old.len() + change.new.len()) as u32;
-                coverage.changed += size;
-                coverage.covered += if is_touched { size - count_lines(&missed) } else { 0 };
-                missed.into_iter().for_each(|lines| {
-                    omit(Some(Span { side: main, lines: Lines { first: lines.start, last: lines.end - 1 } }))
-                });
-                if change[main].is_empty() && !is_touched {
-                    omit(Some(span_of(file, change)));
-                }
-            }
-            if let Some(first) = coverage.omitted.get(first_omitted) {
-                coverage.omitted_files.push((first.clone(), coverage.changed - coverage.covered - missed_before));
-            }
+            add_file(&mut coverage, file, &steps_in(&walk, file));
         }
         coverage.omitted_files.sort_by_key(|(_, lines)| std::cmp::Reverse(*lines));
         Ok(Some(coverage))
     }
 }
 
+/// Adds one file's changed lines to `coverage`, with the regions that none of its `steps` shows.
+fn add_file(coverage: &mut Coverage, file: &File, steps: &[Span]) {
+    let changes = shown_changes(file);
+    let side = shown_side(file);
+    let shown_lines = join_ranges(steps.iter().map(|step| step.lines.range()));
+    let region = |span| Region { file: file.id, path: file.path.clone(), span };
+    let mut omitted = Vec::new();
+    let mut omitted_lines = 0;
+    if changes.is_empty() && steps.is_empty() {
+        omitted.push(region(None));
+    }
+    for change in changes {
+        // Removed lines count as covered as soon as a step touches their change.
+        let is_touched = steps.iter().any(|step| within_step(change, *step).is_some());
+        let missed = range_without(change[side].clone(), &shown_lines);
+        let size = (change.old.len() + change.new.len()) as u32;
+        let covered = if is_touched { size - count_lines(&missed) } else { 0 };
+        coverage.changed += size;
+        coverage.covered += covered;
+        omitted_lines += size - covered;
+        for lines in missed {
+            omitted.push(region(Some(Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } })));
+        }
+        if change[side].is_empty() && !is_touched {
+            omitted.push(region(Some(span_of(file, change))));
+        }
+    }
+    if let Some(first) = omitted.first() {
+        coverage.omitted_files.push((first.clone(), omitted_lines));
+    }
+    coverage.omitted.append(&mut omitted);
+}
+
+/// The side whose line numbers name places in a file. A deleted file has only an old one.
+fn shown_side(file: &File) -> Side {
+    if file.status() == Status::Deleted { Side::Old } else { Side::New }
+}
+
 /// Where a change is in the file as it is now. Lines that were only removed are at the line after them.
 pub(super) fn span_of(file: &File, change: &Change) -> Span {
-    let side = if file.status() == Status::Deleted { Side::Old } else { Side::New };
-    match &change[side] {
-        lines if lines.is_empty() => {
-            Span::line(side, lines.start.min(file.good_text(side).map_or(1, |text| text.count().max(1))))
-        }
-        lines => Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } },
+    let side = shown_side(file);
+    let lines = &change[side];
+    if lines.is_empty() {
+        let last_line = file.good_text(side).map_or(1, |text| text.count().max(1));
+        return Span::line(side, lines.start.min(last_line));
     }
+    Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } }
 }
 
+/// Whether some step of `walk` shows the flagged line.
 pub(super) fn shows(walk: &Changeset, whole: &Changeset, flag: &Flag) -> bool {
-    let Some((file, patch)) = whole.file(flag.file).and_then(|file| Some((file, file.good_patch()?))) else {
-        return false;
-    };
-    let change = patch.changes.iter().find(|change| change[flag.side].contains(&flag.line));
-    steps_in(walk, file)
-        .into_iter()
-        .filter_map(|step| within_step(change?, step))
-        .any(|shown| shown[flag.side].contains(&flag.line))
+    let Some(file) = whole.file(flag.file) else { return false };
+    let has_flagged_line = |change: &Change| change[flag.side].contains(&flag.line);
+    let Some(change) = shown_changes(file).iter().find(|change| has_flagged_line(change)) else { return false };
+    steps_in(walk, file).into_iter().filter_map(|step| within_step(change, step)).any(|shown| has_flagged_line(&shown))
 }
 
+/// The spans of the walk's steps in a file of the whole change.
 fn steps_in(walk: &Changeset, file: &File) -> Vec<Span> {
-    // A withdrawn file's lines are not those of any step.
-    let own = walk.named(&file.path).find(|own| own.root() == file.root() && !file.is_withdrawn()).map(|own| own.id);
-    own.map_or(Vec::new(), |own| walk.steps.iter().filter(|step| step.file == own).map(|step| step.span).collect())
+    // A withdrawn file shows the lines of an approved version, which no step has.
+    if file.is_withdrawn() {
+        return Vec::new();
+    }
+    let Some(walk_file) = walk.named(&file.path).find(|other| other.root() == file.root()) else { return Vec::new() };
+    walk.steps.iter().filter(|step| step.file == walk_file.id).map(|step| step.span).collect()
 }

@@ -1,7 +1,9 @@
 //! Applies the rules to a change, and drops what was only moved, reformatted or rewritten.
 
-use super::rules::{GENERATED_MARKER, RULES, Rule, VENDORED};
+use super::rules::{ASSERTION_REMOVED, GENERATED_MARKER, HIDDEN_CHARACTER, RULES, Rule, TEST_REMOVED, VENDORED};
 use crate::change::{Changeset, File, Sighting, is_generated_marker};
+use docent_diff::patch::Patch;
+use docent_error::LogError;
 use docent_protocol::{Flag, Side, Status};
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -12,80 +14,131 @@ const MAX_LINE_BYTES: usize = 1000;
 /// A file with more changed lines than this was written by a machine.
 const MAX_CHANGED_LINES: u32 = 20_000;
 
-struct Compiled {
+struct CompiledRule {
     paths: Regex,
     line: Regex,
     under: Option<[Regex; 2]>,
 }
 
-static COMPILED: LazyLock<Vec<Compiled>> = LazyLock::new(|| {
+static COMPILED_RULES: LazyLock<Vec<CompiledRule>> = LazyLock::new(|| {
     let regex = |pattern: &str| Regex::new(pattern.into());
     RULES
         .iter()
-        .map(|rule| Compiled {
+        .map(|rule| CompiledRule {
             paths: regex(rule.paths),
             line: regex(rule.line),
-            under: rule.under.map(|(a, b)| [regex(a), regex(b)]),
+            under: rule.under.map(|(heading, wanted)| [regex(heading), regex(wanted)]),
         })
         .collect()
 });
 
-pub fn find(changeset: &Changeset) -> Vec<Flag> {
-    let all = changeset
-        .shown()
-        .flat_map(|file| file.sightings.get_or_init(|| sight(file)).iter().map(move |sighting| (file, sighting)));
-    let (suspects, excuses): (Vec<_>, Vec<_>) =
-        all.partition(|(_, sighting)| sighting.side == RULES[sighting.rule].side);
-    let mut unused: HashMap<_, Vec<_>> = HashMap::new();
-    excuses.iter().for_each(|(file, excuse)| {
-        unused.entry((RULES[excuse.rule].kind, &excuse.key)).or_default().push((file.id, excuse))
-    });
-    let locate =
-        |(file, suspect): &(&std::sync::Arc<File>, &Sighting)| (RULES[suspect.rule].kind, file.id, suspect.hunk);
-    let mut left = Vec::new();
-    for found @ (file, suspect) in suspects {
-        let twins = unused.entry((RULES[suspect.rule].kind, &suspect.key)).or_default();
-        // The nearest twin goes first, so that the one that is left is the one that is flagged.
-        match (0..twins.len()).min_by_key(|nth| (twins[*nth].0 != file.id, twins[*nth].1.hunk.abs_diff(suspect.hunk))) {
-            Some(nearest) => drop(twins.swap_remove(nearest)),
-            None => left.push(found),
-        }
-    }
-    // What is left on the other side of a hunk is a rewriting of whichever suspect starts most like it.
-    let mut rewrites: Vec<_> = unused.into_values().flatten().filter(|(_, excuse)| RULES[excuse.rule].nets).collect();
-    rewrites.sort_by_key(|(_, excuse)| excuse.line);
-    for (file, excuse) in rewrites {
-        let near = left
-            .iter()
-            .enumerate()
-            .filter(|(_, (own, suspect))| (own.id, suspect.rule, suspect.hunk) == (file, excuse.rule, excuse.hunk));
-        let likeness =
-            |suspect: &Sighting| suspect.key.bytes().zip(excuse.key.bytes()).take_while(|(a, b)| a == b).count();
-        if let Some((index, _)) = near.rev().max_by_key(|(_, (_, suspect))| likeness(suspect)) {
-            left.remove(index);
-        }
-    }
-    // A removed test's assertions go with it, and a deleted file of tests is one flag.
-    let removals: Vec<_> = left.iter().map(locate).filter(|(kind, ..)| *kind == "test-removed").collect();
-    left.retain(|found| !matches!(locate(found), ("assertion-removed", file, hunk) if removals.contains(&("test-removed", file, hunk))));
-    left.dedup_by(|a, b| a.0.id == b.0.id && a.1.rule == b.1.rule && a.0.status() == Status::Deleted);
-    left.into_iter().map(|(file, sighting)| flag(file, sighting, &RULES[sighting.rule])).collect()
+/// A changed line that a rule matches, with its file.
+#[derive(Clone, Copy)]
+struct Match<'a> {
+    file: &'a File,
+    line: &'a Sighting,
 }
 
-fn flag(file: &File, sighting: &Sighting, rule: &Rule) -> Flag {
-    let message = match (&sighting.name, file.status()) {
-        (_, Status::Deleted) => format!("{}, with its whole file", rule.message),
-        (Some(name), _) => format!("{}: {name}", rule.message),
-        (None, _) => rule.message.into(),
-    };
-    Flag {
-        kind: rule.kind.into(),
-        file: file.id,
-        path: file.path.clone(),
-        side: sighting.side,
-        line: sighting.line,
-        message,
-        skipped: false,
+pub fn find(changeset: &Changeset) -> Vec<Flag> {
+    // A match on its rule's own side is a suspect. A match on the other side is a counterpart, which can show that a
+    // suspect was only moved or rewritten.
+    let mut suspects = Vec::new();
+    let mut counterparts = Vec::new();
+    for file in changeset.shown() {
+        for line in file.sightings.get_or_init(|| scan_file(file)) {
+            let found = Match { file, line };
+            if line.side == found.rule().side {
+                suspects.push(found);
+            } else {
+                counterparts.push(found);
+            }
+        }
+    }
+    let unused = cancel_moved(&mut suspects, counterparts);
+    cancel_rewritten(&mut suspects, unused);
+    drop_implied(&mut suspects);
+    suspects.into_iter().map(Match::to_flag).collect()
+}
+
+/// Drops each suspect that has a counterpart with the same key, anywhere in the change. Each counterpart cancels one
+/// suspect. Returns the counterparts that were not used.
+fn cancel_moved<'a>(suspects: &mut Vec<Match<'a>>, counterparts: Vec<Match<'a>>) -> Vec<Match<'a>> {
+    let mut by_key: HashMap<_, Vec<Match>> = HashMap::new();
+    for counterpart in counterparts {
+        by_key.entry((counterpart.rule().kind, &counterpart.line.key)).or_default().push(counterpart);
+    }
+    suspects.retain(|suspect| {
+        let Some(same) = by_key.get_mut(&(suspect.rule().kind, &suspect.line.key)) else { return true };
+        // The nearest counterpart is used, which leaves the others for the suspects that are near them.
+        let distance = |other: &Match| (other.file.id != suspect.file.id, other.line.hunk.abs_diff(suspect.line.hunk));
+        let Some(nearest) = (0..same.len()).min_by_key(|index| distance(&same[*index])) else { return true };
+        same.swap_remove(nearest);
+        false
+    });
+    by_key.into_values().flatten().collect()
+}
+
+/// Takes each remaining counterpart for a rewrite of a suspect in its hunk, and drops the suspect whose key starts most
+/// like its own.
+fn cancel_rewritten(suspects: &mut Vec<Match>, mut counterparts: Vec<Match>) {
+    counterparts.retain(|counterpart| counterpart.rule().allows_rewrite);
+    counterparts.sort_by_key(|counterpart| counterpart.line.line);
+    for rewrite in counterparts {
+        let is_candidate = |suspect: &Match| suspect.is_in_hunk_of(&rewrite) && suspect.line.rule == rewrite.line.rule;
+        let candidates = suspects.iter().enumerate().filter(|(_, suspect)| is_candidate(suspect));
+        // `max_by_key` returns the last of equals, so reversing makes the earliest suspect win a tie.
+        let best =
+            candidates.rev().max_by_key(|(_, suspect)| common_prefix_length(&suspect.line.key, &rewrite.line.key));
+        if let Some((index, _)) = best {
+            suspects.remove(index);
+        }
+    }
+}
+
+/// Drops the flags that another already implies: a removed test's assertions go with it, and a deleted file gets one
+/// flag for a run of matches of one rule.
+fn drop_implied(suspects: &mut Vec<Match>) {
+    let removed_tests: Vec<_> =
+        suspects.iter().filter(|suspect| suspect.rule().kind == TEST_REMOVED).copied().collect();
+    suspects.retain(|suspect| {
+        suspect.rule().kind != ASSERTION_REMOVED || !removed_tests.iter().any(|test| test.is_in_hunk_of(suspect))
+    });
+    suspects.dedup_by(|later, earlier| {
+        later.file.id == earlier.file.id
+            && later.line.rule == earlier.line.rule
+            && later.file.status() == Status::Deleted
+    });
+}
+
+fn common_prefix_length(left: &str, right: &str) -> usize {
+    left.bytes().zip(right.bytes()).take_while(|(left, right)| left == right).count()
+}
+
+impl Match<'_> {
+    fn rule(&self) -> &'static Rule {
+        &RULES[self.line.rule]
+    }
+
+    fn is_in_hunk_of(&self, other: &Match) -> bool {
+        self.file.id == other.file.id && self.line.hunk == other.line.hunk
+    }
+
+    fn to_flag(self) -> Flag {
+        let rule = self.rule();
+        let message = match (&self.line.name, self.file.status()) {
+            (_, Status::Deleted) => format!("{}, with its whole file", rule.message),
+            (Some(name), _) => format!("{}: {name}", rule.message),
+            (None, _) => rule.message.into(),
+        };
+        Flag {
+            kind: rule.kind.into(),
+            file: self.file.id,
+            path: self.file.path.clone(),
+            side: self.line.side,
+            line: self.line.line,
+            message,
+            skipped: false,
+        }
     }
 }
 
@@ -93,71 +146,89 @@ fn is_match(regex: &Regex, text: &str) -> bool {
     regex.search(text, 0, text.len(), None)
 }
 
-fn sight(file: &File) -> Vec<Sighting> {
-    static IS_VENDORED: LazyLock<Regex> = LazyLock::new(|| Regex::new(VENDORED.into()));
-    let is_vendored = is_match(&IS_VENDORED, &file.path);
-    let rules: Vec<_> = COMPILED
-        .iter()
-        .enumerate()
-        .filter(|(index, rule)| {
-            (!is_vendored || RULES[*index].kind == "hidden-character") && is_match(&rule.paths, &file.path)
-        })
-        .collect();
-    let is_by_hand = !rules.is_empty() && file.changed_lines() <= MAX_CHANGED_LINES && !file.is_generated(None);
-    let Some(patch) = is_by_hand.then(|| file.full_patch().ok()?).flatten() else { return Vec::new() };
-    let (encoding, lines, mut region) = (file.patch_encoding(), patch.lines().collect::<Vec<_>>(), Region::new());
-    let squeezed =
-        |text: &str| text.chars().filter(|c| !c.is_whitespace() && !"'\"`;,".contains(*c)).collect::<String>();
-    let mut sightings = Vec::new();
-    for (index, line) in
-        lines.iter().enumerate().filter(|(_, line)| line.is_changed() && line.bytes.len() <= MAX_LINE_BYTES)
-    {
-        let ((side, number), decoded) = (line.place(), encoding.decode_without_bom_handling(line.bytes).0);
-        let text = decoded.strip_prefix('\u{feff}').filter(|_| number == 1).unwrap_or(&decoded).trim();
-        for (rule, compiled) in &rules {
-            if !compiled.line.search(text, 0, text.len(), Some(&mut region)) || !is_under(file, side, number, compiled)
+/// Finds every changed line of a file that a rule matches, on either side.
+fn scan_file(file: &File) -> Vec<Sighting> {
+    let rules = rules_for(&file.path);
+    if rules.is_empty() || file.changed_lines() > MAX_CHANGED_LINES || file.is_generated(None) {
+        return Vec::new();
+    }
+    // A file that cannot be compared has its own row to say so.
+    let Some(patch) = file.full_patch().or_debug("scanning a file for flags").flatten() else { return Vec::new() };
+    let mut matches = scan_patch(file, &patch, &rules);
+    // A marker in the text can also say that the file is generated. That is checked last, since it loads the text.
+    if !matches.is_empty() && file.is_generated(file.good_text(Side::New).as_deref()) {
+        match file.good_text(Side::Old) {
+            Some(old) if file.is_generated(Some(&old)) => matches.clear(),
+            // This change added the marker, which must not also hide what else was done to the file.
+            Some(_) => {}
+            None => matches.retain(|found| RULES[found.rule].line == GENERATED_MARKER),
+        }
+    }
+    matches
+}
+
+/// The indexes of the rules that apply to a path.
+fn rules_for(path: &str) -> Vec<usize> {
+    static VENDORED_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(VENDORED.into()));
+    let is_vendored = is_match(&VENDORED_PATH, path);
+    let applies = |index: &usize| {
+        (!is_vendored || RULES[*index].kind == HIDDEN_CHARACTER) && is_match(&COMPILED_RULES[*index].paths, path)
+    };
+    (0..RULES.len()).filter(applies).collect()
+}
+
+fn scan_patch(file: &File, patch: &Patch, rules: &[usize]) -> Vec<Sighting> {
+    let encoding = file.patch_encoding();
+    let lines: Vec<_> = patch.lines().collect();
+    let mut captures = Region::new();
+    let mut matches = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        if !line.is_changed() || line.bytes.len() > MAX_LINE_BYTES {
+            continue;
+        }
+        let (side, number) = line.place();
+        let (decoded, _) = encoding.decode_without_bom_handling(line.bytes);
+        // At the start of a file, U+FEFF is a byte order mark and not a hidden character.
+        let text = if number == 1 { decoded.strip_prefix('\u{feff}').unwrap_or(&decoded) } else { &decoded };
+        let text = text.trim();
+        // With no name, a match is known by its text. An attribute, a comment or an opening parenthesis says little by
+        // itself, so the line after it is added.
+        let key_from_text = || {
+            let mut key = without_formatting(text);
+            if (text.starts_with(['#', '@', '/']) || text.ends_with('('))
+                && let Some(next) = lines[index + 1..].iter().find(|next| next.numbers[side].is_some())
+            {
+                key += &without_formatting(&encoding.decode_without_bom_handling(next.bytes).0);
+            }
+            key
+        };
+        for &rule in rules {
+            let compiled = &COMPILED_RULES[rule];
+            if !compiled.line.search(text, 0, text.len(), Some(&mut captures))
+                || !is_in_wanted_section(file, side, number, compiled)
             {
                 continue;
             }
-            if RULES[*rule].line == GENERATED_MARKER && !is_generated_marker((number, text)) {
+            if RULES[rule].line == GENERATED_MARKER && !is_generated_marker((number, text)) {
                 continue;
             }
-            let name = region.pos(1).map(|(start, end)| text[start..end].to_owned());
-            // An attribute, or a comment on a line of its own, is known by the line that it is about.
-            let subject = lines[index + 1..]
-                .iter()
-                .find(|next| next.numbers[side].is_some())
-                .filter(|_| text.starts_with(['#', '@', '/']) || text.ends_with('('));
-            let unnamed = || {
-                squeezed(text)
-                    + &subject
-                        .map_or(String::new(), |next| squeezed(&encoding.decode_without_bom_handling(next.bytes).0))
-            };
-            let names = match name {
-                Some(list) if RULES[*rule].is_list => listed_names(&list).map(Some).collect(),
+            let names = match captures.pos(1).map(|(start, end)| text[start..end].to_owned()) {
+                Some(list) if RULES[rule].is_list => listed_names(&list).map(Some).collect(),
                 name => vec![name],
             };
             let hunk = patch.hunks.partition_point(|hunk| hunk.lines[side].end <= number);
-            sightings.extend(names.into_iter().map(|name| Sighting {
-                rule: *rule,
-                side,
-                line: number,
-                hunk,
-                key: name.clone().unwrap_or_else(unnamed),
-                name,
-            }));
+            for name in names {
+                let key = name.clone().unwrap_or_else(key_from_text);
+                matches.push(Sighting { rule, side, line: number, hunk, name, key });
+            }
         }
     }
-    // Only now, since it needs the file's text.
-    if !sightings.is_empty() && file.is_generated(file.good_text(Side::New).as_deref()) {
-        // Calling a file generated must not also hide what else was done to it.
-        match file.good_text(Side::Old) {
-            Some(old) if file.is_generated(Some(&old)) => sightings.clear(),
-            Some(_) => {}
-            None => sightings.retain(|sighting| RULES[sighting.rule].line == GENERATED_MARKER),
-        }
-    }
-    sightings
+    matches
+}
+
+/// Drops the characters that a formatter may add, remove or change.
+fn without_formatting(text: &str) -> String {
+    text.chars().filter(|character| !character.is_whitespace() && !"'\"`;,".contains(*character)).collect()
 }
 
 /// The name that each quoted entry starts with, without its version.
@@ -166,15 +237,13 @@ fn listed_names(list: &str) -> impl Iterator<Item = String> {
     entries.map(|entry| entry.chars().take_while(|c| c.is_alphanumeric() || "@/._-".contains(*c)).collect())
 }
 
-fn is_under(file: &File, side: Side, line: u32, rule: &Compiled) -> bool {
-    let Some([heading, wanted]) = &rule.under else { return true };
-    file.good_text(side).is_some_and(|text| {
-        (1..line)
-            .rev()
-            .map(|line| text.line(line).trim())
-            .find(|line| is_match(heading, line))
-            .is_some_and(|line| is_match(wanted, line))
-    })
+/// Whether a line is under the heading that the rule asks for, if it asks for one.
+fn is_in_wanted_section(file: &File, side: Side, line: u32, rule: &CompiledRule) -> bool {
+    let Some([any_heading, wanted_heading]) = &rule.under else { return true };
+    let Some(text) = file.good_text(side) else { return false };
+    let mut lines_above = (1..line).rev().map(|number| text.line(number).trim());
+    let heading = lines_above.find(|line| is_match(any_heading, line));
+    heading.is_some_and(|heading| is_match(wanted_heading, heading))
 }
 
 #[cfg(test)]

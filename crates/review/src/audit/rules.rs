@@ -5,23 +5,31 @@ use docent_protocol::Side;
 pub struct Rule {
     pub kind: &'static str,
     pub message: &'static str,
-    /// Removed lines, or added ones.
+    /// Whether the rule flags removed lines or added ones.
     pub side: Side,
+    /// The pattern that a file's path must match.
     pub paths: &'static str,
-    /// A first group names the thing, and is then what tells whether it has only moved.
+    /// The pattern that a line must match. Its first group, if it has one, captures the name of the thing, such as a
+    /// test. The same name on the other side means that the thing has only moved.
     pub line: &'static str,
-    /// The nearest line above that matches the first must also match the second.
+    /// Two patterns, for a rule that applies only in some section of a file. The nearest line above that matches the
+    /// first is the section's heading, and must match the second.
     pub under: Option<(&'static str, &'static str)>,
-    /// A match on the other side of the same hunk cancels it: the thing was only rewritten.
-    pub nets: bool,
-    /// The group is a list of quoted names, each of which is a thing of its own.
+    /// Whether any match on the other side of the same hunk cancels the flag, because the thing was only rewritten.
+    pub allows_rewrite: bool,
+    /// Whether the group captures a list of quoted names, each of which is flagged on its own.
     pub is_list: bool,
 }
+
+/// The kinds that the code treats specially.
+pub const TEST_REMOVED: &str = "test-removed";
+pub const ASSERTION_REMOVED: &str = "assertion-removed";
+pub const HIDDEN_CHARACTER: &str = "hidden-character";
 
 /// Other people's code, whose tests and lints are not the agent's doing.
 pub const VENDORED: &str = r"(?:^|/)(?:_?vendor(?:ed)?|third[_-]party|node_modules)/";
 
-/// Only a first sieve: `change::is_generated_marker` has the last word.
+/// This only picks out candidates cheaply. `change::is_generated_marker` decides whether a line is such a marker.
 pub const GENERATED_MARKER: &str = "generated";
 
 const RUST: &str = r"\.rs$";
@@ -36,11 +44,11 @@ const CI: &str = r"(?:^|/)(?:\.github/workflows/|\.circleci/|\.buildkite/|\.ci/|
 const TOML_TABLE: &str = r"^\[";
 
 const fn rule(kind: &'static str, message: &'static str, side: Side, paths: &'static str, line: &'static str) -> Rule {
-    Rule { kind, message, side, paths, line, under: None, nets: true, is_list: false }
+    Rule { kind, message, side, paths, line, under: None, allows_rewrite: true, is_list: false }
 }
 
 const fn test_removed(paths: &'static str, line: &'static str) -> Rule {
-    rule("test-removed", "A test was removed", Side::Old, paths, line)
+    rule(TEST_REMOVED, "A test was removed", Side::Old, paths, line)
 }
 
 const fn test_skipped(paths: &'static str, line: &'static str) -> Rule {
@@ -48,7 +56,7 @@ const fn test_skipped(paths: &'static str, line: &'static str) -> Rule {
 }
 
 const fn assertion_removed(paths: &'static str, line: &'static str) -> Rule {
-    rule("assertion-removed", "An assertion was removed", Side::Old, paths, line)
+    rule(ASSERTION_REMOVED, "An assertion was removed", Side::Old, paths, line)
 }
 
 const fn check_suppressed(paths: &'static str, line: &'static str) -> Rule {
@@ -60,7 +68,7 @@ const fn stub_left(paths: &'static str, line: &'static str) -> Rule {
 }
 
 const fn dependency(paths: &'static str, line: &'static str, under: Option<(&'static str, &'static str)>) -> Rule {
-    Rule { under, nets: false, ..rule("dependency-added", "A dependency was added", Side::New, paths, line) }
+    Rule { under, allows_rewrite: false, ..rule("dependency-added", "A dependency was added", Side::New, paths, line) }
 }
 
 #[rustfmt::skip]
@@ -116,7 +124,8 @@ pub const RULES: &[Rule] = &[
     rule("diff-hidden", "The changes of these files are now folded or not shown", Side::New, r"(?:^|/)\.gitattributes$",
         r"^(?!#).*\s(?:-diff|binary|linguist-generated(?:=true)?)(?:\s|$)"),
 
-    // Translations need direction marks, and a joiner belongs between other scripts' letters.
+    // This is narrower than what `docent_protocol::visible` reveals, because a flag must rarely be wrong. Translation
+    // files need direction marks, and a joiner is flagged only between ASCII characters, since other scripts use them.
     rule("hidden-character", "An invisible or direction-changing character was added", Side::New, r"^(?!.*\.po$)",
         r"[\x{202a}-\x{202e}\x{2066}-\x{2069}\x{200b}\x{2060}-\x{2064}\x{feff}\x{3164}\x{ffa0}]|[ -~][\x{200c}-\x{200f}\x{ad}][ -~]|(?<![\x{1f3f4}\x{e0000}-\x{e007f}])[\x{e0000}-\x{e01ef}]"),
 ];

@@ -8,27 +8,36 @@ use docent_git::Git;
 use docent_store::{PackedContents, Reading};
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// The id of a version that stands for a conflict in a file with no lines. No file has it.
 const CONFLICT_ID: &str = "conflict";
 /// The cache is emptied when it has this many merges.
 const CACHED_MERGES: usize = 4096;
 
-type CarryKey = ([Option<Version>; 3], OnConflict);
+#[derive(PartialEq, Eq, Hash)]
+struct CarryKey {
+    base: Option<Version>,
+    version: Option<Version>,
+    onto: Option<Version>,
+    on_conflict: OnConflict,
+}
 
-/// The same merges are needed at every look at the files.
+/// The results of carrying, since the same merges are needed each time that the files are listed.
 #[derive(Default)]
-pub struct CarryCache(Mutex<HashMap<CarryKey, Carried>>);
+pub(super) struct CarryCache(Mutex<HashMap<CarryKey, Carried>>);
 
 #[derive(Clone)]
-pub struct Carried {
+pub(super) struct Carried {
+    /// `None` if the file does not exist in the result.
     pub blob: Option<Blob>,
     pub has_conflicts: bool,
 }
 
+/// Merges versions of a file, and loads and stores their bytes.
 #[derive(Clone, Copy)]
-pub struct Carrier<'a> {
-    pub ledger: &'a Ledger,
+pub(super) struct Carrier<'a> {
+    ledger: &'a Ledger,
     git: Option<&'a Git>,
 }
 
@@ -42,11 +51,12 @@ impl<'a> Carrier<'a> {
         if reading.base.as_ref() == onto {
             return Ok(Carried { blob: reading.version.clone().map(Blob::from), has_conflicts: false });
         }
-        let key = ([reading.base.clone(), reading.version.clone(), onto.cloned()], on_conflict);
+        let key =
+            CarryKey { base: reading.base.clone(), version: reading.version.clone(), onto: onto.cloned(), on_conflict };
         if let Some(carried) = self.ledger.carried.0.lock().get(&key) {
             return Ok(carried.clone());
         }
-        let [base, ours, theirs] = key.0.clone().map(|version| version.map(Blob::from));
+        let [base, ours, theirs] = [&key.base, &key.version, &key.onto].map(|version| version.clone().map(Blob::from));
         let carried = self.merge(base.as_ref(), ours.as_ref(), theirs.as_ref(), on_conflict)?;
         let mut cache = self.ledger.carried.0.lock();
         if cache.len() >= CACHED_MERGES {
@@ -64,67 +74,90 @@ impl<'a> Carrier<'a> {
         theirs: Option<&Blob>,
         on_conflict: OnConflict,
     ) -> Result<Carried> {
-        let version = |blob: Option<&'_ Blob>| blob.map(|blob| blob.version.clone());
         let clean = |blob: Option<&Blob>| Ok(Carried { blob: blob.cloned(), has_conflicts: false });
-        if version(base) == version(ours) {
+        if version_of(base) == version_of(ours) {
             return clean(theirs);
         }
-        if version(base) == version(theirs) || version(ours) == version(theirs) {
+        if version_of(base) == version_of(theirs) || version_of(ours) == version_of(theirs) {
             return clean(ours);
         }
         let is_deleted_on_one_side = base.is_some() && (ours.is_none() || theirs.is_none());
         if is_deleted_on_one_side && on_conflict == OnConflict::TakeTheirs {
             return Ok(Carried { blob: theirs.cloned(), has_conflicts: true });
         }
-        let pick = |is_ours_changed: &dyn Fn(&Version, &Version) -> bool| {
-            let changed = ours.filter(|ours| base.is_none_or(|base| is_ours_changed(&base.version, &ours.version)));
-            &changed.or(theirs).or(ours).expect("they differ, so one of them exists").version
-        };
-        let path = pick(&|base, ours| base.path != ours.path).path.clone();
-        let mode = pick(&|base, ours| base.mode != ours.mode).mode;
-        let named = |blob: &Blob, has_conflicts| {
-            let version = Version { path: path.clone(), mode, id: blob.version.id.clone() };
-            Ok(Carried { blob: Some(Blob { version, bytes: blob.bytes.clone() }), has_conflicts })
-        };
-        let id = |blob: Option<&'_ Blob>| blob.map(|blob| blob.version.id.clone());
-        match (ours, theirs) {
-            (Some(ours), Some(_)) if id(base) == id(theirs) || id(Some(ours)) == id(theirs) => {
-                return named(ours, false);
-            }
-            (Some(_), Some(theirs)) if id(base) == id(ours) => return named(theirs, false),
-            _ => {}
-        }
-        let [base_bytes, our_bytes, their_bytes] = [base, ours, theirs].map(|blob| self.load_or_empty(blob));
-        let (Some(base_bytes), Some(our_bytes), Some(their_bytes)) = (base_bytes?, our_bytes?, their_bytes?) else {
-            return match (on_conflict, theirs) {
-                (OnConflict::TakeTheirs, Some(theirs)) => named(theirs, true),
-                _ => named(&Version { path: String::new(), id: CONFLICT_ID.into(), mode }.into(), true),
-            };
-        };
-        let merged = merge(&base_bytes, &our_bytes, &their_bytes, on_conflict);
-        let ids = [theirs, base, ours].into_iter().flatten().map(|blob| ObjectFormat::of_id(&blob.version.id));
-        let format = ids.max_by_key(|format| *format == ObjectFormat::Sha256).unwrap_or_default();
-        let version = Version { path: String::new(), id: format.blob_id(&merged.bytes), mode };
-        named(&Blob { version, bytes: Some(merged.bytes.into()) }, merged.has_conflicts)
+        let [base_version, our_version, their_version] = [base, ours, theirs].map(version_of);
+        let path = merge_field(base_version, our_version, their_version, |version| &version.path).clone();
+        let mode = *merge_field(base_version, our_version, their_version, |version| &version.mode);
+        let content = self.merge_content(base, ours, theirs, on_conflict)?;
+        let blob = Blob { version: Version { path, id: content.id, mode }, bytes: content.bytes };
+        Ok(Carried { blob: Some(blob), has_conflicts: content.has_conflicts })
     }
 
-    /// `None` if it is binary, or its bytes are gone.
+    fn merge_content(
+        &self,
+        base: Option<&Blob>,
+        ours: Option<&Blob>,
+        theirs: Option<&Blob>,
+        on_conflict: OnConflict,
+    ) -> Result<MergedContent> {
+        // If only one side has changed the content, nothing needs to be loaded.
+        if let (Some(ours), Some(theirs)) = (ours, theirs) {
+            let base_id = base.map(|base| &base.version.id);
+            if base_id == Some(&theirs.version.id) || ours.version.id == theirs.version.id {
+                return Ok(MergedContent::of(ours));
+            }
+            if base_id == Some(&ours.version.id) {
+                return Ok(MergedContent::of(theirs));
+            }
+        }
+        let base_bytes = self.load_or_empty(base)?;
+        let our_bytes = self.load_or_empty(ours)?;
+        let their_bytes = self.load_or_empty(theirs)?;
+        let (Some(base_bytes), Some(our_bytes), Some(their_bytes)) = (base_bytes, our_bytes, their_bytes) else {
+            // A version is binary or lost, so there are no lines to merge.
+            return Ok(match (on_conflict, theirs) {
+                (OnConflict::TakeTheirs, Some(theirs)) => {
+                    MergedContent { has_conflicts: true, ..MergedContent::of(theirs) }
+                }
+                _ => MergedContent { id: CONFLICT_ID.into(), bytes: None, has_conflicts: true },
+            });
+        };
+        let merged = merge(&base_bytes, &our_bytes, &their_bytes, on_conflict);
+        // Not every id is git's, so any that has the length of SHA-256 decides the format.
+        let is_sha256 = |blob: &Blob| ObjectFormat::of_id(&blob.version.id) == ObjectFormat::Sha256;
+        let format = if [base, ours, theirs].into_iter().flatten().any(is_sha256) {
+            ObjectFormat::Sha256
+        } else {
+            ObjectFormat::Sha1
+        };
+        Ok(MergedContent {
+            id: format.blob_id(&merged.bytes),
+            bytes: Some(merged.bytes.into()),
+            has_conflicts: merged.has_conflicts,
+        })
+    }
+
+    /// Loads a version's bytes. `None` if it is binary, or its bytes are gone.
     pub fn load(&self, blob: &Blob) -> Result<Option<Vec<u8>>> {
         blob.load(&self.ledger.store, self.git)
     }
 
-    /// A file that does not exist has no lines.
+    /// Like [`Carrier::load`], but a file that does not exist is empty.
     pub fn load_or_empty(&self, blob: Option<&Blob>) -> Result<Option<Vec<u8>>> {
-        blob.map_or(Ok(Some(Vec::new())), |blob| self.load(blob))
+        match blob {
+            Some(blob) => self.load(blob),
+            None => Ok(Some(Vec::new())),
+        }
     }
 
     /// Adds a version's bytes to `contents`, unless the store has them.
-    pub fn keep(&self, blob: Option<&Blob>, contents: &mut PackedContents) -> Result<()> {
+    pub fn store_bytes(&self, blob: Option<&Blob>, contents: &mut PackedContents) -> Result<()> {
         let Some(blob) = blob else { return Ok(()) };
-        self.keep_with(&blob.version, contents, || self.load(blob))
+        self.store_bytes_with(&blob.version, contents, || self.load(blob))
     }
 
-    pub fn keep_with(
+    /// Like [`Carrier::store_bytes`], with the bytes coming from `load`, which is called only if they are needed.
+    pub fn store_bytes_with(
         &self,
         version: &Version,
         contents: &mut PackedContents,
@@ -138,4 +171,36 @@ impl<'a> Carrier<'a> {
         }
         Ok(())
     }
+}
+
+/// The content of a merge, which has no name or mode yet.
+struct MergedContent {
+    id: String,
+    bytes: Option<Arc<[u8]>>,
+    has_conflicts: bool,
+}
+
+impl MergedContent {
+    fn of(blob: &Blob) -> Self {
+        MergedContent { id: blob.version.id.clone(), bytes: blob.bytes.clone(), has_conflicts: false }
+    }
+}
+
+fn version_of(blob: Option<&Blob>) -> Option<&Version> {
+    blob.map(|blob| &blob.version)
+}
+
+/// Merges a path or a mode: ours if we changed it, and otherwise theirs. One of the two must exist.
+fn merge_field<'v, T: PartialEq>(
+    base: Option<&'v Version>,
+    ours: Option<&'v Version>,
+    theirs: Option<&'v Version>,
+    field: impl Fn(&'v Version) -> &'v T,
+) -> &'v T {
+    if let Some(ours) = ours
+        && base.is_none_or(|base| field(base) != field(ours))
+    {
+        return field(ours);
+    }
+    field(theirs.or(ours).expect("the two sides differ, so one of them exists"))
 }

@@ -3,7 +3,7 @@
 use super::Ledger;
 use super::carry::Carrier;
 use crate::change::Changeset;
-use docent_error::Result;
+use docent_error::{LogError, Result};
 use docent_protocol::Side;
 use docent_store::{Batch, Checkpoint};
 use std::collections::BTreeMap;
@@ -11,18 +11,19 @@ use std::collections::BTreeMap;
 impl Ledger {
     /// Adds a checkpoint of a whole change to the batch, under the changeset's [`Changeset::listing_id`].
     pub fn add_checkpoint(&self, changeset: &Changeset, batch: &mut Batch) -> Result<()> {
-        let (id, Some(commit)) = (changeset.listing_id(), changeset.old_commit.clone()) else { return Ok(()) };
+        let Some(commit) = changeset.old_commit.clone() else { return Ok(()) };
+        let id = changeset.listing_id();
         if self.store.find_checkpoint(&id)?.is_some() {
             return Ok(());
         }
         let mut files = BTreeMap::new();
         for file in changeset.complete().shown().filter(|file| !file.is_withdrawn()) {
-            // A file that has been edited in the meantime counts as it is in the commit.
-            let Ok(version) = file.load_version(Side::New) else { continue };
+            // This fails if the file has been edited since it was listed. It is then left out, and so
+            // counts as it is in the commit.
+            let Some(version) = file.load_version(Side::New).or_debug("taking a checkpoint") else { continue };
             if let Some(version) = &version {
-                let carrier = Carrier::new(self, None);
-                carrier
-                    .keep_with(version, &mut batch.contents, || Ok(file.load_bytes(Side::New).unwrap_or_default()))?;
+                let load = || Ok(file.load_bytes(Side::New).or_debug("taking a checkpoint").flatten());
+                Carrier::new(self, None).store_bytes_with(version, &mut batch.contents, load)?;
             }
             if let Some(previous) = &file.previous_path {
                 files.entry(previous.clone()).or_insert(None);

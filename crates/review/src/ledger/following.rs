@@ -7,46 +7,64 @@ use super::readings::TrackKind;
 use crate::change::Blob;
 use docent_diff::version::{OnConflict, Version};
 use docent_error::Result;
-use docent_git::{Entry, Git};
+use docent_git::Git;
 use docent_protocol::Side;
-use docent_store::{BaseRecord, Batch, FileRecord, FileRecords, PackedContents, Reading, Track};
+use docent_store::{BaseRecord, Batch, FileRecord, PackedContents, Reading, Track};
 
 impl Ledger {
-    /// Brings a review's records along when its base goes from one commit to another. Otherwise a
+    /// Updates a review's records when its base moves from one commit to another. If the review's own commits have
+    /// landed, what they held is taken out of the records. Otherwise only upstream's renames are followed: each
     /// version stays with the base that it was read against, so that a rebase that is aborted loses nothing.
     pub(super) fn follow_base(&self, git: &Git, review: &str, from: &str, to: &FoundBase) -> Result<()> {
-        let (records, commit) = (self.store.files(review)?, &to.record.baseline.commit);
+        let records = self.store.files(review)?;
         if records.is_empty() || git.find(from)?.is_none() {
             return Ok(());
         }
-        let (mut batch, carrier) = (Batch::default(), Carrier::new(self, Some(git)));
-        for entry in git.repo.changed_between(from, commit, !to.has_landed)? {
+        let commit = &to.record.baseline.commit;
+        let carrier = Carrier::new(self, Some(git));
+        let mut batch = Batch::default();
+        let find_renames = !to.has_landed;
+        for entry in git.repo.changed_between(from, commit, find_renames)? {
             let path = entry.path.to_string();
-            if !to.has_landed {
-                for (path, record) in follow_rename(&records, &entry).into_iter().flatten() {
-                    batch.files.push((review.into(), path, record));
+            if to.has_landed {
+                if let Some(record) = records.get(&path) {
+                    let remaining =
+                        after_landing(carrier, record, entry.version(Side::New), commit, &mut batch.contents)?;
+                    batch.files.push((review.into(), path, remaining));
                 }
-            } else if let Some(record) = records.get(&path) {
-                let remaining = after_landing(carrier, record, entry.version(Side::New), commit, &mut batch.contents)?;
-                batch.files.push((review.into(), path, remaining));
+            } else if let Some(old_path) = entry.previous_path.as_ref().map(ToString::to_string)
+                && let Some(record) = records.get(&old_path)
+                && !records.contains_key(&path)
+            {
+                let renamed = with_new_path(record, &old_path, &path);
+                batch.files.push((review.into(), path, renamed));
+                batch.files.push((review.into(), old_path, FileRecord::default()));
             }
         }
         if batch.is_empty() { Ok(()) } else { self.store.commit(batch) }
     }
 
-    /// Moves to `review` what was read in one that has been joined to it, where that is just what HEAD
-    /// has against the base. Anything else was read of work that may never have arrived here.
+    /// Moves to `review` the readings of a review that has been joined to it. Only a reading of exactly what HEAD has
+    /// against the base is kept, since any other is of work that may never have reached this branch.
     pub(super) fn adopt_records(&self, git: &Git, review: &str, joined: &str, base: &BaseRecord) -> Result<()> {
-        let theirs = self.store.files(joined)?;
-        let Some(head) = base.head.as_ref().filter(|_| !theirs.is_empty()) else { return Ok(()) };
-        let (own, carrier, mut batch) = (self.store.files(review)?, Carrier::new(self, Some(git)), Batch::default());
+        let joined_records = self.store.files(joined)?;
+        if joined_records.is_empty() {
+            return Ok(());
+        }
+        let Some(head) = &base.head else { return Ok(()) };
+        let own_records = self.store.files(review)?;
+        let carrier = Carrier::new(self, Some(git));
+        let mut batch = Batch::default();
         for entry in git.repo.changed_between(&base.baseline.commit, head, true)? {
             let path = entry.path.to_string();
-            let Some(their_record) = theirs.get(&path) else { continue };
-            let mut record = own.get(&path).map(|record| FileRecord::clone(record)).unwrap_or_default();
+            let Some(joined_record) = joined_records.get(&path) else { continue };
+            let mut record = own_records.get(&path).map(|record| FileRecord::clone(record)).unwrap_or_default();
             for kind in TrackKind::BOTH {
-                let is_unread_here = *kind.of(&record) == Track::default();
-                let Some(reading) = kind.of(their_record).main.as_ref().filter(|_| is_unread_here) else { continue };
+                let is_read_here = *kind.of(&record) != Track::default();
+                if is_read_here {
+                    continue;
+                }
+                let Some(reading) = &kind.of(joined_record).main else { continue };
                 let carried = carrier.carry(reading, entry.version(Side::Old).as_ref(), OnConflict::Mark)?.blob;
                 if carried.map(|blob| blob.version) == entry.version(Side::New) {
                     kind.of_mut(&mut record).main = Some(reading.clone());
@@ -54,12 +72,15 @@ impl Ledger {
             }
             batch.files.push((review.into(), path, record));
         }
-        batch.files.extend(theirs.keys().map(|path| (joined.into(), path.clone(), FileRecord::default())));
+        for path in joined_records.keys() {
+            batch.files.push((joined.into(), path.clone(), FileRecord::default()));
+        }
         self.store.commit(batch)
     }
 }
 
-/// What has landed is no longer the review's, whether or not it is what was read.
+/// What is left of a file's record once `base` has landed. What has landed is no longer under review, whether or not
+/// it is what was read.
 fn after_landing(
     carrier: Carrier,
     record: &FileRecord,
@@ -73,8 +94,8 @@ fn after_landing(
         let blob = carrier.carry(reading, base.as_ref(), OnConflict::TakeTheirs)?.blob;
         let version = blob.as_ref().map(|blob| blob.version.clone());
         if version != base {
-            carrier.keep(blob.as_ref(), contents)?;
-            carrier.keep(base.clone().map(Blob::from).as_ref(), contents)?;
+            carrier.store_bytes(blob.as_ref(), contents)?;
+            carrier.store_bytes(base.clone().map(Blob::from).as_ref(), contents)?;
             let reading =
                 Reading { base: base.clone(), version, base_commit: base_commit.into(), ..Reading::default() };
             kind.of_mut(&mut remaining).main = Some(reading);
@@ -83,15 +104,15 @@ fn after_landing(
     Ok(remaining)
 }
 
-/// If upstream has renamed a file, the records as they would be if it had always had its new name.
-fn follow_rename(records: &FileRecords, entry: &Entry) -> Option<[(String, FileRecord); 2]> {
-    let (old_path, new_path) = (entry.previous_path.as_ref()?.to_string(), entry.path.to_string());
-    let mut record = FileRecord::clone(records.get(&old_path).filter(|_| !records.contains_key(&new_path))?);
-    let readings = [&mut record.approved.main, &mut record.seen.main].into_iter().flatten();
-    for version in readings.flat_map(|reading| [&mut reading.base, &mut reading.version]).flatten() {
-        if version.path == old_path {
-            version.path.clone_from(&new_path);
+/// A record as it would be if its file had always had the name that upstream has given it.
+fn with_new_path(record: &FileRecord, old_path: &str, new_path: &str) -> FileRecord {
+    let mut record = record.clone();
+    for reading in [&mut record.approved.main, &mut record.seen.main].into_iter().flatten() {
+        for version in [&mut reading.base, &mut reading.version].into_iter().flatten() {
+            if version.path == old_path {
+                version.path = new_path.into();
+            }
         }
     }
-    Some([(new_path, record), (old_path, FileRecord::default())])
+    record
 }

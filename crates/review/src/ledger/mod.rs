@@ -8,32 +8,39 @@ mod base;
 mod branch;
 mod carry;
 pub mod check;
-pub mod checkpoint;
+mod checkout;
+mod checkpoint;
 mod following;
+mod index;
 mod listing;
 mod readings;
 mod recording;
 mod reflog;
+mod reverted;
 mod scope;
 mod tree;
+mod unseen;
 mod upgrade;
 
 pub use approval::ApprovalCache;
-pub use listing::{ListOptions, RENAME_CANDIDATES};
+pub(crate) use approval::shown_changes;
+pub use listing::ListOptions;
 pub use readings::TrackKind;
 pub use recording::Recorder;
 pub use scope::Occasion;
 pub use tree::folder_mark;
+pub use unseen::RENAME_CANDIDATES;
 
-use crate::change::{Lister, Sources};
-use docent_error::Result;
+use crate::change::{File, Lister, Sources};
+use docent_error::{LogError, Result};
 use docent_store::Store;
 use docent_system::clock::Clock;
 use docent_system::config::Config;
 use docent_system::home::Home;
 use std::sync::Arc;
 
-/// Lists changes together with their reviews. It keeps gits running and caches merges, so one serves one session.
+/// Lists changes together with their reviews. It keeps git processes running and caches merges, so each session has
+/// one of its own.
 pub struct Ledger {
     pub store: Arc<Store>,
     pub lister: Lister,
@@ -42,15 +49,28 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// A mistake in the configuration is reported by the command and in the window, and must not also
-    /// keep a stored session from coming back.
     pub fn new(home: &Home, store: &Arc<Store>, clock: &Clock) -> Self {
-        let sources = Sources { store: store.clone(), encoding: Config::load(home).unwrap_or_default().encoding };
+        // A mistake in the configuration is reported by the command and in the window. It must not also keep a stored
+        // session from being restored.
+        let config = Config::load(home).or_debug("reading the configuration").unwrap_or_default();
+        let sources = Sources { store: store.clone(), encoding: config.encoding };
         Ledger { store: store.clone(), lister: Lister::new(sources), clock: clock.clone(), carried: Default::default() }
     }
 
-    /// For a command that needs no daemon.
+    /// Opens the store itself, for a command that runs without the daemon.
     pub fn open(home: &Home) -> Result<Self> {
         Ok(Self::new(home, &Arc::new(Store::open(home)?), &Clock::default()))
     }
+}
+
+/// Whether a file is listed with no old side. Unlike its status, this does not change once it has been compared.
+fn is_addition(file: &File) -> bool {
+    let (old_path, _) = file.listed_paths();
+    old_path.is_none()
+}
+
+/// Whether a file is listed with no new side.
+fn is_deletion(file: &File) -> bool {
+    let (_, new_path) = file.listed_paths();
+    new_path.is_none()
 }

@@ -9,6 +9,7 @@ use docent_protocol::Side;
 use docent_store::{FileRecord, FileRecords, Reading, Track};
 use std::collections::HashMap;
 
+/// Which of a file's two tracks is meant: what the person approved, or what they have seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TrackKind {
     Approved,
@@ -16,7 +17,7 @@ pub enum TrackKind {
 }
 
 /// One review's records of one kind.
-pub struct Readings<'a> {
+pub(super) struct Readings<'a> {
     pub ledger: &'a Ledger,
     /// Unset for a change that is in no repository.
     pub scope: Option<&'a Scope>,
@@ -27,15 +28,16 @@ pub struct Readings<'a> {
 }
 
 /// A main reading, and the paths whose records it was made from.
-pub struct Found {
+pub(super) struct FoundReading {
     pub reading: Reading,
     pub keys: Vec<String>,
 }
 
 /// What the person has read of a file, as a version that starts from the file's old side.
-pub struct Read {
+pub(super) struct ReadVersion {
+    /// `None` if the file was read as deleted.
     pub blob: Option<Blob>,
-    /// The stored reading, if it is of this very old side.
+    /// The stored reading, if it was made against exactly this old side and so did not need carrying.
     pub exact: Option<Reading>,
     /// The file is renamed, and the removal of its old name has not been read.
     pub lacks_rename: bool,
@@ -59,7 +61,7 @@ impl TrackKind {
     }
 }
 
-impl Read {
+impl ReadVersion {
     pub fn version(&self) -> Option<&Version> {
         self.blob.as_ref().map(|blob| &blob.version)
     }
@@ -68,26 +70,47 @@ impl Read {
 impl<'a> Readings<'a> {
     pub fn new(ledger: &'a Ledger, scope: Option<&'a Scope>, key: &str, kind: TrackKind) -> Result<Self> {
         let records = ledger.store.files(key)?;
-        let rename = |(path, record): (&String, &std::sync::Arc<FileRecord>)| {
-            let base = kind.of(record).main.as_ref()?.base.as_ref()?;
-            (base.path != *path).then(|| (base.path.clone(), path.clone()))
-        };
-        let renamed_to = records.iter().filter_map(rename).collect();
+        let mut renamed_to = HashMap::new();
+        for (path, record) in records.iter() {
+            if let Some(Reading { base: Some(base), .. }) = &kind.of(record).main
+                && base.path != *path
+            {
+                renamed_to.insert(base.path.clone(), path.clone());
+            }
+        }
         Ok(Readings { ledger, scope, kind, records, renamed_to })
     }
 
     /// Whether there is anything on record for a file. It runs no git.
     pub fn has_any(&self, file: &File) -> bool {
-        let is_recorded = |path: &String| {
+        let is_recorded = |path: &str| {
             self.records.get(path).is_some_and(|record| *self.kind.of(record) != Track::default())
                 || self.renamed_to.contains_key(path)
         };
-        let step_rename = || {
-            let patch = (file.is_step() && file.is_compared()).then(|| file.good_patch())??;
-            patch.paths.old.as_ref().map(ToString::to_string)
-        };
-        is_recorded(&record_key(file))
-            || file.previous_path.clone().or_else(step_rename).as_ref().is_some_and(is_recorded)
+        if is_recorded(&record_key(file)) {
+            return true;
+        }
+        if let Some(previous_path) = &file.previous_path {
+            return is_recorded(previous_path);
+        }
+        // A walk's file is not listed by git, so only its patch can say that it was renamed.
+        if file.is_step()
+            && file.is_compared()
+            && let Some(patch) = file.good_patch()
+            && let Some(old_path) = &patch.paths.old
+        {
+            return is_recorded(&old_path.to_string());
+        }
+        false
+    }
+
+    /// Whether a file's stamp shows that it is the very version that was read whole, so that git need not hash it.
+    pub fn is_known_by_stamp(&self, file: &File) -> Result<bool> {
+        let Some(stamp) = file.trusted_stamp() else { return Ok(false) };
+        match self.main(&file.path) {
+            Some(reading) if reading.stamp == Some(stamp) => Ok(reading.base == file.load_version(Side::Old)?),
+            _ => Ok(false),
+        }
     }
 
     pub fn main(&self, path: &str) -> Option<&Reading> {
@@ -102,61 +125,70 @@ impl<'a> Readings<'a> {
 
     /// The main reading of the file that is recorded under `key`, and whose old side is at `old_path`.
     /// Git may call it a rename today and a removal with an addition tomorrow, so both forms are looked for.
-    pub fn find(&self, key: &str, old_path: Option<&str>) -> Option<Found> {
+    pub fn find(&self, key: &str, old_path: Option<&str>) -> Option<FoundReading> {
         let found = |reading: Reading, keys: &[&str]| {
-            Some(Found { reading, keys: keys.iter().map(|key| key.to_string()).collect() })
+            Some(FoundReading { reading, keys: keys.iter().map(|key| key.to_string()).collect() })
         };
         let renamed_from = old_path.filter(|old_path| *old_path != key);
         match (self.main(key), renamed_from) {
+            // It was read as an addition and a removal, and is now a rename.
             (Some(added @ Reading { base: None, .. }), Some(old_path))
                 if let Some(removed @ Reading { version: None, .. }) = self.main(old_path) =>
             {
                 found(Reading { base: removed.base.clone(), weave: None, ..added.clone() }, &[key, old_path])
             }
             (Some(reading), _) => found(reading.clone(), &[key]),
+            // It has been renamed since it was read, either under its old name or under a name in between.
             (None, Some(old_path)) => {
-                let earlier_key = self
-                    .main(old_path)
-                    .map_or(self.renamed_to.get(old_path).map(String::as_str), |_| Some(old_path))?;
+                let earlier_key =
+                    if self.main(old_path).is_some() { old_path } else { self.renamed_to.get(old_path)? };
                 found(self.main(earlier_key)?.clone(), &[earlier_key])
             }
+            // It may have been read as the old name of a rename, which means as deleted. The rename's record stays with
+            // the file that has the new name, so no key is given.
             (None, None) => {
-                // The rename's own record has the new name, and stays with that file.
-                let base = self.main(self.renamed_to.get(old_path?)?)?.base.clone();
+                let new_path = self.renamed_to.get(old_path?)?;
+                let base = self.main(new_path)?.base.clone();
                 found(Reading { base, ..Reading::default() }, &[])
             }
         }
     }
 
-    /// `None` if nothing is on record, so that what has been read is just the old side.
-    pub fn read(&self, file: &File) -> Result<Option<Read>> {
+    /// Loads the version that was read, carried to the file's old side if it was read against another. `None` if
+    /// nothing is on record, so that the person has read only the old side.
+    pub fn load(&self, file: &File) -> Result<Option<ReadVersion>> {
         if file.is_withdrawn() || !self.has_any(file) {
             return Ok(None);
         }
-        let (key, old) = (record_key(file), file.load_version(Side::Old)?);
+        let key = record_key(file);
+        let old = file.load_version(Side::Old)?;
         let main = self.find(&key, old.as_ref().map(|old| old.path.as_str())).map(|found| found.reading);
         let aside = self.records.get(&key).and_then(|record| self.kind.of(record).aside.as_ref());
         if let Some(exact) = [main.as_ref(), aside].into_iter().flatten().find(|reading| reading.base == old) {
             let blob = exact.version.clone().map(Blob::from);
-            return Ok(Some(Read { blob, exact: Some(exact.clone()), lacks_rename: false }));
+            return Ok(Some(ReadVersion { blob, exact: Some(exact.clone()), lacks_rename: false }));
         }
+        let Some(main) = main else { return Ok(None) };
         // A patch has only its hunks, which cannot be merged with another patch's.
-        let Some(main) = main.filter(|_| !matches!(file.origin, Origin::Patch)) else { return Ok(None) };
-        let as_it_is =
-            |lacks_rename| Ok(Some(Read { blob: main.version.clone().map(Blob::from), exact: None, lacks_rename }));
+        if matches!(file.origin, Origin::Patch) {
+            return Ok(None);
+        }
+        let uncarried = ReadVersion { blob: main.version.clone().map(Blob::from), exact: None, lacks_rename: false };
         match (&main.base, &old) {
             // It was read as a new file, and git now calls it a rename.
-            (None, Some(old)) if old.path != key => return as_it_is(true),
+            (None, Some(old)) if old.path != key => return Ok(Some(ReadVersion { lacks_rename: true, ..uncarried })),
             // It was read as a rename, and git now calls it a new file.
-            (Some(base), None) if base.path != key => return as_it_is(false),
+            (Some(base), None) if base.path != key => return Ok(Some(uncarried)),
             _ => {}
         }
         if self.is_whole_and_current(file, &main)? {
-            return as_it_is(false);
+            return Ok(Some(uncarried));
         }
+        // A conflict with a base that has moved is marked, since its resolution needs reading. Against another old
+        // side, whatever does not fit is simply unread.
         let on_conflict = if self.starts_at_base(file) { OnConflict::Mark } else { OnConflict::TakeTheirs };
         let carried = self.carrier(file).carry(&main, old.as_ref(), on_conflict)?;
-        Ok(Some(Read { blob: carried.blob, exact: None, lacks_rename: false }))
+        Ok(Some(ReadVersion { blob: carried.blob, exact: None, lacks_rename: false }))
     }
 
     pub fn carrier<'b>(&self, file: &'b File) -> Carrier<'b>
@@ -166,7 +198,8 @@ impl<'a> Readings<'a> {
         Carrier::new(self.ledger, file.git().map(|git| &**git))
     }
 
-    /// Whether the file shows the last part of a change that has been read whole, against the base as it is now.
+    /// Whether the file's new side is the version that was read, against the base as it is now. The file then shows
+    /// only the last part of a change that has been read whole, so all of it counts as read.
     fn is_whole_and_current(&self, file: &File, main: &Reading) -> Result<bool> {
         let Some(scope) = self.scope else { return Ok(false) };
         let is_current = match file.purpose() {
@@ -181,10 +214,10 @@ impl<'a> Readings<'a> {
 }
 
 /// The path under which a file's versions are recorded.
-pub fn record_key(file: &File) -> String {
+pub(super) fn record_key(file: &File) -> String {
     match file.purpose() {
         Some(Purpose::Withdrawn { key }) => key.clone(),
-        // A series of patches can change one path many times.
+        // A series of patches can change one path many times, so each change after the first has its id in its key.
         _ if matches!(file.origin, Origin::Patch) && file.id != crate::change::file_id(&file.path, 0) => {
             format!("{}\n{:x}", file.path, file.id.0)
         }
@@ -194,7 +227,7 @@ pub fn record_key(file: &File) -> String {
 
 impl Ledger {
     /// What a review's base has at each of these paths.
-    pub(super) fn base_versions(&self, scope: &Scope, paths: &[&str]) -> Result<HashMap<String, Version>> {
+    pub(super) fn load_base_versions(&self, scope: &Scope, paths: &[&str]) -> Result<HashMap<String, Version>> {
         let mut versions = scope.repo.versions_in(&scope.base.commit, paths)?;
         for (path, version) in paths.iter().filter_map(|path| scope.base.overrides.get_key_value(*path)) {
             match version {

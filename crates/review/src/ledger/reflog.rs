@@ -3,57 +3,68 @@
 use docent_git::ReflogEntry;
 use std::collections::{HashMap, HashSet};
 
+const COMMITTING_COMMANDS: &[&str] = &["commit", "cherry-pick", "revert", "am"];
+const REBASE_STEPS: &[&str] = &["(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(continue)", "(merge)"];
+
 /// HEAD went from one branch to another. A detached HEAD is `None`.
 #[derive(Debug, PartialEq)]
-pub struct Switch<'a> {
+pub(super) struct Switch<'a> {
     pub from: Option<&'a str>,
     pub to: &'a str,
     pub is_rename: bool,
 }
 
 /// The switches that left HEAD on the same commit, and so took the work along. Latest first.
-pub fn switches_in_place(reflog: &[ReflogEntry]) -> Vec<Switch<'_>> {
+pub(super) fn switches_in_place(reflog: &[ReflogEntry]) -> Vec<Switch<'_>> {
     let in_place = reflog.windows(2).filter(|pair| pair[0].commit == pair[1].commit);
     in_place.rev().filter_map(|pair| parse_switch(&pair[1].message)).collect()
 }
 
 /// The commit that HEAD was last switched to.
-pub fn last_checkout(reflog: &[ReflogEntry]) -> Option<&str> {
-    Some(&reflog.iter().rfind(|entry| parse_switch(&entry.message).is_some())?.commit)
+pub(super) fn last_checkout(reflog: &[ReflogEntry]) -> Option<&str> {
+    let entry = reflog.iter().rfind(|entry| parse_switch(&entry.message).is_some())?;
+    Some(&entry.commit)
 }
 
 /// The branch that a detached HEAD was detached from, if it stayed on the same commit.
-pub fn detached_from(reflog: &[ReflogEntry]) -> Option<&str> {
-    let (pair, switch) = reflog.windows(2).rev().find_map(|pair| Some((pair, parse_switch(&pair[1].message)?)))?;
-    switch.from.filter(|_| pair[0].commit == pair[1].commit)
+pub(super) fn detached_from(reflog: &[ReflogEntry]) -> Option<&str> {
+    for pair in reflog.windows(2).rev() {
+        if let Some(switch) = parse_switch(&pair[1].message) {
+            return if pair[0].commit == pair[1].commit { switch.from } else { None };
+        }
+    }
+    None
 }
 
 /// What a move of HEAD merged, by the name that `git merge` was given.
-pub fn merged_name(entry: &ReflogEntry) -> Option<&str> {
-    Some(entry.message.strip_prefix("merge ")?.split_once(": ")?.0)
+pub(super) fn merged_name(entry: &ReflogEntry) -> Option<&str> {
+    let (name, _outcome) = entry.message.strip_prefix("merge ")?.split_once(": ")?;
+    Some(name)
 }
 
 /// Where the work on a branch may have gone, since HEAD was last on it.
 #[derive(Debug, PartialEq)]
-pub enum Sequel<'a> {
+pub(super) enum Destination<'a> {
     MergedInto(&'a str),
-    /// The first commit that was made afterwards, which is how a squashed merge looks.
+    /// No merge names the branch. This is the first commit that was made afterwards, which may be a squashed merge.
     CommitOn {
         branch: &'a str,
         commit: &'a str,
     },
 }
 
-pub fn sequel_of<'a>(reflog: &'a [ReflogEntry], name: &str) -> Option<Sequel<'a>> {
+pub(super) fn find_destination<'a>(reflog: &'a [ReflogEntry], name: &str) -> Option<Destination<'a>> {
     let leaves = |entry: &ReflogEntry| parse_switch(&entry.message).is_some_and(|switch| switch.from == Some(name));
-    let (mut branch, mut first_commit) = ("", None);
-    for entry in &reflog[reflog.iter().rposition(leaves)?..] {
+    let last_departure = reflog.iter().rposition(leaves)?;
+    let mut branch = "";
+    let mut first_commit = None;
+    for entry in &reflog[last_departure..] {
         if let Some(switch) = parse_switch(&entry.message) {
             branch = switch.to;
         } else if merged_name(entry) == Some(name) || entry.message.contains(&format!("Merge branch '{name}'")) {
-            return Some(Sequel::MergedInto(branch));
+            return Some(Destination::MergedInto(branch));
         } else if entry.message.starts_with("commit") {
-            first_commit.get_or_insert(Sequel::CommitOn { branch, commit: &entry.commit });
+            first_commit.get_or_insert(Destination::CommitOn { branch, commit: &entry.commit });
         }
     }
     first_commit
@@ -61,7 +72,7 @@ pub fn sequel_of<'a>(reflog: &'a [ReflogEntry], name: &str) -> Option<Sequel<'a>
 
 /// The commits that were made here on `branch` or on a branch that it was made from, and the tips
 /// of what was merged into it, unless that was upstream.
-pub fn commits_made_on<'a>(
+pub(super) fn commits_made_on<'a>(
     reflog: &'a [ReflogEntry],
     branch: Option<&'a str>,
     is_upstream: impl Fn(&str) -> bool,
@@ -69,16 +80,22 @@ pub fn commits_made_on<'a>(
     let first_switch = reflog.iter().find_map(|entry| parse_switch(&entry.message));
     let mut current = first_switch.map_or(branch, |switch| switch.from);
     let mut made: HashMap<Option<&str>, Vec<&str>> = HashMap::from([(current, Vec::new())]);
-    // A rebase names its branch only when it ends.
+    // A rebase names its branch only when it ends, so its commits wait here until then.
     let mut picked = Vec::new();
     let mut previous_commit = "";
     for entry in reflog {
         let (action, detail) = entry.message.split_once(": ").unwrap_or((&entry.message, ""));
         if let Some(switch) = parse_switch(&entry.message) {
+            // A branch that is first entered without moving HEAD was made from the one before,
+            // and inherits its commits.
             let left = if switch.is_rename { current } else { switch.from };
-            let inherited = made.get(&left).filter(|_| entry.commit == previous_commit).cloned();
-            current = Some(switch.to).filter(|name| !is_commit_id(name) && *name != "HEAD");
-            made.entry(current).or_insert(inherited.unwrap_or_default());
+            let inherited = match made.get(&left) {
+                Some(commits) if entry.commit == previous_commit => commits.clone(),
+                _ => Vec::new(),
+            };
+            let is_detached = is_commit_id(switch.to) || switch.to == "HEAD";
+            current = if is_detached { None } else { Some(switch.to) };
+            made.entry(current).or_insert(inherited);
         } else if let Some(name) = detail.strip_prefix("returning to refs/heads/") {
             current = Some(name);
             made.entry(current).or_default().append(&mut picked);
@@ -86,7 +103,9 @@ pub fn commits_made_on<'a>(
             made.entry(current).or_default().push(&entry.commit);
         } else if REBASE_STEPS.iter().any(|step| action.ends_with(step)) {
             picked.push(entry.commit.as_str());
-        } else if COMMITTING.iter().any(|command| action.starts_with(command)) || detail.starts_with("Merge made") {
+        } else if COMMITTING_COMMANDS.iter().any(|command| action.starts_with(command))
+            || detail.starts_with("Merge made")
+        {
             made.entry(current).or_default().push(&entry.commit);
         }
         previous_commit = &entry.commit;
@@ -94,13 +113,11 @@ pub fn commits_made_on<'a>(
     made.remove(&branch).unwrap_or_default().into_iter().chain(picked).collect()
 }
 
-const COMMITTING: &[&str] = &["commit", "cherry-pick", "revert", "am"];
-const REBASE_STEPS: &[&str] = &["(pick)", "(reword)", "(edit)", "(squash)", "(fixup)", "(continue)", "(merge)"];
-
 fn parse_switch(message: &str) -> Option<Switch<'_>> {
     if let Some(names) = message.strip_prefix("checkout: moving from ") {
         let (from, to) = names.split_once(" to ")?;
-        return Some(Switch { from: Some(from).filter(|name| !is_commit_id(name)), to, is_rename: false });
+        let from = if is_commit_id(from) { None } else { Some(from) };
+        return Some(Switch { from, to, is_rename: false });
     }
     let (from, to) = message.strip_prefix("Branch: renamed refs/heads/")?.split_once(" to refs/heads/")?;
     Some(Switch { from: Some(from), to, is_rename: true })

@@ -1,10 +1,8 @@
 //! Finds the review that a change belongs to.
 
 use super::base::{BaseFinder, abbreviated};
-use super::branch::{
-    Checkout, {self},
-};
-use super::{Ledger, tree};
+use super::checkout::Checkout;
+use super::{Ledger, branch, tree};
 use crate::change::{OldSide, Scope};
 use docent_error::{Error, Result};
 use docent_git::{Base, Comparison, Git, Query, Repo, Tip};
@@ -13,22 +11,25 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A review's time of opening is stored again only when it is this old.
+/// A review's time of opening is updated only once it is this old, so that most openings write nothing.
 const OPENED_AT_PRECISION: Duration = Duration::from_secs(60 * 60);
 /// The refs of a pull request in docent's cache start with this.
 const PULL_REQUEST_REFS: &str = "refs/docent/";
 
+/// Why a review is being read. Only opening it can let its base catch up with HEAD.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Occasion {
     /// A session is being opened for the person.
     Opening,
+    /// Anything else, such as a check or a reload.
     #[default]
     Looking,
 }
 
-/// A working tree as it is now.
-struct Located {
+/// A working tree's record, just after it has been brought up to date.
+struct TreeState {
     tree: TreeRecord,
+    /// The index in `tree.reviews` of the review that is checked out.
     current: usize,
     checkout: Checkout,
 }
@@ -36,7 +37,7 @@ struct Located {
 impl Ledger {
     /// The scope of a working tree's whole review.
     pub fn review_scope(&self, repo: &Repo, occasion: Occasion) -> Result<Scope> {
-        Ok(self.locate(repo, occasion, |_, _| {})?.scope(repo))
+        Ok(self.refresh_tree(repo, occasion, |_, _| {})?.scope(repo))
     }
 
     /// Remembers `--base` for the branch that is checked out.
@@ -49,9 +50,13 @@ impl Ledger {
         {
             return Err(Error::invalid(format!("--base: {revision} and HEAD have no common ancestor")));
         }
-        // A branch is followed as it moves, but not the one under review, whose commits would then vanish.
-        let own = repo.branch()?.map(|name| format!("refs/heads/{name}"));
-        let chosen = repo.full_ref_name(revision)?.filter(|name| Some(name) != own.as_ref()).unwrap_or(commit);
+        // A branch is stored by name, so that the base follows it. The branch under review is stored as a commit,
+        // because following it would make each new commit vanish from the change.
+        let own_branch = repo.branch()?.map(|name| format!("refs/heads/{name}"));
+        let chosen = match repo.full_ref_name(revision)? {
+            Some(name) if Some(&name) != own_branch.as_ref() => name,
+            _ => commit,
+        };
         let choose = |tree: &mut TreeRecord, current: usize| {
             let review = &mut tree.reviews[current];
             if review.chosen_base.as_ref() != Some(&chosen) {
@@ -59,7 +64,8 @@ impl Ledger {
                 review.base = None;
             }
         };
-        self.locate(repo, Occasion::Looking, choose).map(drop)
+        self.refresh_tree(repo, Occasion::Looking, choose)?;
+        Ok(())
     }
 
     /// The scope of a comparison that git was asked for. `old_commit` is its old side, unless that is the index.
@@ -87,73 +93,92 @@ impl Ledger {
             });
         }
         let occasion = if matches!(query.tip, Tip::Revision(_)) { Occasion::Looking } else { occasion };
-        let located = self.locate(repo, occasion, |_, _| {})?;
-        let whole = located.scope(repo);
+        let state = self.refresh_tree(repo, occasion, |_, _| {})?;
+        let whole = state.scope(repo);
         let old_side = match old_commit {
             Some(commit) if commit == whole.base.commit && whole.base.overrides.is_empty() => OldSide::Base,
-            commit if commit.is_none() || commit == located.checkout.head.as_deref() => OldSide::Latest,
-            _ => OldSide::Other,
+            Some(commit) if Some(commit) != state.checkout.head.as_deref() => OldSide::Other,
+            // It is HEAD or the index.
+            _ => OldSide::Latest,
         };
-        let (name, newer_than) = match &query.tip {
+        let new_side = match &query.tip {
             Tip::WorkingTree { .. } => return Ok(Scope { old_side, ..whole }),
-            Tip::Index => (None, Base::Index),
-            Tip::Revision(name) => (Some(name), Base::Revision(name.clone())),
+            Tip::Index => Base::Index,
+            Tip::Revision(name) => {
+                let standalone =
+                    Scope { base: own_base, old_side: OldSide::Base, shows_working_tree: false, ..whole.clone() };
+                if let Some(scope) = self.scope_outside_review(&git, &state, name, standalone)? {
+                    return Ok(scope);
+                }
+                Base::Revision(name.clone())
+            }
         };
-        let apart = Scope { base: own_base, old_side: OldSide::Base, shows_working_tree: false, ..whole.clone() };
-        if let Some(name) = name
-            && let Some(scope) = self.scope_outside_review(&git, &located, name, apart)?
-        {
-            return Ok(scope);
-        }
+        // Later work matters only to approvals, so git is not asked if there are none.
         let mut later_paths = HashSet::new();
         if !self.store.files(&whole.version_key)?.is_empty() {
-            let later = Comparison::new(&git, &Query { base: newer_than, ..Query::uncommitted() })?.list()?;
+            let later = Comparison::new(&git, &Query { base: new_side, ..Query::uncommitted() })?.list()?;
             later_paths.extend(later.iter().flat_map(|entry| entry.paths()).map(ToString::to_string));
         }
         Ok(Scope { old_side, shows_working_tree: false, later_paths, ..whole })
     }
 
-    /// `None` if the revision is one of the review's own commits. Otherwise what is approved and
-    /// seen in it must not count for the branch that is checked out.
-    fn scope_outside_review(&self, git: &Git, located: &Located, name: &str, apart: Scope) -> Result<Option<Scope>> {
+    /// The scope of a revision that is not one of the review's own commits, or `None` if it is one. It has records of
+    /// its own, because what is approved and seen in it must not count for the branch that is checked out.
+    fn scope_outside_review(
+        &self,
+        git: &Git,
+        state: &TreeState,
+        name: &str,
+        standalone: Scope,
+    ) -> Result<Option<Scope>> {
         let repo = &git.repo;
-        let is_other_branch =
-            located.checkout.local(name).is_some() && located.checkout.branch.as_deref() != Some(name);
+        let is_other_branch = state.checkout.local(name).is_some() && state.checkout.branch.as_deref() != Some(name);
         if is_other_branch {
-            let located = self.locate(repo, Occasion::Looking, |tree, _| _ = branch::review_of(tree, Some(name)))?;
-            let review = located.tree.reviews.iter().find(|review| review.branch.as_deref() == Some(name));
+            let add_review = |tree: &mut TreeRecord, _| {
+                branch::find_or_add_review(tree, Some(name));
+            };
+            let state = self.refresh_tree(repo, Occasion::Looking, add_review)?;
+            let review = state.tree.reviews.iter().find(|review| review.branch.as_deref() == Some(name));
             let keys = review.map(ReviewRecord::comment_keys).ok_or_else(|| Error::failed("the branch has gone"))?;
             return Ok(Some(Scope {
                 version_key: keys[0].clone(),
                 comment_keys: keys,
                 other_branches: Vec::new(),
-                ..apart
+                ..standalone
             }));
         }
         let commit = git.find(&format!("{}^{{commit}}", git.resolve(name)?))?;
-        let base = located.base();
-        if let Some((commit, head)) = commit.as_ref().zip(located.checkout.head.as_ref()) {
+        let base = state.base();
+        if let (Some(commit), Some(head)) = (&commit, &state.checkout.head) {
             let is_own = commit == head
                 || (base.commits > 0
-                    && repo.commits_between(&base.baseline.commit, head)?.iter().any(|own| own.0 == *commit));
+                    && repo.commits_between(&base.baseline.commit, head)?.iter().any(|(id, _)| id == commit));
             if is_own {
                 return Ok(None);
             }
         }
-        let key = format!("{}\n{name}", located.tree.id);
+        let key = format!("{}\n{name}", state.tree.id);
         let is_remote_branch = git.find(&format!("refs/remotes/{name}"))?.is_some();
-        let comment_keys = if is_remote_branch { vec![key.clone()] } else { apart.comment_keys.clone() };
-        Ok(Some(Scope { version_key: key, comment_keys, ..apart }))
+        // A remote branch is someone else's work, and has its own comments. Those on any other
+        // commit join the review's.
+        let comment_keys = if is_remote_branch { vec![key.clone()] } else { standalone.comment_keys.clone() };
+        Ok(Some(Scope { version_key: key, comment_keys, ..standalone }))
     }
 
-    /// Brings the tree's record up to date, after `change` has had its say.
-    fn locate(&self, repo: &Repo, occasion: Occasion, change: impl Fn(&mut TreeRecord, usize)) -> Result<Located> {
+    /// Brings the tree's record up to date with git, and stores it. Before the base is worked out, `change` may edit
+    /// the record. It is given the index of the current review, and may be called more than once.
+    fn refresh_tree(
+        &self,
+        repo: &Repo,
+        occasion: Occasion,
+        change: impl Fn(&mut TreeRecord, usize),
+    ) -> Result<TreeState> {
         let git = self.lister.git(repo);
         loop {
             let checkout = Checkout::read(&git)?;
             let (stored, mut tree) = tree::find(&self.store.trees()?, repo);
-            for deleted in branch::note_branches(&mut tree, &checkout) {
-                branch::follow_merge(&mut tree, &deleted, &checkout, &git)?;
+            for deleted in branch::update_branches(&mut tree, &checkout) {
+                branch::adopt_if_merged(&mut tree, &deleted, &checkout, &git)?;
             }
             let current = branch::current_review(&mut tree, &checkout, &git)?;
             change(&mut tree, current);
@@ -168,28 +193,34 @@ impl Ledger {
             if occasion == Occasion::Opening && review.opened_at.as_ref().is_none_or(|time| *time < recently) {
                 review.opened_at = Some(self.clock.timestamp());
             }
-            let (id, absorbed) = (review.id.clone(), review.absorbed.clone());
-            // Another process or thread may have got there first, and the look is then made again.
-            if stored.as_ref() == Some(&tree) || self.store.replace_tree(stored.as_ref(), &tree)? {
-                if let Some(before) = before.filter(|before| before.baseline.commit != found.record.baseline.commit) {
-                    self.follow_base(&git, &id, &before.baseline.commit, &found)?;
-                }
-                for joined in &absorbed {
-                    self.adopt_records(&git, &id, joined, &found.record)?;
-                }
-                return Ok(Located { tree, current, checkout });
+            let id = review.id.clone();
+            let absorbed = review.absorbed.clone();
+            let is_stored = stored.as_ref() == Some(&tree) || self.store.replace_tree(stored.as_ref(), &tree)?;
+            if !is_stored {
+                // Another process or thread has changed the record since it was read, so start again from theirs.
+                continue;
             }
+            if let Some(before) = before
+                && before.baseline.commit != found.record.baseline.commit
+            {
+                self.follow_base(&git, &id, &before.baseline.commit, &found)?;
+            }
+            for joined in &absorbed {
+                self.adopt_records(&git, &id, joined, &found.record)?;
+            }
+            return Ok(TreeState { tree, current, checkout });
         }
     }
 }
 
-impl Located {
+impl TreeState {
     fn base(&self) -> &BaseRecord {
-        self.tree.reviews[self.current].base.as_ref().expect("it was found when the tree was located")
+        self.tree.reviews[self.current].base.as_ref().expect("refreshing a tree finds its current review's base")
     }
 
     fn scope(&self, repo: &Repo) -> Scope {
-        let (review, base) = (&self.tree.reviews[self.current], self.base());
+        let review = &self.tree.reviews[self.current];
+        let base = self.base();
         let others = self.tree.reviews.iter().filter(|other| other.id != review.id);
         let name = |other: &ReviewRecord| other.branch.clone().unwrap_or("a detached HEAD".into());
         Scope {

@@ -1,18 +1,19 @@
-//! Knows a working tree again after its folder has been moved. Nothing may be written into a
-//! repository, so it goes by what is there already.
+//! Recognises a working tree after its folder has been moved. docent may not write an id into a repository, so it
+//! goes by what is already there.
 
 use docent_diff::text;
+use docent_error::LogError;
 use docent_git::Repo;
 use docent_store::TreeRecord;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
-/// The stored record of the tree if there is one, and that record as it should be now.
-pub fn find(trees: &[TreeRecord], repo: &Repo) -> (Option<TreeRecord>, TreeRecord) {
-    // A working tree that was named by `GIT_WORK_TREE` shares its git folder with others.
+/// Returns the tree's stored record if there is one, and that record with its present root and marks.
+pub(super) fn find(trees: &[TreeRecord], repo: &Repo) -> (Option<TreeRecord>, TreeRecord) {
+    // A working tree that was named by `GIT_WORK_TREE` shares its git folder with others, so that cannot identify it.
     let has_own_folder = repo.root.join(".git").exists();
-    let folder_mark = folder_mark(&repo.git_dir).filter(|_| has_own_folder);
-    let history_mark = history_mark(&repo.git_dir).filter(|_| has_own_folder);
+    let folder_mark = if has_own_folder { folder_mark(&repo.git_dir) } else { None };
+    let history_mark = if has_own_folder { read_history_mark(&repo.git_dir) } else { None };
     let by_folder = || trees.iter().find(|tree| folder_mark.is_some() && tree.folder_mark == folder_mark);
     let by_root = || trees.iter().find(|tree| tree.root == repo.root);
     // A copy has the same history, so this counts only when the original has gone.
@@ -25,8 +26,8 @@ pub fn find(trees: &[TreeRecord], repo: &Repo) -> (Option<TreeRecord>, TreeRecor
     (stored, TreeRecord { root: repo.root.clone(), folder_mark, history_mark, ..known })
 }
 
-/// Names a folder on its disk, whatever it is called. Without a time of birth it cannot be named,
-/// since a deleted folder's number soon goes to another.
+/// Identifies a folder on its disk, whatever it is called, by its inode and its time of creation. `None` if the folder
+/// is gone, or its file system has no such time: the inode alone will not do, since a deleted folder's is soon reused.
 pub fn folder_mark(folder: &Path) -> Option<String> {
     let metadata = folder.metadata().ok()?;
     let born = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos();
@@ -37,13 +38,15 @@ pub fn folder_mark(folder: &Path) -> Option<String> {
     Some(format!("{number} {born}"))
 }
 
-fn history_mark(git_dir: &Path) -> Option<String> {
+/// A hash of the first line of HEAD's reflog, which has a commit and a time. `None` if there is no reflog.
+fn read_history_mark(git_dir: &Path) -> Option<String> {
     let reflog = BufReader::new(std::fs::File::open(git_dir.join("logs/HEAD")).ok()?);
-    Some(text::hash(&reflog.split(b'\n').next()?.ok()?))
+    let first_line = reflog.split(b'\n').next()?.or_debug("reading the reflog")?;
+    Some(text::hash(&first_line))
 }
 
-/// The root itself where that is free. Two processes that meet a new tree then agree on its id, and
-/// a format 1 store has the tree's records under the same one.
+/// A new tree's id is its root, with a number added if that is taken. Two processes that meet the tree at once then
+/// agree on its id, and a format 1 store already has the tree's records under it.
 fn new_id(trees: &[TreeRecord], root: &Path) -> String {
     let root = root.to_string_lossy();
     let mut ids = std::iter::once(root.to_string()).chain((2..).map(|nth| format!("{root}\n{nth}")));
