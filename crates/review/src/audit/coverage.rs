@@ -1,6 +1,7 @@
 //! How much of the change a walk shows, and what it leaves out.
 
 use crate::change::{Changeset, File};
+use crate::ledger::shown_changes;
 use docent_protocol::{
     Change, Coverage, Flag, Lines, Region, Side, Span, Status, count_lines, join_ranges, range_without, within_step,
 };
@@ -10,76 +11,75 @@ use std::cmp::Reverse;
 pub(super) fn of_walk(walk: &Changeset, whole: &Changeset) -> Coverage {
     let mut coverage = Coverage::default();
     for file in whole.shown() {
-        let own = of_file(file, &steps_in(walk, file));
-        let regions: Vec<_> =
-            own.omitted.into_iter().map(|span| Region { file: file.id, path: file.path.clone(), span }).collect();
-        if let Some(first) = regions.first() {
-            coverage.omitted_files.push((first.clone(), own.changed_lines - own.covered_lines));
-        }
-        coverage.omitted.extend(regions);
-        coverage.changed += own.changed_lines;
-        coverage.covered += own.covered_lines;
+        add_file(&mut coverage, file, &steps_in(walk, file));
     }
     coverage.omitted_files.sort_by_key(|(_, omitted_lines)| Reverse(*omitted_lines));
     coverage
 }
 
-#[derive(Default)]
-struct FileCoverage {
-    changed_lines: u32,
-    covered_lines: u32,
-    /// `None` stands for a change that has no lines, such as that of a binary file.
-    omitted: Vec<Option<Span>>,
+/// Adds one file's changed lines to `coverage`, with the regions that none of its `steps` shows.
+fn add_file(coverage: &mut Coverage, file: &File, steps: &[Span]) {
+    let changes = shown_changes(file);
+    let side = shown_side(file);
+    let shown_lines = join_ranges(steps.iter().map(|step| step.lines.range()));
+    let region = |span| Region { file: file.id, path: file.path.clone(), span };
+    let mut omitted = Vec::new();
+    let mut omitted_lines = 0;
+    if changes.is_empty() && steps.is_empty() {
+        omitted.push(region(None));
+    }
+    for change in changes {
+        // Removed lines count as covered as soon as a step touches their change.
+        let is_touched = steps.iter().any(|step| within_step(change, *step).is_some());
+        let missed = range_without(change[side].clone(), &shown_lines);
+        let size = (change.old.len() + change.new.len()) as u32;
+        let covered = if is_touched { size - count_lines(&missed) } else { 0 };
+        coverage.changed += size;
+        coverage.covered += covered;
+        omitted_lines += size - covered;
+        for lines in missed {
+            omitted.push(region(Some(Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } })));
+        }
+        if change[side].is_empty() && !is_touched {
+            omitted.push(region(Some(span_of(file, change))));
+        }
+    }
+    if let Some(first) = omitted.first() {
+        coverage.omitted_files.push((first.clone(), omitted_lines));
+    }
+    coverage.omitted.append(&mut omitted);
 }
 
-fn of_file(file: &File, steps: &[Span]) -> FileCoverage {
-    let mut coverage = FileCoverage::default();
-    let changes = file.good_patch().map_or(&[][..], |patch| &patch.changes);
-    if changes.is_empty() && steps.is_empty() {
-        coverage.omitted.push(None);
-    }
-    let side = if file.status() == Status::Deleted { Side::Old } else { Side::New };
-    let shown_lines = join_ranges(steps.iter().map(|step| step.lines.range()));
-    for change in changes {
-        let size = (change.old.len() + change.new.len()) as u32;
-        let missed = range_without(change[side].clone(), &shown_lines);
-        coverage.changed_lines += size;
-        if steps.iter().any(|step| within_step(change, *step).is_some()) {
-            coverage.covered_lines += size - count_lines(&missed);
-        } else if change[side].is_empty() {
-            coverage.omitted.push(Some(span_of(file, change)));
-        }
-        for lines in missed {
-            coverage.omitted.push(Some(Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } }));
-        }
-    }
-    coverage
+/// The side whose line numbers name places in a file. A deleted file has only an old one.
+fn shown_side(file: &File) -> Side {
+    if file.status() == Status::Deleted { Side::Old } else { Side::New }
 }
 
 /// Where a change is in the file as it is now. Lines that were only removed are at the line after them.
 pub(super) fn span_of(file: &File, change: &Change) -> Span {
-    let side = if file.status() == Status::Deleted { Side::Old } else { Side::New };
-    match &change[side] {
-        lines if lines.is_empty() => {
-            Span::line(side, lines.start.min(file.good_text(side).map_or(1, |text| text.count().max(1))))
-        }
-        lines => Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } },
+    let side = shown_side(file);
+    let lines = &change[side];
+    if lines.is_empty() {
+        let last_line = file.good_text(side).map_or(1, |text| text.count().max(1));
+        return Span::line(side, lines.start.min(last_line));
     }
+    Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } }
 }
 
+/// Whether some step of `walk` shows the flagged line.
 pub(super) fn shows(walk: &Changeset, whole: &Changeset, flag: &Flag) -> bool {
-    let Some((file, patch)) = whole.file(flag.file).and_then(|file| Some((file, file.good_patch()?))) else {
-        return false;
-    };
-    let change = patch.changes.iter().find(|change| change[flag.side].contains(&flag.line));
-    steps_in(walk, file)
-        .into_iter()
-        .filter_map(|step| within_step(change?, step))
-        .any(|shown| shown[flag.side].contains(&flag.line))
+    let Some(file) = whole.file(flag.file) else { return false };
+    let has_flagged_line = |change: &Change| change[flag.side].contains(&flag.line);
+    let Some(change) = shown_changes(file).iter().find(|change| has_flagged_line(change)) else { return false };
+    steps_in(walk, file).into_iter().filter_map(|step| within_step(change, step)).any(|shown| has_flagged_line(&shown))
 }
 
+/// The spans of the walk's steps in a file of the whole change.
 fn steps_in(walk: &Changeset, file: &File) -> Vec<Span> {
-    // A withdrawn file's lines are not those of any step.
-    let own = walk.named(&file.path).find(|own| own.root() == file.root() && !file.is_withdrawn()).map(|own| own.id);
-    own.map_or(Vec::new(), |own| walk.steps.iter().filter(|step| step.file == own).map(|step| step.span).collect())
+    // A withdrawn file shows the lines of an approved version, which no step has.
+    if file.is_withdrawn() {
+        return Vec::new();
+    }
+    let Some(walk_file) = walk.named(&file.path).find(|other| other.root() == file.root()) else { return Vec::new() };
+    walk.steps.iter().filter(|step| step.file == walk_file.id).map(|step| step.span).collect()
 }
