@@ -1,21 +1,20 @@
 //! The daemon, inside an app's own process.
 
+use crate::api::wire::named_port;
 use crate::client::Client;
-use crate::server::{Daemon, named_port};
-use docent_error::{Context, Error, Result};
+use crate::server::Daemon;
+use docent_error::{Context, Error, LogError, Result};
 use docent_system::home::Home;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
-use std::thread::{
-    JoinHandle, {self},
-};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
-/// How often to look whether the home is free. `docent daemon restart` needs less to start its own daemon.
-const STAND_BY: Duration = Duration::from_secs(1);
-/// For another daemon that is starting or stopping.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How often to look whether the home is free. `docent daemon restart` starts its own daemon sooner, and so wins.
+const STANDBY_INTERVAL: Duration = Duration::from_secs(1);
+/// How long to wait for another daemon that is starting or stopping.
+const HANDOVER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Keeps a docent daemon at one address, for as long as it lives.
 ///
@@ -32,8 +31,9 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[must_use = "the daemon stops when this is dropped"]
 pub struct Host {
     client: Client,
-    /// These end the thread while it serves, and while it stands by.
+    /// Ends the thread while it serves.
     stop: Arc<Notify>,
+    /// Dropping this ends the thread while it stands by.
     alive: Option<mpsc::Sender<()>>,
     thread: Option<JoinHandle<()>>,
 }
@@ -61,7 +61,9 @@ impl Host {
 
     fn start_in(home: Home, port: Option<u16>) -> Result<Self> {
         let (client, daemon) = bind_or_find(&home, port)?;
-        let (stop, (alive, dropped), port) = (Arc::new(Notify::new()), mpsc::channel(), client.port);
+        let port = client.port;
+        let (alive, dropped) = mpsc::channel();
+        let stop = Arc::new(Notify::new());
         let stopped = stop.clone();
         let thread = thread::Builder::new()
             .name("docent".into())
@@ -76,19 +78,25 @@ impl Drop for Host {
     fn drop(&mut self) {
         self.alive = None;
         self.stop.notify_one();
-        let _ = self.thread.take().map(JoinHandle::join);
+        if let Some(thread) = self.thread.take()
+            && thread.join().is_err()
+        {
+            tracing::error!("the embedded daemon's thread panicked");
+        }
     }
 }
 
 fn bind_or_find(home: &Home, port: Option<u16>) -> Result<(Client, Option<Daemon>)> {
     let started = Instant::now();
-    while started.elapsed() < PATIENCE {
+    while started.elapsed() < HANDOVER_TIMEOUT {
         if let Some(client) = Client::find(home)? {
-            client.check_build()?;
+            // The app may be calling from an async task, where the client must not run.
+            let checked = thread::scope(|scope| scope.spawn(|| client.check_build()).join());
+            checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             return Ok((client, None));
         }
         if let Some(daemon) = Daemon::bind(home.clone(), port)? {
-            return Ok((Client { port: daemon.server.api.port, token: daemon.server.token.clone() }, Some(daemon)));
+            return Ok((Client { port: daemon.port(), token: daemon.token().into() }, Some(daemon)));
         }
     }
     Err(Error::failed("another daemon has docent's home, and has not said where it listens")
@@ -98,13 +106,21 @@ fn bind_or_find(home: &Home, port: Option<u16>) -> Result<(Client, Option<Daemon
 fn keep_serving(mut daemon: Option<Daemon>, home: &Home, port: u16, stop: &Notify, dropped: &mpsc::Receiver<()>) {
     let mut last_error = None;
     loop {
-        let served = daemon.take().map_or(Ok(()), |daemon| daemon.run(Duration::MAX, stop.notified()));
-        if dropped.recv_timeout(STAND_BY) != Err(mpsc::RecvTimeoutError::Timeout) {
+        if let Some(daemon) = daemon.take() {
+            daemon.run(Duration::MAX, stop.notified()).or_warn("running the embedded daemon");
+        }
+        if dropped.recv_timeout(STANDBY_INTERVAL) != Err(mpsc::RecvTimeoutError::Timeout) {
             return;
         }
-        let bound = if home.is_claimed() { Ok(None) } else { Daemon::bind(home.clone(), Some(port)) };
-        let error = served.and(bound.map(|bound| daemon = bound)).err();
-        error.iter().filter(|_| error != last_error).for_each(|error| eprintln!("docent: {error}"));
+        if home.is_claimed() {
+            continue;
+        }
+        let bound = Daemon::bind(home.clone(), Some(port));
+        let error = bound.as_ref().err().cloned();
+        // The same failure would otherwise be logged every second.
+        if error.is_none() || error != last_error {
+            daemon = bound.or_warn("taking the daemon's place").flatten();
+        }
         last_error = error;
     }
 }
@@ -127,7 +143,7 @@ mod tests {
         let (host, home) = (Host::start_at(folder.path(), 0).unwrap(), Home::at(folder.path()));
         let found = Client::find(&home).unwrap().unwrap();
         assert_eq!((found.url(), found.token.as_str()), (host.url(), host.token()));
-        assert_eq!(found.status().unwrap()["daemon"]["pid"], std::process::id());
+        assert_eq!(found.status().unwrap().daemon.pid, std::process::id());
         drop(host);
         assert!(found.status().is_err());
     }
@@ -141,6 +157,13 @@ mod tests {
         assert!(first.client.status().is_ok());
         drop(first);
         wait_for_daemon(&second);
+    }
+
+    #[tokio::test]
+    async fn an_async_task_can_start_one_that_shares_a_daemon() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second] = [(); 2].map(|()| Host::start_at(folder.path(), 0).unwrap());
+        assert_eq!(first.url(), second.url());
     }
 
     #[test]

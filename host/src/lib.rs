@@ -1,13 +1,16 @@
 //! docent's host: the API, the server, the command line and MCP, over the crates that do the work.
 //!
-//! `docs/architecture.md` is the map.
+//! `docs/architecture.md` is the map. From the top, `cli` uses `mcp`; both use `caller`; that uses
+//! `client`; and `client` and `server` share nothing but `api`.
 
 mod api;
 mod browser;
+mod caller;
 pub mod cli;
 mod client;
 mod embed;
 mod mcp;
+mod output;
 mod server;
 #[cfg(test)]
 mod tests;

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
-import { readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as pause } from 'node:timers/promises';
 import { until } from '../support/browser.js';
+import { listen } from '../support/model.js';
 import { World, numbered } from '../support/world.js';
 
 async function reviewing(t) {
@@ -157,4 +159,41 @@ test('a daemon of another build is named by the command and by the window', asyn
   await world.json(['daemon', 'restart', '--yes']);
   await reloaded;
   await window.sees('a 1;');
+});
+
+test('only the daemon logs by default, and DOCENT_LOG has both say more', async (t) => {
+  const world = await World.create(t);
+  const debug = { env: { DOCENT_LOG: 'debug' } };
+  assert.doesNotMatch(await world.fails(['session', 'get']), /DEBUG/);
+  assert.match(await world.fails(['session', 'get'], debug), /DEBUG the command failed: no docent daemon/);
+
+  for (const options of [{}, debug]) {
+    const daemon = await world.serve(options);
+    const socket = connect(world.port, '127.0.0.1').end('This is not HTTP\r\n\r\n');
+    await socket.toArray();
+    if (options === debug) await until(() => daemon.stderr.includes('DEBUG serving a connection'));
+    rmSync(join(world.home, 'token'));
+    await world.json(['daemon', 'stop']);
+    const { stderr } = await daemon.done;
+    assert.match(stderr, /WARN docent's files were deleted/);
+    assert.equal(stderr.includes('DEBUG'), options === debug);
+  }
+});
+
+test('a daemon that cannot start says why, whatever it logs after that', async (t) => {
+  const world = await World.create(t);
+  const other = createServer().listen(world.port, '127.0.0.1');
+  t.after(() => other.close().closeAllConnections());
+  await until(() => other.address());
+  const { stdout } = await world.run(['daemon', 'start', '--json'], { env: { DOCENT_LOG: 'debug' } });
+  assert.equal(JSON.parse(stdout).error.message, `port ${world.port} is taken by another program. Set DOCENT_PORT to a free port, or unset it.`);
+});
+
+test('a command reaches the daemon with no certificates, and never through a proxy', async (t) => {
+  const world = await World.create(t);
+  const seen = [];
+  const proxy = await listen(t, (request, response) => response.end(String(seen.push(request.url))));
+  const env = { http_proxy: proxy, ALL_PROXY: proxy, SSL_CERT_FILE: join(world.folder, 'none'), SSL_CERT_DIR: join(world.folder, 'none') };
+  await world.json(['daemon', 'start'], { env });
+  assert.deepEqual([(await world.json(['daemon', 'status'], { env })).running, seen], [true, []]);
 });

@@ -1,6 +1,6 @@
+// The session commands where a real process or window matters. The replies' shapes and refusals are in host/src/tests/api.rs.
+
 import assert from 'node:assert/strict';
-import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
 import { until } from '../support/browser.js';
 import { World, numbered } from '../support/world.js';
@@ -21,54 +21,14 @@ function has(found, wanted) {
 
 const add = (world, line, summary, ...more) => world.session('comment', 'add', '--file', 'a.txt', '--new-line', line, '--summary', summary, ...more);
 
-test('a session is read in the shapes that scripts expect', async (t) => {
-  const { world, repo, sessionId } = await opened(t);
-  const head = { sessionId, title: 'repo HEAD', sourceLabel: repo.path, cwd: repo.path, repoRoot: repo.path, inputKind: 'vcs' };
-  const [session] = await world.session('list');
-  has(session, { ...head, fileCount: 4, windows: 0 });
-  has(session.snapshot.state, { selectedFileId: session.files[0].id, selectedFilePath: 'a.txt', selectedHunkIndex: 0, showAgentNotes: true, liveComments: [], reviewNoteCount: 0 });
-  assert.deepEqual(await world.session('get', sessionId), session);
-  assert.match((await world.run(['session', 'get'])).stdout, /^Path: .*repo\nRepo: .*repo\nSource: .*repo$/m);
-  has(await world.session('context'), { ...head, selectedFile: session.files[0], selectedHunk: { index: 0, oldRange: [1, 5], newRange: [1, 5] }, liveCommentCount: 0 });
-
-  const review = await world.session('review');
-  assert.equal(review.reviewNotes, undefined);
-  assert.deepEqual(review.files.map(({ path, previousPath, additions, deletions, hunks, patch }) => [path, previousPath, additions, deletions, hunks, patch]), [
-    ['a.txt', undefined, 1, 2, [{ index: 0, header: '@@ -1,5 +1,5 @@', oldRange: [1, 5], newRange: [1, 5] }, { index: 1, header: '@@ -47,7 +47,6 @@ a 46;', oldRange: [47, 53], newRange: [47, 52] }], undefined],
-    ['gone.txt', undefined, 0, 1, [{ index: 0, header: '@@ -1 +0,0 @@', oldRange: [1, 1] }], undefined],
-    ['renamed.txt', 'old.txt', 0, 0, [], undefined],
-    ['new.txt', undefined, 2, 0, [{ index: 0, header: '@@ -0,0 +1,2 @@', newRange: [1, 2] }], undefined],
-  ]);
-  for (const name of ['new.txt', './new.txt', repo.file('new.txt')]) {
-    assert.match((await world.session('review', '--file', name, '--include-patch')).files[0].patch, /\+n1\n\+n2\n$/);
-  }
-
-  symlinkSync(repo.file('src'), join(world.folder, 'link'));
-  has((await world.json(['session', 'get', '--repo', 'link'], { cwd: world.folder })).session, { sessionId });
-  const staged = await world.open(['diff', '--staged']);
-  assert.match(await world.fails(['session', 'get']), new RegExp(`${sessionId} \\(repo HEAD.*${staged.sessionId} \\(repo staged changes`));
-  repo.commit();
-  has(await world.session('context', staged.sessionId), { selectedFile: null, selectedHunk: null });
-});
-
 test('every failure exits 1, and with --json says so on stdout too', async (t) => {
   const { world, sessionId } = await opened(t);
   for (const [command, message] of [
     ['get nope', /no session "nope"/],
     [`get ${sessionId} --repo .`, /not both/],
     ['dance', /unrecognized subcommand/],
-    ['navigate --file a.txt', /one of --hunk/],
-    ['navigate --file a.txt --hunk 1 --new-line 1', /one of --hunk/],
     ['navigate --file a.txt --hunk 3', /no hunk 3/],
-    ['navigate --file a.txt --hunk 0', /no hunk 0/],
-    ['navigate --file a.txt --new-line 100', /no new line 100/],
-    ['navigate --file nope --hunk 1', /no file "nope"/],
-    ['navigate --next-comment', /no comments/],
     ['comment add --file a.txt --new-line 1 --summary=', /summary is empty/],
-    ['comment add --file new.txt --old-line 1 --summary x', /no lines on the old side/],
-    ['comment rm nope', /no comment "nope"/],
-    ['comment clear', /for good/],
-    ['highlight add --file a.txt --new-line 1 --start 2 --end 2', /greater than/],
     ['reload diff', /after `--`/],
     ['reload -- diff nope', /no revision/],
   ]) {
@@ -239,18 +199,4 @@ test('eight agents race to open eight worktrees, and each sees only its own comm
   await window.press('S');
   await window.click('t3 uncommitted');
   await window.sees('+ edit 3');
-});
-
-test('a path that is both deleted and untracked means the file on disk', async (t) => {
-  const world = await World.create(t);
-  world.repo({ 'a.txt': 'a\n' }).write({ 'a.txt': 'b\n' }).git('rm', '-q', '--cached', 'a.txt');
-  await world.open();
-  assert.equal((await world.session('comment', 'add', '--file', 'a.txt', '--new-line', 1, '--summary', 'Here')).line, 1);
-});
-
-test('a file with no hunks has no selected hunk in a review', async (t) => {
-  const world = await World.create(t);
-  world.repo({ 'a.bin': '\0a' }).write({ 'a.bin': '\0b' });
-  await world.open();
-  assert.deepEqual([(await world.session('review')).selectedHunk, (await world.session('context')).selectedHunk], [null, { index: 0 }]);
 });

@@ -1,10 +1,12 @@
-//! The keys of JSON that a person or an agent wrote: another letter case is taken as meant, and any other key is warned of.
+//! Forgives mistakes in the keys of JSON that a person or an agent wrote. A key in another letter
+//! case is corrected, and an unknown key is ignored with a warning.
 
 use schemars::JsonSchema;
 use serde_json::{Map, Value};
 
 /// A mistake that is made in every step is named only this many times.
 const MAX_WARNINGS: usize = 20;
+const MAX_QUOTED_KEY_BYTES: usize = 100;
 /// Other names that some keys go by.
 const ALIASES: [(&str, &str); 2] = [("file", "filePath"), ("hunkNumber", "hunk")];
 
@@ -13,10 +15,15 @@ pub fn schema<T: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<T>().to_value()
 }
 
-/// Gives the keys in `value` the spelling that they have in `T`, and removes those that it lacks. Returns a warning for each of those.
+/// Gives the keys in `value` the spelling that they have in `T`. Those that `T` lacks are removed,
+/// and a warning is returned for each.
 pub fn conform<T: JsonSchema>(value: &mut Value) -> Vec<String> {
+    conform_to_schema(&schema::<T>(), value)
+}
+
+pub fn conform_to_schema(schema: &Value, value: &mut Value) -> Vec<String> {
     let mut warnings = Vec::new();
-    conform_to(&schema::<T>(), value, "", &mut warnings);
+    conform_at(schema, value, "", &mut warnings);
     if warnings.len() > MAX_WARNINGS {
         let more = warnings.split_off(MAX_WARNINGS).len();
         warnings.push(format!("{more} more keys were ignored"));
@@ -24,50 +31,67 @@ pub fn conform<T: JsonSchema>(value: &mut Value) -> Vec<String> {
     warnings
 }
 
-fn conform_to(schema: &Value, value: &mut Value, path: &str, warnings: &mut Vec<String>) {
-    match (value, schema["properties"].as_object()) {
-        (Value::Array(items), _) if schema["items"]["properties"].is_object() => {
+/// The keys that a schema allows in an object, each with its own schema.
+pub fn properties(schema: &Value) -> Option<&Map<String, Value>> {
+    schema["properties"].as_object()
+}
+
+pub fn list_keys(properties: &Map<String, Value>) -> String {
+    properties.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+}
+
+/// `path` says where `value` is in the whole document, for the warnings.
+fn conform_at(schema: &Value, value: &mut Value, path: &str, warnings: &mut Vec<String>) {
+    match (value, properties(schema)) {
+        (Value::Array(items), _) if properties(&schema["items"]).is_some() => {
             for (index, item) in items.iter_mut().enumerate() {
-                conform_to(&schema["items"], item, &format!("{path}[{index}]"), warnings);
+                conform_at(&schema["items"], item, &format!("{path}[{index}]"), warnings);
             }
         }
         (Value::Object(object), Some(known)) => {
-            let (exact, other): (Map<_, _>, Map<_, _>) =
+            let path_of = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+            let (exact, misspelt): (Map<_, _>, Map<_, _>) =
                 std::mem::take(object).into_iter().partition(|(key, _)| known.contains_key(key));
             *object = exact;
-            let within = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
-            for (key, inner) in other {
-                let name = within(&key[..key.floor_char_boundary(100)]);
-                match meant(&key, known) {
-                    Some(meant) if !object.contains_key(meant) => drop(object.insert(meant.clone(), inner)),
-                    Some(meant) => warnings.push(format!("{name} was ignored, since {meant} is given too")),
+            for (key, inner) in misspelt {
+                let name = path_of(&key[..key.floor_char_boundary(MAX_QUOTED_KEY_BYTES)]);
+                match intended_key(&key, known) {
+                    Some(intended) if object.contains_key(intended) => {
+                        warnings.push(format!("{name} was ignored, since {intended} is given too"));
+                    }
+                    Some(intended) => {
+                        object.insert(intended.clone(), inner);
+                    }
                     None => {
-                        let keys: Vec<_> = known.keys().map(String::as_str).collect();
-                        warnings.push(format!(
-                            "{name} is not a known key, and was ignored. The keys are {}",
-                            keys.join(", ")
-                        ));
+                        let keys = list_keys(known);
+                        warnings.push(format!("{name} is not a known key, and was ignored. The keys are {keys}"));
                     }
                 }
             }
             for (key, inner) in object {
-                conform_to(&known[key], inner, &within(key), warnings);
+                conform_at(&known[key], inner, &path_of(key), warnings);
             }
         }
         _ => {}
     }
 }
 
-fn meant<'a>(key: &str, known: &'a Map<String, Value>) -> Option<&'a String> {
-    let find = |key: &str| known.keys().find(|own| own.eq_ignore_ascii_case(&key.replace(['_', '-'], "")));
-    find(key).or_else(|| find(ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(key))?.1))
+fn intended_key<'a>(key: &str, known: &'a Map<String, Value>) -> Option<&'a String> {
+    let find = |key: &str| {
+        let letters = key.replace(['_', '-'], "");
+        known.keys().find(|known| known.eq_ignore_ascii_case(&letters))
+    };
+    find(key).or_else(|| {
+        let (_, usual_name) = ALIASES.iter().find(|(alias, _)| alias.eq_ignore_ascii_case(key))?;
+        find(usual_name)
+    })
 }
 
 #[test]
 fn a_key_is_respelt_or_warned_of() {
     let step = serde_json::json!({ "File": "a", "start": 1, "START": 2, "endLine": 3 });
     let mut walk = serde_json::json!({ "action": "start", "session_id": "s", "Steps": [step] });
-    let warnings = conform::<super::Walk>(&mut walk);
+    let warnings = conform::<super::walk::Walk>(&mut walk);
     assert_eq!(
         walk,
         serde_json::json!({ "action": "start", "sessionId": "s", "steps": [{ "file": "a", "start": 1 }] })

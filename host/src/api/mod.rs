@@ -1,108 +1,96 @@
 //! The requests of agents and commands. They translate names and shapes, and leave the rest to
 //! [`docent_review`].
+//!
+//! To add a request, write its type, its reply and its [`Request`] implementation in the module of
+//! its subject, and give it a row in [`table`]. A request's fields are its command's flags, its MCP
+//! schema and its JSON at once, so people and agents read their doc comments.
 
 pub mod audit;
-mod comment;
+pub mod comment;
+mod context;
+pub mod highlight;
 pub mod keys;
-mod notes;
-mod open;
-mod request;
-pub mod scene;
-mod select;
-mod session;
+pub mod navigate;
+pub mod notes;
+pub mod open;
+pub mod select;
+pub mod session;
 pub mod shapes;
-mod steer;
-mod walk;
-mod words;
+pub mod table;
+mod text;
+pub mod wait;
+pub mod walk;
+pub mod wire;
 
-pub use notes::{AgentContext, Annotation};
-pub use request::*;
-
-use docent_error::{Error, Result};
+use context::RequestContext;
+use docent_error::Result;
 use docent_review::{Hub, Reason, Session};
-use scene::Scene;
-use serde::Serialize;
-use serde_json::{Value, json};
+use select::Selector;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Seconds. Less than the two minutes that agents' shells commonly allow a command.
-const DEFAULT_WAIT: f64 = 90.0;
-const LONGEST_WAIT: f64 = 7.0 * 24.0 * 3600.0;
+/// Something that the daemon can be asked.
+pub trait Request {
+    type Reply: Reply + DeserializeOwned + 'static;
+
+    /// Runs in the daemon. `cwd` is the caller's folder.
+    fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<Self::Reply>>;
+
+    /// For how many seconds the daemon may hold the reply back on purpose.
+    fn wait_seconds(&self) -> f64 {
+        0.0
+    }
+
+    /// The answer when no daemon is running. For most requests there is none, and that is an error.
+    fn reply_without_daemon(&self) -> Option<Self::Reply> {
+        None
+    }
+}
+
+/// An answer that can be printed as JSON or as text. The keys of its JSON are in `docs/agents.md`,
+/// and must not change.
+///
+/// The daemon writes the text, so a reply may have `#[serde(skip)]` fields that only its text uses.
+pub trait Reply: Serialize + Sized {
+    /// By default, each of the reply's values on a line of its own, after its key.
+    fn text(&self) -> String {
+        text::key_value_lines(self)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Json,
+    Text,
+}
+
+pub enum Outcome<T> {
+    Done(T),
+    /// The server waits for the session to end, without holding a thread, and then calls `reply`.
+    Wait {
+        session: Arc<Session>,
+        limit: Duration,
+        reply: Box<dyn FnOnce(Reason) -> Result<T> + Send>,
+    },
+}
+
+/// The wrapper around the reply of a request that does something.
+#[derive(Serialize, Deserialize)]
+pub struct ResultReply<T> {
+    pub result: T,
+}
 
 pub struct Api {
     pub hub: Arc<Hub>,
     pub port: u16,
 }
 
-pub struct Reply {
-    /// Written out at once, since a big change's would take long to build as a [`Value`].
-    pub json: String,
-    /// Unset if the facts in `json`, one a line, will do.
-    pub text: Option<String>,
-}
-
-pub enum Outcome {
-    Done(Reply),
-    /// The server waits, without holding a thread, and then asks for the reply.
-    Wait {
-        session: Arc<Session>,
-        limit: Duration,
-        then: Box<dyn FnOnce(Reason) -> Result<Reply> + Send>,
-    },
-}
-
 impl Api {
-    pub fn handle(&self, request: Request, cwd: &Path) -> Result<Outcome> {
-        let select = |selector: &Selector| select::session(&self.hub, selector, cwd);
-        let scene = |selector: &Selector| Scene::new(select(selector)?, cwd);
-        let limit = wait_limit(request.wait())?;
-        Ok(Outcome::Done(match request {
-            Request::Open(open) => self.open(open)?,
-            Request::Locate(selector) => json!({ "cwd": select(&selector)?.subject().cwd.to_string_lossy() }).into(),
-            Request::Reload(reload) => self.reload(reload, cwd)?,
-            Request::List => self.list(cwd),
-            Request::Get(selector) => self.get(&scene(&selector)?)?,
-            Request::Context(selector) => session::context(&scene(&selector)?)?,
-            Request::Review(review) => session::review(&scene(&review.session)?, &review)?,
-            Request::Navigate(navigate) => steer::navigate(&scene(&navigate.session)?, &navigate)?,
-            Request::HighlightAdd(add) => steer::add_highlight(&scene(&add.session)?, &add)?,
-            Request::HighlightClear(clear) => steer::clear_highlights(&scene(&clear.session)?, &clear)?,
-            Request::CommentAdd(add) => comment::add(&scene(&add.session)?, add.comment, add.focus)?,
-            Request::CommentApply(apply) => comment::apply(&scene(&apply.session)?, apply)?,
-            Request::CommentList(list) => comment::list(&Scene::lenient(select(&list.session)?, cwd), &list)?,
-            Request::CommentRm(rm) => comment::remove(&scene(&rm.session)?, &rm)?,
-            Request::CommentClear(clear) => comment::clear(&scene(&clear.session)?, &clear)?,
-            Request::CommentEdit(edit) => comment::edit(&scene(&edit.session)?, &edit.comment_id, edit.summary)?,
-            Request::CommentResolve(resolve) => comment::resolve(&scene(&resolve.session)?, resolve)?,
-            Request::Approvals(selector) => audit::check(&select(&selector)?.approval_report()?),
-            Request::Receipts(selector) => audit::receipts(&select(&selector)?)?,
-            Request::Flags(selector) => audit::flags(&select(&selector)?.flags()?),
-            Request::Runs(selector) => audit::runs(&select(&selector)?)?,
-            Request::Refresh => {
-                self.hub.services.store.touch();
-                self.hub.services.bell.ring();
-                json!({}).into()
-            }
-            Request::Close(selector) => self.close(&select(&selector)?)?,
-            Request::Walk(walk) => return self.walk(walk, limit),
-            Request::Wait(wait) => {
-                // Whoever was waiting when a session was closed still gets its comments.
-                let named = wait
-                    .session
-                    .session_id
-                    .as_deref()
-                    .filter(|_| wait.session.repo.is_none())
-                    .and_then(|id| self.hub.session(id));
-                let (session, cwd) = (named.map_or_else(|| select(&wait.session), Ok)?, cwd.to_owned());
-                let then = Box::new({
-                    let session = session.clone();
-                    move |reason| session::waited(&Scene::lenient(session, &cwd), reason)
-                });
-                return Ok(Outcome::Wait { session, limit, then });
-            }
-        }))
+    fn context(&self, selector: &Selector, cwd: &Path) -> Result<RequestContext> {
+        RequestContext::new(selector.find(&self.hub, cwd)?, cwd)
     }
 
     fn url(&self, session: &Session) -> String {
@@ -110,46 +98,38 @@ impl Api {
     }
 }
 
-impl Reply {
-    fn result(result: Value) -> Self {
-        Self::under("result", &result)
+impl Format {
+    pub fn from_json_flag(json: bool) -> Self {
+        if json { Format::Json } else { Format::Text }
     }
 
-    fn with_text(self, text: String) -> Self {
-        Reply { text: Some(text), ..self }
-    }
-
-    pub fn into_text(self) -> String {
-        match self.text {
-            Some(text) => text,
-            None => words::facts(&self.value()),
+    pub fn render(self, reply: &impl Reply) -> String {
+        match self {
+            Format::Json => wire::to_json(reply),
+            Format::Text => reply.text(),
         }
     }
+}
 
-    pub fn value(&self) -> Value {
-        serde_json::from_str(&self.json).expect("it was written as JSON")
-    }
-
-    fn of(shape: &impl Serialize) -> Self {
-        Reply { json: serde_json::to_string(shape).expect("plain data"), text: None }
-    }
-
-    /// An object with one key.
-    fn under(key: &str, shape: &impl Serialize) -> Self {
-        Self::of(&std::collections::BTreeMap::from([(key, shape)]))
+impl<T: Reply + 'static> Outcome<T> {
+    fn render(self, format: Format) -> Outcome<String> {
+        match self {
+            Outcome::Done(reply) => Outcome::Done(format.render(&reply)),
+            Outcome::Wait { session, limit, reply } => {
+                Outcome::Wait { session, limit, reply: Box::new(move |reason| Ok(format.render(&reply(reason)?))) }
+            }
+        }
     }
 }
 
-impl From<Value> for Reply {
-    fn from(json: Value) -> Self {
-        Reply::of(&json)
+impl<T> Outcome<ResultReply<T>> {
+    fn result(result: T) -> Self {
+        Outcome::Done(ResultReply { result })
     }
 }
 
-pub fn wait_limit(seconds: Option<f64>) -> Result<Duration> {
-    let seconds = seconds.unwrap_or(0.0);
-    let limit = Some(seconds)
-        .filter(|seconds| *seconds >= 0.0)
-        .map(|seconds| Duration::from_secs_f64(seconds.min(LONGEST_WAIT)));
-    limit.ok_or_else(|| Error::invalid("timeout: must be a number of seconds, 0 or more"))
+impl<T: Reply> Reply for ResultReply<T> {
+    fn text(&self) -> String {
+        self.result.text()
+    }
 }

@@ -1,52 +1,140 @@
-//! What `--agent-context` reads.
+//! The notes that come with a change, from `--agent-context`.
 
+use super::comment::anchored;
+use super::context::RequestContext;
+use super::keys;
+use docent_error::{Error, Result};
+use docent_protocol::{Body, Lines, Side, Source, Span};
+use docent_review::Draft;
+use docent_review::change::File;
+use docent_store::Subject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::HashSet;
 
-/// Notes that come with a change.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct AgentContext {
     pub version: Option<u32>,
-    pub summary: Option<String>,
+    summary: Option<String>,
     #[serde(default)]
-    pub files: Vec<FileContext>,
-    /// About keys that were ignored, for the reply.
+    files: Vec<FileContext>,
+    /// The caller's warnings about keys that it ignored, which the reply repeats.
     #[serde(default)]
     #[schemars(skip)]
-    pub warnings: Vec<String>,
+    warnings: Vec<String>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct FileContext {
-    pub path: String,
-    pub summary: Option<String>,
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct FileContext {
+    path: String,
+    summary: Option<String>,
     #[serde(default)]
-    pub annotations: Vec<Annotation>,
+    annotations: Vec<Annotation>,
 }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Annotation {
-    pub id: Option<String>,
-    pub summary: String,
-    pub rationale: Option<String>,
-    pub old_range: Option<[LineNumber; 2]>,
-    pub new_range: Option<[LineNumber; 2]>,
-    pub author: Option<String>,
+struct Annotation {
+    id: Option<String>,
+    summary: String,
+    rationale: Option<String>,
+    old_range: Option<[LineNumber; 2]>,
+    new_range: Option<[LineNumber; 2]>,
+    author: Option<String>,
     #[serde(default)]
-    pub tags: Vec<String>,
-    pub confidence: Option<serde_json::Value>,
+    tags: Vec<String>,
+    confidence: Option<Value>,
 }
 
-/// Read as a walk's are, but 0 passes: that is a place that does not exist, and only earns a warning.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "serde_json::Value")]
-pub struct LineNumber(pub u32);
+/// Read like a line number in a walk, except that 0 is accepted. That line does not exist, which only earns a warning.
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Value")]
+struct LineNumber(u32);
 
-impl TryFrom<serde_json::Value> for LineNumber {
-    type Error = docent_error::Error;
+impl TryFrom<Value> for LineNumber {
+    type Error = Error;
 
-    fn try_from(value: serde_json::Value) -> docent_error::Result<Self> {
+    fn try_from(value: Value) -> Result<Self> {
         if value == 0 { Ok(LineNumber(0)) } else { docent_review::line_number(&value).map(LineNumber) }
+    }
+}
+
+impl AgentContext {
+    pub fn from_file(mut content: Value) -> Result<Self> {
+        let warnings = keys::conform::<Self>(&mut content);
+        let warnings = warnings.iter().map(|warning| format!("--agent-context: {warning}")).collect();
+        let notes = serde_path_to_error::deserialize(content).map_err(Error::invalid)?;
+        Ok(AgentContext { warnings, ..notes })
+    }
+
+    /// Puts the summaries above the change, and the files that are named at its front.
+    pub(super) fn introduce(&self, subject: &mut Subject) {
+        let mut lines = Vec::from_iter(self.summary.clone());
+        for file in &self.files {
+            if let Some(summary) = &file.summary {
+                lines.push(format!("{}: {summary}", file.path));
+            }
+        }
+        subject.summary = lines.join("\n");
+        subject.leading = self.files.iter().map(|file| file.path.trim_start_matches("./").into()).collect();
+    }
+
+    /// Replaces the session's notes, and returns the warnings. A note that cannot be placed is only
+    /// a warning, since the change is still worth seeing.
+    pub(super) fn annotate(self, context: &RequestContext) -> Result<Vec<String>> {
+        let session = &context.session;
+        session
+            .remove(|record| record.source == Source::Ai && record.verdict.is_none() && record.session == session.id)?;
+        let mut warnings = self.warnings;
+        let mut drafts = Vec::new();
+        let mut used_ids = HashSet::new();
+        for entry in self.files {
+            let Ok(file) = context.file(&entry.path) else {
+                warnings.push(format!("--agent-context names {}, which is not in this change", entry.path));
+                continue;
+            };
+            for annotation in entry.annotations {
+                let placed = annotation.draft(context, file, annotation.span()).or_else(|error| {
+                    warnings.push(format!("--agent-context, {}: {}", file.path, error.message));
+                    // A note whose lines do not exist goes on the whole file, never on other code.
+                    annotation.draft(context, file, None)
+                });
+                // What fails twice is the note's own text, and the first failure has been warned of.
+                let Ok(mut draft) = placed else { continue };
+                // Ids are unique across the store, so a note whose id is taken keeps the one that docent made up.
+                if let Some(id) = annotation.id
+                    && !id.is_empty()
+                    && used_ids.insert(id.clone())
+                    && session.is_free_id(&id)
+                {
+                    draft.record.id = id;
+                }
+                drafts.push(draft);
+            }
+        }
+        session.add(drafts)?;
+        Ok(warnings)
+    }
+}
+
+impl Annotation {
+    fn span(&self) -> Option<Span> {
+        let (side, [first, last]) = match self.new_range {
+            Some(range) => (Side::New, range),
+            None => (Side::Old, self.old_range?),
+        };
+        Some(Span { side, lines: Lines::between(first.0, last.0) })
+    }
+
+    fn draft(&self, context: &RequestContext, file: &File, span: Option<Span>) -> Result<Draft> {
+        let mut tags = self.tags.clone();
+        match &self.confidence {
+            Some(Value::String(level)) => tags.push(format!("confidence {level}")),
+            Some(level) => tags.push(format!("confidence {level}")),
+            None => {}
+        }
+        let body = Body { text: self.summary.clone(), rationale: self.rationale.clone(), tags, ..Body::default() };
+        anchored(context, Draft::new(&context.session, Source::Ai, self.author.clone(), body)?, file, span)
     }
 }

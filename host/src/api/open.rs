@@ -1,126 +1,176 @@
-//! Opening and reloading sessions, with the notes that come with a change.
+//! Opening a session, and replacing what one shows.
 
-use super::scene::Scene;
-use super::shapes::{
-    compact, {self},
-};
-use super::{AgentContext, Annotation, Api, Open, Reload, Reply, comment, select};
+use super::context::RequestContext;
+use super::notes::AgentContext;
+use super::select::{self, Selector};
+use super::shapes::SessionHeader;
+use super::walk::Walk;
+use super::{Api, Outcome, Reply, Request, ResultReply, text};
+use clap::Args;
 use docent_error::{Error, Result};
-use docent_protocol::{Body, Lines, Side, Source, Span};
-use docent_review::change::File;
-use docent_review::{Draft, Session};
+use docent_review::Session;
 use docent_store::Subject;
-use serde_json::json;
-use std::collections::HashSet;
-use std::path::Path;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-impl Api {
-    pub(super) fn open(&self, open: Open) -> Result<Reply> {
-        let (session, warnings) = self.load(open, None)?;
-        Ok(json!({ "sessionId": session.id, "url": self.url(&session), "windows": session.windows(), "warnings": warnings }).into())
-    }
+/// What an opening command asks for, once the caller has resolved its arguments.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Open {
+    Change { subject: Box<Subject>, notes: Option<AgentContext> },
+    Walk { walk: Box<Walk>, notes: Option<AgentContext> },
+}
 
-    pub(super) fn reload(&self, reload: Reload, cwd: &Path) -> Result<Reply> {
-        let session = match (&reload.session_path, &reload.session) {
-            (None, selector) => select::session(&self.hub, selector, cwd)?,
-            (Some(path), selector) if selector.session_id.is_none() && selector.repo.is_none() => {
-                select::by_cwd(&self.hub, &cwd.join(path))?
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Opened {
+    pub session_id: String,
+    pub url: String,
+    pub windows: usize,
+    pub warnings: Vec<String>,
+}
+
+impl Request for Open {
+    type Reply = Opened;
+
+    fn handle(self, api: &Api, _: &Path) -> Result<Outcome<Opened>> {
+        let (session, warnings) = self.load(api, None)?;
+        let url = api.url(&session);
+        Ok(Outcome::Done(Opened { session_id: session.id.clone(), url, windows: session.windows(), warnings }))
+    }
+}
+
+impl Reply for Opened {}
+
+impl Open {
+    /// Shows this in the session `into`, or else in its own. Returns that session, with any warnings.
+    fn load(self, api: &Api, into: Option<&Arc<Session>>) -> Result<(Arc<Session>, Vec<String>)> {
+        let mut warnings = Vec::new();
+        let (session, notes) = match self {
+            Open::Walk { mut walk, notes } => {
+                warnings.append(&mut walk.warnings);
+                (walk.start(api, true, into)?, notes)
             }
-            _ => return Err(Error::invalid("give only one of a session id, --repo and --session-path")),
-        };
-        let (session, warnings) = self.load(reload.open, Some(&session))?;
-        let scene = Scene::new(session, cwd)?;
-        let (head, count, selected) =
-            (shapes::head(&scene), scene.changeset.complete().shown().count(), scene.selected());
-        Ok(Reply::result(compact(json!({
-            "sessionId": head["sessionId"],
-            "inputKind": head["inputKind"],
-            "title": head["title"],
-            "sourceLabel": head["sourceLabel"],
-            "fileCount": count,
-            "selectedFilePath": selected.map(|(file, _)| &file.path),
-            "selectedHunkIndex": selected.map_or(0, |(_, hunk)| hunk),
-            "windows": scene.session.windows(),
-            "warnings": shapes::unless_empty(warnings),
-        }))))
-    }
-
-    fn load(&self, open: Open, into: Option<&Arc<Session>>) -> Result<(Arc<Session>, Vec<String>)> {
-        let (session, notes, mut warnings) = match open {
-            Open::Walk { mut walk, notes } => (self.start_walk(&mut walk, true, into)?, notes, walk.warnings),
-            Open::Change { subject, notes } => {
-                let subject = notes.iter().fold(*subject, with_notes);
+            Open::Change { mut subject, notes } => {
+                if let Some(notes) = &notes {
+                    notes.introduce(&mut subject);
+                }
                 let session = match into {
-                    Some(session) => self.hub.reload(session, subject).map(|()| session.clone())?,
-                    None => self.hub.open(subject)?,
+                    Some(session) => {
+                        api.hub.reload(session, *subject)?;
+                        session.clone()
+                    }
+                    None => api.hub.open(*subject)?,
                 };
-                self.hub.present(&session);
-                (session, notes, Vec::new())
+                api.hub.present(&session);
+                (session, notes)
             }
         };
         if let Some(notes) = notes {
-            warnings.extend(annotate(&Scene::new(session.clone(), &session.subject().cwd)?, notes)?);
+            let context = RequestContext::new(session.clone(), &session.subject().cwd)?;
+            warnings.extend(notes.annotate(&context)?);
         }
         Ok((session, warnings))
     }
 }
 
-fn with_notes(subject: Subject, notes: &AgentContext) -> Subject {
-    let files = notes.files.iter().filter_map(|file| Some(format!("{}: {}", file.path, file.summary.as_ref()?)));
-    let summary = notes.summary.clone().into_iter().chain(files).collect::<Vec<_>>().join("\n");
-    Subject {
-        summary,
-        leading: notes.files.iter().map(|file| file.path.trim_start_matches("./").into()).collect(),
-        ..subject
+/// Replace what a session shows: `docent session reload -- diff main...`
+#[derive(Args)]
+pub struct ReloadArgs {
+    #[command(flatten)]
+    pub session: Selector,
+    /// Select the session that was opened in this folder
+    #[arg(long, value_name = "PATH")]
+    pub session_path: Option<PathBuf>,
+    /// Run the command in this checkout
+    #[arg(long, value_name = "DIR")]
+    pub source: Option<PathBuf>,
+    /// Any opening command, with its arguments
+    #[arg(last = true, required = true)]
+    pub command: Vec<String>,
+}
+
+/// [`ReloadArgs`], once the caller has resolved their command.
+#[derive(Serialize, Deserialize)]
+pub struct Reload {
+    pub session: Selector,
+    pub session_path: Option<PathBuf>,
+    pub open: Open,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reloaded {
+    session_id: String,
+    input_kind: String,
+    title: String,
+    source_label: String,
+    file_count: usize,
+    selected_file_path: Option<String>,
+    selected_hunk_index: usize,
+    windows: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+impl Request for Reload {
+    type Reply = ResultReply<Reloaded>;
+
+    fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<Self::Reply>> {
+        let session = match (&self.session_path, &self.session) {
+            (None, selector) => selector.find(&api.hub, cwd)?,
+            (Some(path), Selector { session_id: None, repo: None }) => {
+                select::by_opening_folder(&api.hub, &cwd.join(path))?
+            }
+            (Some(_), _) => return Err(Error::invalid("give only one of a session id, --repo and --session-path")),
+        };
+        let (session, warnings) = self.open.load(api, Some(&session))?;
+        let context = RequestContext::new(session, cwd)?;
+        let header = SessionHeader::new(&context.session);
+        let file_count = context.changeset.complete().shown().count();
+        let selection = context.selection();
+        Ok(Outcome::result(Reloaded {
+            session_id: header.session_id,
+            input_kind: header.input_kind,
+            title: header.title,
+            source_label: header.source_label,
+            file_count,
+            selected_file_path: selection.map(|selection| selection.file.path.clone()),
+            selected_hunk_index: selection.map_or(0, |selection| selection.hunk_index),
+            windows: context.session.windows(),
+            warnings,
+        }))
     }
 }
 
-/// Replaces the session's notes. What cannot be placed is a warning, since the change is still worth seeing.
-fn annotate(scene: &Scene, notes: AgentContext) -> Result<Vec<String>> {
-    scene.session.remove(|record| {
-        record.source == Source::Ai && record.verdict.is_none() && record.session == scene.session.id
-    })?;
-    let (mut drafts, mut taken, mut warnings) = (Vec::new(), HashSet::new(), notes.warnings);
-    for entry in notes.files {
-        match scene.file(&entry.path) {
-            Err(_) => warnings.push(format!("--agent-context names {}, which is not in this change", entry.path)),
-            Ok(file) => drafts.extend(
-                entry
-                    .annotations
-                    .into_iter()
-                    .filter_map(|annotation| note(scene, file, annotation, &mut taken, &mut warnings)),
-            ),
-        }
+impl Reply for Reloaded {
+    fn text(&self) -> String {
+        text::key_value_lines_with_reminder(self, self.windows)
     }
-    scene.session.add(drafts)?;
-    Ok(warnings)
 }
 
-fn note(
-    scene: &Scene,
-    file: &File,
-    annotation: Annotation,
-    taken: &mut HashSet<String>,
-    warnings: &mut Vec<String>,
-) -> Option<Draft> {
-    let Annotation { id, summary, rationale, old_range, new_range, author, tags, confidence } = annotation;
-    let confidence =
-        confidence.map(|level| format!("confidence {}", level.as_str().map_or(level.to_string(), String::from)));
-    let body = Body { text: summary, rationale, tags: tags.into_iter().chain(confidence).collect(), ..Body::default() };
-    let range = new_range.map(|range| (Side::New, range)).or(old_range.map(|range| (Side::Old, range)));
-    let place = |span| {
-        comment::anchored(scene, Draft::new(&scene.session, Source::Ai, author.clone(), body.clone())?, file, span)
-    };
-    let mut warn = |error: Error| warnings.push(format!("--agent-context, {}: {}", file.path, error.message));
-    // A note whose lines do not exist goes on the file, never on other code.
-    let placed = place(range.map(|(side, [first, last])| Span { side, lines: Lines::between(first.0, last.0) }))
-        .map_err(&mut warn)
-        .or_else(|()| place(None));
-    let mut draft = placed.ok()?;
-    // Ids are unique across the store, so one that is taken is not kept.
-    if let Some(id) = id.filter(|id| !id.is_empty() && taken.insert(id.clone()) && scene.session.is_free_id(id)) {
-        draft.record.id = id;
-    }
-    Some(draft)
+/// Asks where a session was opened, which is where a reload's command runs.
+#[derive(Serialize, Deserialize)]
+pub struct Locate {
+    #[serde(flatten)]
+    pub session: Selector,
 }
+
+#[derive(Serialize, Deserialize)]
+pub struct Located {
+    pub cwd: String,
+}
+
+impl Request for Locate {
+    type Reply = Located;
+
+    fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<Located>> {
+        let session = self.session.find(&api.hub, cwd)?;
+        Ok(Outcome::Done(Located { cwd: session.subject().cwd.display().to_string() }))
+    }
+}
+
+impl Reply for Located {}

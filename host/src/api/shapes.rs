@@ -1,182 +1,300 @@
-//! The JSON that agents read. `docs/agents.md` describes it, and its keys must not change.
+//! The parts that several replies share: sessions, files, hunks, positions and comments.
 
-use super::scene::{Scene, hunk_index, hunks};
-use docent_protocol::{Comment, Side, Source, Span, Status};
+use super::Reply;
+use super::context::{SideLine, first_line, hunk_index, hunks};
+use docent_protocol::{Comment, Kind, Side, Source, Status};
+use docent_review::Session;
 use docent_review::change::{Changeset, File};
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
-/// An object without its null values.
-pub fn compact(mut value: Value) -> Value {
-    value.as_object_mut().into_iter().for_each(|object| object.retain(|_, value| !value.is_null()));
-    value
-}
+/// The first and the last line, both included.
+pub type LineRange = [u32; 2];
 
-pub(super) fn unless_empty(warnings: Vec<String>) -> Option<Vec<String>> {
-    Some(warnings).filter(|warnings| !warnings.is_empty())
-}
-
-/// The keys of two objects.
-pub fn merge(mut first: Value, second: Value) -> Value {
-    if let (Some(object), Value::Object(more)) = (first.as_object_mut(), second) {
-        object.extend(more);
-    }
-    first
-}
-
-pub(super) fn head(scene: &Scene) -> Value {
-    let subject = scene.session.subject();
-    let root = subject.input.root();
-    compact(json!({
-        "sessionId": scene.session.id,
-        "title": scene.session.title(),
-        "sourceLabel": root.map_or(subject.title.clone(), |root| root.display().to_string()),
-        "cwd": subject.cwd.to_string_lossy(),
-        "repoRoot": root.map(|root| root.to_string_lossy()),
-        "inputKind": subject.input.kind(),
-    }))
-}
-
-pub(super) fn file_id(file: &File) -> String {
-    format!("{:016x}", file.id.0)
-}
-
-/// An object with a list of files, which may be long.
-#[derive(Serialize)]
-pub(super) struct WithFiles<T> {
-    #[serde(flatten)]
-    pub rest: Value,
-    pub files: Vec<T>,
-}
-
-#[derive(Serialize)]
+/// The keys with which every description of a session begins.
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct FileShape<'a> {
-    pub id: String,
-    pub path: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub previous_path: Option<&'a str>,
+pub struct SessionHeader {
+    pub session_id: String,
+    pub title: String,
+    pub source_label: String,
+    pub cwd: String,
+    pub repo_root: Option<String>,
+    pub input_kind: String,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FileInfo {
+    id: String,
+    pub path: String,
+    pub previous_path: Option<String>,
     pub additions: u32,
     pub deletions: u32,
-    pub hunk_count: usize,
-    pub status: Status,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hunks: Option<Vec<HunkShape>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    hunk_count: usize,
+    status: Status,
+    error: Option<String>,
+    pub hunks: Option<Vec<HunkInfo>>,
     pub patch: Option<String>,
 }
 
-#[derive(Serialize)]
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct HunkShape {
+pub struct HunkInfo {
     index: usize,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    old_range: Option<[u32; 2]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    new_range: Option<[u32; 2]>,
+    old_range: Option<LineRange>,
+    new_range: Option<LineRange>,
 }
 
-pub(super) fn file(file: &File) -> FileShape<'_> {
-    let counts = file.counts();
-    FileShape {
-        id: file_id(file),
-        path: &file.path,
-        previous_path: file.previous_path.as_deref(),
-        additions: counts.new,
-        deletions: counts.old,
-        hunk_count: hunks(file).len(),
-        status: file.status(),
-        error: file.patch().err().map(|error| error.to_string()),
-        hunks: None,
-        patch: None,
+/// A file, or a line of it, that a request has acted on.
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Position {
+    file_id: String,
+    file_path: String,
+    pub hunk_index: usize,
+    side: Option<Side>,
+    line: Option<u32>,
+}
+
+/// What a request has brought onto the person's screen.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Revealed {
+    Line,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CommentInfo {
+    comment_id: String,
+    file_path: Option<String>,
+    hunk_index: Option<usize>,
+    side: Option<Side>,
+    line: Option<u32>,
+    end_line: Option<u32>,
+    summary: String,
+    rationale: Option<String>,
+    author: Option<String>,
+    created_at: String,
+    parent_id: Option<String>,
+    source: Source,
+    quote: Option<String>,
+    commit: Option<String>,
+    written_on: Option<String>,
+    kind: Option<Kind>,
+    severity: Option<String>,
+    suggestion: Option<String>,
+    status: CommentStatus,
+    outdated: bool,
+    new: bool,
+    step_index: Option<u32>,
+}
+
+/// A comment in a second shape, which scripts that were written for Hunk expect in some replies.
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NoteInfo {
+    note_id: String,
+    source: Source,
+    file_path: Option<String>,
+    hunk_index: Option<usize>,
+    old_range: Option<LineRange>,
+    new_range: Option<LineRange>,
+    body: String,
+    author: Option<String>,
+    created_at: String,
+    editable: bool,
+    parent_id: Option<String>,
+    status: CommentStatus,
+    outdated: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum CommentStatus {
+    Open,
+    Resolved,
+}
+
+impl SessionHeader {
+    pub fn new(session: &Session) -> Self {
+        let subject = session.subject();
+        let repo_root = subject.input.root().map(|root| root.display().to_string());
+        SessionHeader {
+            session_id: session.id.clone(),
+            title: session.title(),
+            source_label: repo_root.clone().unwrap_or_else(|| subject.title.clone()),
+            cwd: subject.cwd.display().to_string(),
+            repo_root,
+            input_kind: subject.input.kind().into(),
+        }
     }
 }
 
-/// An empty side is `[0, 0]` if `with_empty`, and otherwise left out.
-pub(super) fn hunk(file: &File, index: usize, with_header: bool, with_empty: bool) -> HunkShape {
-    let found = file.good_patch().zip(hunks(file).get(index));
-    let range = |side: Side| match &found?.1.lines[side] {
-        lines if lines.is_empty() => with_empty.then_some([0, 0]),
-        lines => Some([lines.start, lines.end - 1]),
-    };
-    let header = found.filter(|_| with_header).map(|(patch, _)| patch.header(index));
-    HunkShape { index, header, old_range: range(Side::Old), new_range: range(Side::New) }
+impl FileInfo {
+    pub fn new(file: &File) -> Self {
+        let counts = file.counts();
+        FileInfo {
+            id: file_id(file),
+            path: file.path.clone(),
+            previous_path: file.previous_path.clone(),
+            additions: counts.new,
+            deletions: counts.old,
+            hunk_count: hunks(file).len(),
+            status: file.status(),
+            error: file.patch().err().map(|error| error.to_string()),
+            hunks: None,
+            patch: None,
+        }
+    }
+
+    pub fn with_hunks(file: &File) -> Self {
+        let hunks = (0..hunks(file).len()).map(|index| HunkInfo::with_header(file, index)).collect();
+        FileInfo { hunks: Some(hunks), ..Self::new(file) }
+    }
+
+    pub fn with_patch(file: &File) -> Self {
+        let (patch, error) = match file.full_patch() {
+            Ok(Some(patch)) => (file.patch_encoding().decode_without_bom_handling(&patch.raw).0.into_owned(), None),
+            Ok(None) => (String::new(), None),
+            Err(error) => (String::new(), Some(error.to_string())),
+        };
+        FileInfo { patch: Some(patch), error, ..Self::with_hunks(file) }
+    }
+}
+
+impl HunkInfo {
+    /// An empty side is left out. A hunk that does not exist has only its index.
+    pub fn new(file: &File, index: usize) -> Self {
+        let range = |side: Side| {
+            let lines = &hunks(file).get(index)?.lines[side];
+            if lines.is_empty() { None } else { Some([lines.start, lines.end - 1]) }
+        };
+        HunkInfo { index, header: None, old_range: range(Side::Old), new_range: range(Side::New) }
+    }
+
+    pub fn with_header(file: &File, index: usize) -> Self {
+        let patch = file.good_patch().filter(|patch| index < patch.hunks.len());
+        HunkInfo { header: patch.map(|patch| patch.header(index)), ..Self::new(file, index) }
+    }
+
+    /// An empty side is `[0, 0]`, as Hunk has it in the reply to `navigate`.
+    pub fn with_empty_sides(file: &File, index: usize) -> Self {
+        let mut hunk = Self::new(file, index);
+        if index < hunks(file).len() {
+            hunk.old_range.get_or_insert([0, 0]);
+            hunk.new_range.get_or_insert([0, 0]);
+        }
+        hunk
+    }
+}
+
+impl Position {
+    pub fn new(file: &File, line: Option<SideLine>) -> Self {
+        Position {
+            file_id: file_id(file),
+            file_path: file.path.clone(),
+            hunk_index: hunk_index(file, line),
+            side: line.map(|(side, _)| side),
+            line: line.map(|(_, line)| line),
+        }
+    }
+
+    /// Keeps the file and the hunk.
+    pub fn without_line(self) -> Self {
+        Position { side: None, line: None, ..self }
+    }
+}
+
+impl CommentInfo {
+    pub fn new(changeset: &Changeset, comment: &Comment) -> Self {
+        let place = comment.place.as_ref();
+        let span = comment.span();
+        CommentInfo {
+            comment_id: comment.id.clone(),
+            file_path: place.map(|place| place.path.clone()),
+            hunk_index: hunk_of(changeset, comment),
+            side: span.map(|span| span.side),
+            line: span.map(|span| span.lines.first),
+            end_line: span.map(|span| span.lines.last),
+            summary: comment.body.text.clone(),
+            rationale: comment.body.rationale.clone(),
+            author: comment.author.clone(),
+            created_at: comment.created_at.clone(),
+            parent_id: comment.parent.clone(),
+            source: comment.source,
+            quote: place.filter(|place| place.span.is_some()).map(|place| place.quote.clone()),
+            commit: place.and_then(|place| place.commit.clone()),
+            written_on: place.and_then(|place| place.written_on.clone()),
+            kind: comment.body.kind,
+            severity: comment.body.severity.clone(),
+            suggestion: comment.body.suggestion.clone(),
+            status: CommentStatus::of(comment),
+            outdated: comment.is_outdated(),
+            new: comment.is_new,
+            step_index: comment.step,
+        }
+    }
+
+    pub fn list<'a>(changeset: &Changeset, comments: impl IntoIterator<Item = &'a Comment>) -> Vec<Self> {
+        comments.into_iter().map(|comment| Self::new(changeset, comment)).collect()
+    }
+}
+
+impl Reply for CommentInfo {}
+
+impl NoteInfo {
+    fn new(changeset: &Changeset, comment: &Comment) -> Self {
+        let range = |side: Side| {
+            let span = comment.span().filter(|span| span.side == side)?;
+            Some([span.lines.first, span.lines.last])
+        };
+        NoteInfo {
+            note_id: comment.id.clone(),
+            source: comment.source,
+            file_path: comment.place.as_ref().map(|place| place.path.clone()),
+            hunk_index: hunk_of(changeset, comment),
+            old_range: range(Side::Old),
+            new_range: range(Side::New),
+            body: comment.body.prose(),
+            author: comment.author.clone(),
+            created_at: comment.created_at.clone(),
+            editable: comment.source == Source::User,
+            parent_id: comment.parent.clone(),
+            status: CommentStatus::of(comment),
+            outdated: comment.is_outdated(),
+        }
+    }
+
+    pub fn list(changeset: &Changeset, comments: &[Comment]) -> Vec<Self> {
+        comments.iter().map(|comment| Self::new(changeset, comment)).collect()
+    }
+}
+
+impl CommentStatus {
+    fn of(comment: &Comment) -> Self {
+        if comment.resolved { CommentStatus::Resolved } else { CommentStatus::Open }
+    }
+}
+
+pub fn file_id(file: &File) -> String {
+    format!("{:016x}", file.id.0)
+}
+
+/// For `skip_serializing_if`, on a key that is there only when it is true.
+pub fn is_false(value: &bool) -> bool {
+    !value
 }
 
 fn hunk_of(changeset: &Changeset, comment: &Comment) -> Option<usize> {
     let file = changeset.file(comment.file()?)?;
-    Some(comment.span().map_or(0, |span| hunk_index(file, span.side, span.lines.first)))
-}
-
-pub fn comment(changeset: &Changeset, comment: &Comment) -> Value {
-    let (place, span, body) = (comment.place.as_ref(), comment.span(), &comment.body);
-    compact(json!({
-        "commentId": comment.id,
-        "filePath": place.map(|place| &place.path),
-        "hunkIndex": hunk_of(changeset, comment),
-        "side": span.map(|span| span.side),
-        "line": span.map(|span| span.lines.first),
-        "endLine": span.map(|span| span.lines.last),
-        "summary": body.text,
-        "rationale": body.rationale,
-        "author": comment.author,
-        "createdAt": comment.created_at,
-        "parentId": comment.parent,
-        "source": comment.source,
-        "quote": span.and(place).map(|place| &place.quote),
-        "commit": place.and_then(|place| place.commit.as_ref()),
-        "writtenOn": place.and_then(|place| place.written_on.as_ref()),
-        "kind": body.kind,
-        "severity": body.severity,
-        "suggestion": body.suggestion,
-        "status": if comment.resolved { "resolved" } else { "open" },
-        "outdated": comment.is_outdated(),
-        "new": comment.is_new,
-        "stepIndex": comment.step,
-    }))
-}
-
-pub(super) fn note(changeset: &Changeset, comment: &Comment) -> Value {
-    let range = |side: Side| {
-        comment.span().filter(|span| span.side == side).map(|Span { lines, .. }| [lines.first, lines.last])
-    };
-    compact(json!({
-        "noteId": comment.id,
-        "source": comment.source,
-        "filePath": comment.place.as_ref().map(|place| &place.path),
-        "hunkIndex": hunk_of(changeset, comment),
-        "oldRange": range(Side::Old),
-        "newRange": range(Side::New),
-        "body": comment.body.prose(),
-        "author": comment.author,
-        "createdAt": comment.created_at,
-        "editable": comment.source == Source::User,
-        "parentId": comment.parent,
-        "status": if comment.resolved { "resolved" } else { "open" },
-        "outdated": comment.is_outdated(),
-    }))
-}
-
-/// Comments in view, by file and then by age. Those on no file come first.
-pub(super) fn in_order<'a>(changeset: &Changeset, comments: impl IntoIterator<Item = &'a Comment>) -> Vec<&'a Comment> {
-    let mut comments: Vec<_> = comments.into_iter().collect();
-    comments.sort_by_key(|comment| {
-        comment.place.as_ref().map(|place| place.file.and_then(|file| changeset.position(file)).unwrap_or(usize::MAX))
-    });
-    comments
-}
-
-pub(super) fn is_in_view(changeset: &Changeset, comment: &Comment) -> bool {
-    comment.place.is_none() || comment.file().is_some() || !changeset.steps.is_empty()
-}
-
-pub(super) fn count(changeset: &Changeset, comments: &[Comment], source: Option<Source>) -> usize {
-    comments
-        .iter()
-        .filter(|comment| is_in_view(changeset, comment) && source.is_none_or(|source| comment.source == source))
-        .count()
+    Some(hunk_index(file, first_line(comment)))
 }

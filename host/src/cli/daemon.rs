@@ -1,13 +1,15 @@
 //! `docent daemon`.
 
-use super::args::DaemonCommand;
-use super::{print, say};
-use crate::client::Client;
-use crate::server::{DEFAULT_PORT, Daemon, named_port};
-use docent_error::{Error, Result};
+use crate::api::wire::{AttachedSession, DaemonProcess, named_port};
+use crate::api::{Format, Reply};
+use crate::client::{self, Client, describe_build};
+use crate::output::{print_reply, say};
+use crate::server::Daemon;
+use clap::Subcommand;
+use docent_error::{Context, Error, LogError, Result};
 use docent_protocol::{Build, visible};
 use docent_system::home::Home;
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::cmp::Ordering;
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -15,135 +17,237 @@ use std::time::Duration;
 /// `curl` cannot start the daemon, so it stays for a long time.
 const IDLE_LIMIT: Duration = Duration::from_secs(24 * 60 * 60);
 
-pub fn run(home: &Home, command: DaemonCommand, json: bool) -> Result<()> {
-    let (reply, text) = match command {
-        DaemonCommand::Serve { background } => return serve(home, background),
+#[derive(Subcommand)]
+pub enum DaemonCommand {
+    /// Run it in the foreground
+    Serve {
+        /// How the opening commands start it: detached, and for as long as it is used
+        #[arg(long, hide = true)]
+        background: bool,
+    },
+    /// Start it in the background unless it is running, and say where it is
+    Start,
+    /// Say whether it is running, and which build it is
+    Status,
+    /// Stop it and start this build. Sessions, comments and windows come back
+    Restart {
+        /// Do not ask first
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Print a code for a page that asks for one, as in WSL. It works once, within five minutes
+    Pair,
+    /// Stop it. Comments are kept
+    Stop,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Started {
+    url: String,
+    /// The file and not the token itself, which would end up in logs and in agents' transcripts.
+    token_file: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Status {
+    cli: Build,
+    daemon: Option<DaemonProcess>,
+    running: bool,
+    direction: Option<BuildComparison>,
+    attached_sessions: Option<Vec<AttachedSession>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum BuildComparison {
+    Matched,
+    ClientNewer,
+    ClientOlder,
+}
+
+#[derive(Serialize)]
+struct Restarted {
+    restarted: bool,
+    before: Status,
+    after: Status,
+}
+
+#[derive(Serialize)]
+struct PairingCode {
+    code: String,
+}
+
+#[derive(Serialize)]
+struct Stopped {
+    /// False if no daemon was running.
+    stopped: bool,
+}
+
+pub fn run(home: &Home, command: DaemonCommand, format: Format) -> Result<()> {
+    match command {
+        DaemonCommand::Serve { background } => {
+            // SAFETY: no other thread has been started.
+            unsafe { docent_git::forget_caller() };
+            docent_system::memory::tune();
+            if background { serve_in_background(home) } else { serve_in_foreground(home) }
+        }
         DaemonCommand::Start => {
             let client = Client::connect_or_start(home)?;
             client.check_build()?;
-            // The file and not the token, which would end up in logs and in agents' transcripts.
             let token_file = home.data.join("token").display().to_string();
-            (json!({ "url": client.url(), "tokenFile": token_file }), format!("Listening on {}", client.url()))
+            print_reply(&Started { url: client.url(), token_file }, format)
         }
-        DaemonCommand::Status => status(home).map(|status| (status.clone(), describe(&status)))?,
-        DaemonCommand::Pair => {
-            let code = Client::connect(home)?.pairing_code()?;
-            (json!({ "code": code }), code)
-        }
-        DaemonCommand::Stop => {
-            let stopped = Client::find(home)?.map(|client| client.stop(home)).transpose()?.is_some();
-            (json!({ "stopped": stopped }), if stopped { "Stopped." } else { "No daemon was running." }.into())
-        }
+        DaemonCommand::Status => print_reply(&Status::ask(home)?, format),
+        DaemonCommand::Pair => print_reply(&PairingCode { code: Client::connect(home)?.pairing_code()? }, format),
+        DaemonCommand::Stop => print_reply(&stop(home)?, format),
         DaemonCommand::Restart { yes } => {
-            let before = status(home)?;
-            if !yes && before["running"] == true {
-                confirm(&before)?;
+            let before = Status::ask(home)?;
+            if !yes && let Some(daemon) = &before.daemon {
+                confirm_restart(daemon)?;
             }
-            Client::find(home)?.map(|client| client.stop(home)).transpose()?;
+            stop(home)?;
             // Windows come back to the port that they know.
-            Client::start_on(home, before["daemon"]["port"].as_u64().map(|port| port as u16))?;
-            let after = status(home)?;
-            (
-                json!({ "restarted": true, "before": before, "after": after }),
-                format!("Restarted.\n{}", describe(&after)),
-            )
+            Client::start_on(home, before.daemon.as_ref().map(|daemon| daemon.port))?;
+            print_reply(&Restarted { restarted: true, before, after: Status::ask(home)? }, format)
         }
-    };
-    print(&if json { reply.to_string() } else { text })
+    }
 }
 
-fn serve(home: &Home, background: bool) -> Result<()> {
-    // SAFETY: no other thread has been started.
-    unsafe { docent_git::forget_caller() };
-    docent_system::memory::tune();
-    #[cfg(unix)]
-    if background {
-        let _ = rustix::process::setsid();
-    }
-    let named = named_port()?;
-    // In the background the last line of the log is the whole report, so the hint goes on it too.
-    let bound =
-        Daemon::bind(home.clone(), named).map_err(|error| if background { Error::failed(error) } else { error })?;
-    let Some(daemon) = bound else {
+fn serve_in_foreground(home: &Home) -> Result<()> {
+    let Some(daemon) = Daemon::bind(home.clone(), named_port()?)? else {
         let port = home.address().map_or(String::new(), |address| format!(" on port {}", address.port));
-        return if background {
-            Ok(())
-        } else {
-            Err(Error::failed(format!("a daemon is already running{port}")).hint("Stop it with `docent daemon stop`."))
-        };
+        return Err(
+            Error::failed(format!("a daemon is already running{port}")).hint("Stop it with `docent daemon stop`.")
+        );
     };
-    let port = daemon.server.api.port;
-    if named.is_none() && port != DEFAULT_PORT {
-        say(&format!("docent: port {DEFAULT_PORT} is taken, so the daemon is on port {port}"));
+    serve(daemon, Duration::MAX)
+}
+
+fn serve_in_background(home: &Home) -> Result<()> {
+    #[cfg(unix)]
+    rustix::process::setsid().or_debug("leaving the caller's terminal");
+    match Daemon::bind(home.clone(), named_port()?).inspect_err(client::log_failure_to_start)? {
+        Some(daemon) => serve(daemon, IDLE_LIMIT),
+        // Another command's daemon was first, which serves our caller as well.
+        None => Ok(()),
     }
-    say(&format!("Listening on http://localhost:{port}"));
-    daemon.run(if background { IDLE_LIMIT } else { Duration::MAX }, interrupted())
+}
+
+fn serve(daemon: Daemon, idle_limit: Duration) -> Result<()> {
+    client::announce_port(daemon.port())?;
+    say(&format!("Listening on http://localhost:{}", daemon.port()));
+    daemon.run(idle_limit, interrupted())
 }
 
 async fn interrupted() {
     #[cfg(unix)]
-    if let Ok(mut terminated) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        return tokio::select! { _ = terminated.recv() => {}, _ = tokio::signal::ctrl_c() => {} };
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        if let Some(mut terminated) = signal(SignalKind::terminate()).or_warn("listening for SIGTERM") {
+            return tokio::select! { _ = terminated.recv() => {}, () = ctrl_c() => {} };
+        }
     }
-    let _ = tokio::signal::ctrl_c().await;
+    ctrl_c().await;
 }
 
-fn status(home: &Home) -> Result<Value> {
-    let (cli, client) = (Build::current(), Client::find(home)?);
-    let (found, problem) = client.map(|client| client.status()).map_or((Value::Null, None), |status| {
-        status.map_or_else(|error| (Value::Null, Some(error)), |status| (status, None))
-    });
-    let direction =
-        found["daemon"]["daemonVersion"].as_u64().map(|theirs| match u64::from(cli.daemon_version).cmp(&theirs) {
-            Ordering::Equal => "matched",
-            Ordering::Greater => "client-newer",
-            Ordering::Less => "client-older",
-        });
-    problem.iter().for_each(|error| say(&format!("docent: {}", error.message)));
-    Ok(
-        json!({ "cli": cli, "daemon": found["daemon"], "running": !found.is_null(), "direction": direction, "attachedSessions": found["attachedSessions"] }),
-    )
-}
-
-fn describe(status: &Value) -> String {
-    let build = |build: &Value| {
-        format!("{} (daemon version {})", build["appVersion"].as_str().unwrap_or("?"), build["daemonVersion"])
-    };
-    let (daemon, mut lines) = (&status["daemon"], vec![format!("Command: {}", build(&status["cli"]))]);
-    if daemon.is_null() {
-        lines.push("Daemon: not running".into());
-    } else {
-        lines.extend([
-            format!("Daemon: {}", build(daemon)),
-            format!("Process: {}", daemon["pid"]),
-            format!("Port: {}", daemon["port"]),
-            format!("Windows: {}", daemon["windows"]),
-        ]);
+async fn ctrl_c() {
+    if tokio::signal::ctrl_c().await.or_warn("listening for Ctrl-C").is_none() {
+        // A daemon that cannot hear the signal has not been asked to stop.
+        std::future::pending::<()>().await;
     }
-    let session = |session: &Value| {
-        format!(
-            "Session: {}  {}",
-            session["sessionId"].as_str().unwrap_or("?"),
-            visible(session["title"].as_str().unwrap_or(""))
-        )
-    };
-    lines.extend(status["attachedSessions"].as_array().into_iter().flatten().map(session));
-    lines.extend(
-        status["direction"]
-            .as_str()
-            .filter(|direction| *direction != "matched")
-            .map(|_| "The builds differ. `docent daemon restart` starts this one.".into()),
-    );
-    lines.join("\n")
 }
 
-fn confirm(status: &Value) -> Result<()> {
-    let attached = format!("{} window(s) are attached to the daemon", status["daemon"]["windows"]);
+fn stop(home: &Home) -> Result<Stopped> {
+    let Some(client) = Client::find(home)? else { return Ok(Stopped { stopped: false }) };
+    client.stop(home)?;
+    Ok(Stopped { stopped: true })
+}
+
+fn confirm_restart(daemon: &DaemonProcess) -> Result<()> {
+    let attached = format!("{} window(s) are attached to the daemon", daemon.windows);
     if !std::io::stdin().is_terminal() {
         return Err(Error::invalid(format!("{attached}, and there is no terminal to ask on"))
             .hint("Ask the person, then add --yes."));
     }
     eprint!("{attached}. They will reconnect. Restart it? [y/N] ");
-    let answer = std::io::stdin().lines().next().and_then(|line| line.ok()).unwrap_or_default();
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     if answer.trim().to_lowercase().starts_with('y') { Ok(()) } else { Err(Error::invalid("not restarted")) }
+}
+
+impl Status {
+    /// A daemon that does not answer counts as not running, and the cause goes to stderr.
+    fn ask(home: &Home) -> Result<Self> {
+        let cli = Build::current();
+        let not_running =
+            Status { cli: cli.clone(), daemon: None, running: false, direction: None, attached_sessions: None };
+        let Some(client) = Client::find(home)? else { return Ok(not_running) };
+        let status = match client.status() {
+            Ok(status) => status,
+            Err(error) => {
+                say(&format!("docent: {}", error.message));
+                return Ok(not_running);
+            }
+        };
+        let direction = match cli.daemon_version.cmp(&status.daemon.build.daemon_version) {
+            Ordering::Equal => BuildComparison::Matched,
+            Ordering::Greater => BuildComparison::ClientNewer,
+            Ordering::Less => BuildComparison::ClientOlder,
+        };
+        Ok(Status {
+            cli,
+            daemon: Some(status.daemon),
+            running: true,
+            direction: Some(direction),
+            attached_sessions: Some(status.attached_sessions),
+        })
+    }
+}
+
+impl Reply for Status {
+    fn text(&self) -> String {
+        let mut lines = vec![format!("Command: {}", describe_build(&self.cli))];
+        match &self.daemon {
+            None => lines.push("Daemon: not running".into()),
+            Some(daemon) => lines.extend([
+                format!("Daemon: {}", describe_build(&daemon.build)),
+                format!("Process: {}", daemon.pid),
+                format!("Port: {}", daemon.port),
+                format!("Windows: {}", daemon.windows),
+            ]),
+        }
+        for session in self.attached_sessions.iter().flatten() {
+            lines.push(format!("Session: {}  {}", session.session_id, visible(&session.title)));
+        }
+        if self.direction.is_some_and(|direction| direction != BuildComparison::Matched) {
+            lines.push("The builds differ. `docent daemon restart` starts this one.".into());
+        }
+        lines.join("\n")
+    }
+}
+
+impl Reply for Started {
+    fn text(&self) -> String {
+        format!("Listening on {}", self.url)
+    }
+}
+
+impl Reply for Restarted {
+    fn text(&self) -> String {
+        format!("Restarted.\n{}", self.after.text())
+    }
+}
+
+impl Reply for PairingCode {
+    fn text(&self) -> String {
+        self.code.clone()
+    }
+}
+
+impl Reply for Stopped {
+    fn text(&self) -> String {
+        if self.stopped { "Stopped." } else { "No daemon was running." }.into()
+    }
 }

@@ -1,69 +1,92 @@
 //! The `docent` command.
 
-mod args;
+pub(crate) mod args;
 mod assist;
 mod check;
+mod comments;
 mod daemon;
-pub(crate) mod open;
+mod open;
 mod pager;
-mod pairs;
-mod resolve;
-mod revisions;
 mod run;
-pub(crate) mod session;
+mod session;
 
-use crate::api::shapes;
+use crate::api::Format;
 use crate::client::Client;
+use crate::output::{print, report};
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
-use docent_error::{Context, Error, Result};
-use docent_protocol::{markdown, owed, visible_lines};
+use daemon::DaemonCommand;
+use docent_error::{Context, Error, LogError, Result};
 use docent_system::home::Home;
-use serde_json::json;
-use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
 const SKILL: &str = include_str!("SKILL.md");
+const BAD_USAGE: u8 = 2;
 
-pub fn main() -> ExitCode {
+/// What this process is, which decides how much it logs by default.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Daemon,
+    Command,
+}
+
+/// Runs the command in this process's arguments. `start_logging` is called once they have been parsed.
+pub fn main(start_logging: impl FnOnce(Role)) -> ExitCode {
     let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
-    let own = || words.iter().map(String::as_str).take_while(|word| *word != "--");
-    let is_for_agents = matches!(own().find(|word| !word.starts_with('-')), Some("session" | "daemon"));
-    let result = match Cli::try_parse() {
-        Ok(cli) => run(cli),
-        Err(error) if !error.use_stderr() => error.exit(),
+    // These are read without clap, since they also decide how a failure to parse is reported.
+    let own_words: Vec<&str> = words.iter().map(String::as_str).take_while(|word| *word != "--").collect();
+    let error_format = Format::from_json_flag(own_words.contains(&"--json"));
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(help_or_version) if !help_or_version.use_stderr() => help_or_version.exit(),
         Err(error) => {
-            let usage = match own().take(2).eq(["session", "reload"]) && own().count() + 1 >= words.len() {
-                true => Error::invalid("reload needs its command after `--`")
-                    .hint("Write: docent session reload [SESSION] -- diff main...feature"),
-                false => Error::invalid(error.render().to_string().trim_start_matches("error: ").trim_end()),
+            let has_words_after_dashes = words.len() > own_words.len() + 1;
+            let error = if own_words.starts_with(&["session", "reload"]) && !has_words_after_dashes {
+                Error::invalid("reload needs its command after `--`")
+                    .hint("Write: docent session reload [SESSION] -- diff main...feature")
+            } else {
+                args::usage_error(&error)
             };
-            report(&usage, own().any(|word| word == "--json"));
-            return ExitCode::from(if is_for_agents { 1 } else { 2 });
+            report(&error, error_format);
+            // Scripts that were written for Hunk expect 1 for every failure of these two.
+            let command = own_words.iter().find(|word| !word.starts_with('-'));
+            return if matches!(command, Some(&("session" | "daemon"))) { ExitCode::FAILURE } else { BAD_USAGE.into() };
         }
     };
-    result.unwrap_or_else(|error| {
-        report(&error, own().any(|word| word == "--json"));
-        ExitCode::FAILURE
-    })
+    let is_daemon = matches!(cli.command, Some(Command::Daemon(DaemonCommand::Serve { .. })));
+    start_logging(if is_daemon { Role::Daemon } else { Role::Command });
+    let result = run(cli);
+    if let Err(error) = &result {
+        report(error, error_format);
+    }
+    // The user has been told, and the log adds the error's sources.
+    result.or_debug("the command failed").unwrap_or(ExitCode::FAILURE)
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
     let home = Home::from_env()?;
-    Client::recall(&home);
+    Client::let_daemon_restore_home(&home);
+    let format = Format::from_json_flag(cli.json);
     let cwd = std::env::current_dir().and_then(dunce::canonicalize).context("the current folder");
     match cli.command {
-        None | Some(Command::Open(_)) => return open::run(&home, cli, &cwd?),
-        Some(Command::Assist(command)) => return assist::run(&home, command, &cwd?, cli.json, cli.flags.no_open),
-        Some(Command::Check(what)) => {
-            return check::run(&home, args::ChangeArgs { base: what.base.or(cli.flags.base), ..what }, &cwd?, cli.json);
+        None | Some(Command::Open(_)) => return open::run(&home, cli.into_opening()?, &cwd?, format),
+        Some(Command::Assist(command)) => return assist::run(&home, command, &cwd?, format, cli.flags.no_open),
+        Some(Command::Check(mut what)) => {
+            what.base = what.base.or(cli.flags.base);
+            return check::run(&home, what, &cwd?, format);
         }
         Some(Command::Run { command }) => return Ok(run::run(&home, &command, &cwd?)),
-        Some(Command::Comments { all }) => comments(&home, &cwd?, all, cli.json)?,
-        Some(Command::Session(command)) => session::run(&home, *command, &cwd.unwrap_or_default(), cli.json)?,
-        Some(Command::Daemon(command)) => daemon::run(&home, command, cli.json)?,
-        Some(Command::Mcp) => crate::mcp::serve(home, cwd?)?,
+        Some(Command::Comments { all }) => {
+            let scope = if all { comments::Scope::All } else { comments::Scope::Open };
+            comments::run(&home, &cwd?, scope, format)?;
+        }
+        Some(Command::Session(command)) => {
+            // A session can be named by its id from a folder that has been deleted.
+            let cwd = cwd.or_debug("going on with no folder").unwrap_or_default();
+            session::run(&home, command, &cwd, format)?;
+        }
+        Some(Command::Daemon(command)) => daemon::run(&home, command, format)?,
+        Some(Command::Mcp) => crate::mcp::serve(home, cwd?, args::parse_opening)?,
         Some(Command::Skill) => print(SKILL)?,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
@@ -72,42 +95,4 @@ fn run(cli: Cli) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn comments(home: &Home, cwd: &Path, all: bool, json: bool) -> Result<()> {
-    let found = docent_review::open_comments(home, cwd)?;
-    let mut comments = found.comments;
-    for (branch, theirs) in found.elsewhere {
-        let open = owed(&theirs).iter().filter(|comment| comment.is_the_persons()).count();
-        if all {
-            comments.extend(theirs);
-        } else if open > 0 {
-            say(&format!("docent: {open} more on {branch}. `docent comments --all` includes them."));
-        }
-    }
-    let wanted = if all { comments.iter().collect() } else { owed(&comments) };
-    let shaped = || wanted.iter().map(|comment| shapes::comment(&Default::default(), comment)).collect::<Vec<_>>();
-    print(&if json { json!({ "comments": shaped() }).to_string() } else { markdown::render(&wanted) })
-}
-
-/// Writes the result, ending in a newline. A reader that has gone away is no error.
-fn print(text: &str) -> Result<()> {
-    let mut stdout = std::io::stdout().lock();
-    match writeln!(stdout, "{}", text.strip_suffix('\n').unwrap_or(text)).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write the output"),
-    }
-}
-
-/// Says something beside the result.
-fn say(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", visible_lines(text));
-}
-
-fn report(error: &Error, json: bool) {
-    say(&format!("docent: {}", error.message));
-    error.hint.iter().for_each(|hint| say(&format!("hint: {hint}")));
-    if json {
-        let _ = print(&json!({ "error": error }).to_string());
-    }
 }

@@ -1,20 +1,20 @@
 //! The opening commands: open a session, get it before the person, and wait for them.
 
-use super::args::{Cli, Command, OpenFlags, Opening};
-use super::pager::{
-    Paged, {self},
-};
-use super::resolve::Resolver;
-use super::{print, say};
-use crate::api::shapes::{compact, merge};
-use crate::api::{Open, Request, Selector, Wait, wait_limit};
-use crate::client::Client;
-use clap::Parser;
-use docent_error::{Error, ErrorKind, Result};
+use super::comments;
+use super::pager::{self, Paged};
+use crate::api::open::Opened;
+use crate::api::select::Selector;
+use crate::api::wait::{VerdictInfo, Wait, WaitResult, wait_limit};
+use crate::api::{Format, wire};
+use crate::caller::args::{OpenFlags, Opening, OpeningCommand};
+use crate::caller::{self, Browser, Presented, Resolver, Stdin};
+use crate::client::{self, Client};
+use crate::output::{print, report, say};
+use docent_error::{ErrorKind, Result};
 use docent_review::Reason;
 use docent_system::config::Config;
 use docent_system::home::Home;
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -23,127 +23,129 @@ const UNFINISHED: u8 = 3;
 const NOT_APPROVED: u8 = 4;
 /// How long a wait goes on with no daemon, so that it lasts through a restart.
 const DAEMON_GRACE: Duration = Duration::from_secs(10);
+/// With no `--timeout`, the wait is asked for again after this long.
+const ENDLESS_WAIT_SECONDS: f64 = 3600.0;
 
-pub(super) fn run(home: &Home, cli: Cli, cwd: &Path) -> Result<ExitCode> {
-    let json = cli.json;
-    let (opening, flags, paths) = parts(cli)?;
-    wait_limit(flags.timeout)?;
-    let show = |resolver: Resolver, opening: Option<Opening>| {
-        Config::load(home)?;
-        let open = resolver.resolve(opening, &flags, paths)?;
-        present(&Client::connect_or_start(home)?, Request::Open(open), cwd, flags.no_open)
-    };
-    let resolver = Resolver::new(home, cwd, true);
-    let opened = if let Some(Opening::Pager { file, .. }) = &opening {
+/// What an opening command prints with `--json`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct OpeningResult<'a> {
+    session_id: &'a str,
+    url: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [String],
+    /// Unset with `--no-wait`.
+    #[serde(flatten)]
+    waited: Option<&'a WaitResult>,
+}
+
+pub fn run(home: &Home, command: OpeningCommand, cwd: &Path, format: Format) -> Result<ExitCode> {
+    let flags = command.flags.clone();
+    if let Some(seconds) = flags.timeout {
+        wait_limit(seconds)?;
+    }
+    let resolver = Resolver::new(home, cwd, Stdin::Unread);
+    let presented = if let Some(Opening::Pager { file, .. }) = &command.opening {
         let mut paged = Paged::open(file.as_deref())?;
-        let is_diff = !pager::is_captured(&flags, json) && paged.read_if_diff()?;
-        let shown = is_diff.then(|| show(resolver.with_paged(&paged.bytes), opening)).transpose();
-        let Ok(Some(opened)) = shown.inspect_err(|error| super::report(error, false)) else {
+        let mut presented = None;
+        if !pager::is_captured(&flags, format) && paged.read_if_diff()? {
+            match open(home, resolver.with_paged(&paged.bytes), command, cwd) {
+                Ok(opened) => presented = Some(opened),
+                Err(error) => report(&error, Format::Text),
+            }
+        }
+        // Whatever went wrong, the person still gets to read what git wrote.
+        let Some(presented) = presented else {
             paged.pass_on();
             return Ok(ExitCode::SUCCESS);
         };
-        opened
+        presented
     } else {
-        show(resolver, opening)?
+        open(home, resolver, command, cwd)?
     };
-    let (id, url) = (opened["sessionId"].as_str().unwrap_or_default(), opened["url"].as_str().unwrap_or_default());
-    opened["warnings"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .for_each(|warning| say(&format!("docent: warning: {warning}")));
-    say(&format!("Review at {url}\nWait for the comments with: docent session wait {id}"));
-    opened["hint"].as_str().into_iter().for_each(say);
-    let warnings = opened["warnings"].as_array().filter(|warnings| !warnings.is_empty());
-    let head = compact(json!({ "sessionId": id, "url": url, "warnings": warnings }));
+    announce(&presented);
     if !flags.no_wait {
-        return wait(home, id, cwd, &flags, json.then_some(head));
+        return wait_and_print(home, &presented.reply, cwd, &flags, format);
     }
-    json.then(|| print(&head.to_string())).transpose()?;
+    if format == Format::Json {
+        print_json(&presented.reply, None)?;
+    }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Resolves an opening command that is given as words, as to `reload` and over MCP.
-pub fn resolve_words(home: &Home, words: &[String], cwd: &Path, has_stdin: bool) -> Result<(Open, bool)> {
-    let words = words.strip_prefix(&["docent".to_owned()]).unwrap_or(words);
-    let cli = Cli::try_parse_from(["docent"].into_iter().chain(words.iter().map(String::as_str)));
-    let (opening, flags, paths) = parts(
-        cli.map_err(|error| Error::invalid(error.render().to_string().trim_start_matches("error: ").trim_end()))?,
-    )?;
-    Ok((Resolver::new(home, cwd, has_stdin).resolve(opening, &flags, paths)?, flags.no_open))
+fn open(home: &Home, resolver: Resolver, command: OpeningCommand, cwd: &Path) -> Result<Presented<Opened>> {
+    // A mistake in the configuration is reported here, where the person can see it.
+    Config::load(home)?;
+    let browser = Browser::from_no_open_flag(command.flags.no_open);
+    caller::open_session(home, resolver.resolve(command)?, cwd, browser)
 }
 
-/// Sends a request that opens a session, and launches a browser if no window took it.
-pub fn present(client: &Client, request: Request, cwd: &Path, no_open: bool) -> Result<Value> {
-    let mut reply = client.call_json(request, cwd)?;
-    if reply["url"].as_str().is_some_and(|url| reply["windows"] == 0 && !no_open && !crate::browser::open(url)) {
-        reply["hint"] = format!(
-            "No browser was launched. From another machine, first run: ssh -L {0}:localhost:{0} THIS-HOST",
-            client.port
-        )
-        .into();
-    } else if reply["windows"] == 0 && std::env::var_os("WSL_DISTRO_NAME").is_some() {
-        reply["hint"] = format!("If the page asks for a code, enter {}", client.pairing_code()?).into();
+/// This goes to stderr at once, since an agent's shell may kill the command while it waits.
+fn announce(Presented { reply, hint }: &Presented<Opened>) {
+    for warning in &reply.warnings {
+        say(&format!("docent: warning: {warning}"));
     }
-    Ok(reply)
-}
-
-fn parts(cli: Cli) -> Result<(Option<Opening>, OpenFlags, Vec<String>)> {
-    match cli.command {
-        None => Ok((None, cli.flags, cli.paths)),
-        Some(Command::Open(opening)) => {
-            let flags = opening.flags().or(&cli.flags);
-            Ok((Some(opening), flags, Vec::new()))
-        }
-        Some(_) => Err(Error::invalid("that is not a command that opens a review")
-            .hint("Use diff, show, stash show, patch, difftool or walk.")),
+    say(&format!("Review at {}\nWait for the comments with: docent session wait {}", reply.url, reply.session_id));
+    if let Some(hint) = hint {
+        say(hint);
     }
 }
 
-/// `head` is set if the result is wanted as JSON, and goes into it.
-fn wait(home: &Home, id: &str, cwd: &Path, flags: &OpenFlags, head: Option<Value>) -> Result<ExitCode> {
-    let (timeout, started, mut answered) = (flags.timeout, Instant::now(), None);
-    let request = |timeout: f64| {
-        Request::Wait(Wait { session: Selector { session_id: Some(id.into()), repo: None }, timeout: Some(timeout) })
+fn print_json(Opened { session_id, url, warnings, .. }: &Opened, waited: Option<&WaitResult>) -> Result<()> {
+    print(&wire::to_json(&OpeningResult { session_id, url, warnings, waited }))
+}
+
+fn wait_and_print(home: &Home, opened: &Opened, cwd: &Path, flags: &OpenFlags, format: Format) -> Result<ExitCode> {
+    let Some(result) = wait(home, &opened.session_id, cwd, flags.timeout)? else {
+        say("docent: the daemon has stopped. These are the open comments in this working tree.");
+        comments::run(home, cwd, comments::Scope::Open, format)?;
+        return Ok(ExitCode::from(UNFINISHED));
     };
+    let reason = result.ending.reason;
+    if reason != Reason::Finished {
+        say(&format!("docent: not finished: {}", reason.explain()));
+    }
+    match format {
+        Format::Json => print_json(opened, Some(&result))?,
+        // The text has more than the JSON does, so the daemon is asked for it.
+        Format::Text => print(&client::relay(home, wait_request(&opened.session_id, 0.0).into(), cwd, format)?)?,
+    }
+    // The exit status is what `&& git commit` goes by.
+    let is_approved = result.ending.verdict.as_ref().is_some_and(VerdictInfo::approves_a_commit);
+    Ok(match reason {
+        Reason::Finished if flags.exit_code && !is_approved => ExitCode::from(NOT_APPROVED),
+        Reason::Finished => ExitCode::SUCCESS,
+        _ => ExitCode::from(UNFINISHED),
+    })
+}
+
+/// Returns `None` if the daemon has stopped, and no other has taken its place.
+fn wait(home: &Home, session_id: &str, cwd: &Path, timeout: Option<f64>) -> Result<Option<WaitResult>> {
+    let started = Instant::now();
+    let mut daemon_lost_at = None;
     loop {
-        let left = timeout.map_or(3600.0, |timeout| (timeout - started.elapsed().as_secs_f64()).max(0.0));
-        let reply = Client::connect(home).and_then(|client| client.call_json(request(left), cwd));
-        let result = match reply {
-            Ok(mut reply) => reply["result"].take(),
-            Err(error) if error.kind != ErrorKind::NoDaemon => return Err(error),
-            Err(_) if left > 0.0 && answered.get_or_insert_with(Instant::now).elapsed() < DAEMON_GRACE => {
+        let seconds_left = match timeout {
+            Some(timeout) => (timeout - started.elapsed().as_secs_f64()).max(0.0),
+            None => ENDLESS_WAIT_SECONDS,
+        };
+        match Client::connect(home).and_then(|client| client.call(wait_request(session_id, seconds_left), cwd)) {
+            Ok(reply) if reply.result.ending.reason == Reason::Timeout && timeout.is_none() => {}
+            Ok(reply) => return Ok(Some(reply.result)),
+            Err(error) if error.kind == ErrorKind::NoDaemon => {
+                let lost_at = daemon_lost_at.get_or_insert_with(Instant::now);
+                if seconds_left <= 0.0 || lost_at.elapsed() >= DAEMON_GRACE {
+                    return Ok(None);
+                }
                 std::thread::sleep(Duration::from_millis(100));
                 if home.address().is_some() {
-                    answered = None;
+                    daemon_lost_at = None;
                 }
-                continue;
             }
-            Err(_) => {
-                say("docent: the daemon has stopped. These are the open comments in this working tree.");
-                super::comments(home, cwd, false, head.is_some())?;
-                return Ok(ExitCode::from(UNFINISHED));
-            }
-        };
-        let reason = serde_json::from_value(result["reason"].clone()).unwrap_or(Reason::Stopped);
-        if reason == Reason::Timeout && timeout.is_none() {
-            continue;
+            Err(error) => return Err(error),
         }
-        if reason != Reason::Finished {
-            say(&format!("docent: not finished: {}", reason.explain()));
-        }
-        // The status is what `&& git commit` goes by, and that would commit the index.
-        let is_approved = result["verdict"] == "approved" && result["unapprovedIndex"] != true;
-        let status = match reason {
-            Reason::Finished if flags.exit_code && !is_approved => NOT_APPROVED,
-            Reason::Finished => 0,
-            _ => UNFINISHED,
-        };
-        print(&match head {
-            Some(head) => merge(head, result).to_string(),
-            None => Client::connect(home)?.call(request(0.0), cwd, true)?,
-        })?;
-        return Ok(ExitCode::from(status));
     }
+}
+
+fn wait_request(session_id: &str, seconds: f64) -> Wait {
+    Wait { session: Selector::by_id(session_id), timeout: Some(seconds) }
 }

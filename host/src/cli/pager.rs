@@ -1,13 +1,12 @@
 //! `docent pager`: opens what git pages if that is a diff, and passes anything else on whole.
 
-use super::args::OpenFlags;
+use crate::api::Format;
+use crate::caller::args::OpenFlags;
 use docent_diff::patch::{MAX_PATCH_BYTES, read_document};
-use docent_error::{Context, Result};
-use std::io::{
-    IsTerminal, Read, {self},
-};
+use docent_error::{Context, LogError, Result};
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 /// A diff starts within this much, even after a long commit message.
 const SNIFFED_BYTES: u64 = 256 << 10;
@@ -45,20 +44,20 @@ impl Paged {
         Ok(may_be_diff && self.read_up_to(MAX_PATCH_BYTES + 1)?)
     }
 
+    /// Writes all of it out, through the user's pager if the output is a terminal.
     pub fn pass_on(self) {
-        let words = std::env::var("DOCENT_PAGER").ok().and_then(|line| shlex::split(&line));
-        let words = words.filter(|words| !words.is_empty()).unwrap_or(vec!["less".into(), "-FRX".into()]);
         let needs_pager = io::stdout().is_terminal() && !is_dumb_terminal() && !self.bytes.is_empty();
-        let pager = needs_pager.then(|| Command::new(&words[0]).args(&words[1..]).stdin(Stdio::piped()).spawn().ok());
+        let pager = if needs_pager { start_pager().or_debug("starting the pager") } else { None };
         let mut all = self.bytes.as_slice().chain(self.rest);
-        // Whoever is reading may stop at any point, and that is no error.
-        match pager.flatten() {
-            Some(mut pager) => {
-                let _ = pager.stdin.take().map(|mut input| io::copy(&mut all, &mut input));
-                let _ = pager.wait();
-            }
-            None => drop(io::copy(&mut all, &mut io::stdout().lock())),
+        // Whoever is reading may stop at any point, so a failed write is no error.
+        let Some(mut pager) = pager else {
+            io::copy(&mut all, &mut io::stdout().lock()).or_debug("passing the input on");
+            return;
+        };
+        if let Some(mut input) = pager.stdin.take() {
+            io::copy(&mut all, &mut input).or_debug("writing to the pager");
         }
+        pager.wait().or_debug("waiting for the pager");
     }
 
     /// Returns whether it ended short of the limit.
@@ -69,9 +68,19 @@ impl Paged {
     }
 }
 
-/// Whether a program such as lazygit runs the pager to show its output itself. One that gives docent's options knows better.
-pub fn is_captured(flags: &OpenFlags, json: bool) -> bool {
-    is_dumb_terminal() && !(json || flags.no_wait || flags.no_open || flags.timeout.is_some())
+/// Whether a program such as lazygit runs the pager in order to show its output itself. A caller
+/// that gives docent's own options does want a session, whatever its terminal.
+pub fn is_captured(flags: &OpenFlags, format: Format) -> bool {
+    is_dumb_terminal() && !(format == Format::Json || flags.no_wait || flags.no_open || flags.timeout.is_some())
+}
+
+fn start_pager() -> io::Result<Child> {
+    let chosen = std::env::var("DOCENT_PAGER").unwrap_or_default();
+    let words = shlex::split(&chosen).unwrap_or_default();
+    match words.split_first() {
+        Some((program, args)) => Command::new(program).args(args).stdin(Stdio::piped()).spawn(),
+        None => Command::new("less").arg("-FRX").stdin(Stdio::piped()).spawn(),
+    }
 }
 
 fn is_dumb_terminal() -> bool {

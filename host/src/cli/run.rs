@@ -1,9 +1,9 @@
 //! `docent run`: runs a command as it would have run anyway, and records how it went.
 
-use super::say;
-use crate::api::Request;
+use crate::api::audit::Refresh;
 use crate::client::Client;
-use docent_error::Result;
+use crate::output::say;
+use docent_error::{LogError, Result};
 use docent_git::{Git, Repo};
 use docent_review::change::snapshot;
 use docent_review::ledger::{Ledger, Occasion};
@@ -12,22 +12,34 @@ use docent_system::home::Home;
 use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::io::{
-    Read, Write, {self},
-};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+/// How much of the end of the output is recorded.
 const KEPT_BYTES: usize = 8 << 10;
 /// After the command has ended, its output is followed until it has been quiet for this long. A
 /// server that it left running can hold the pipe open for ever.
 const QUIET: Duration = Duration::from_millis(300);
 
+/// The end of the command's stdout and stderr together.
+type Tail = Arc<Mutex<VecDeque<u8>>>;
+
+/// What a thread that forwards output is doing.
+enum Activity {
+    BeganWriting,
+    FinishedWriting,
+}
+
 pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
-    let before = Repo::discover(cwd).and_then(|repo| Ok((snapshot::take(&Arc::new(Git::new(repo.clone())))?, repo)));
-    let tail = Arc::new(Mutex::new(VecDeque::new()));
+    // The snapshot comes first, since the run speaks for the files as they were when it began.
+    let before = Repo::discover(cwd).and_then(|repo| {
+        let snapshot = snapshot::take(&Arc::new(Git::new(repo.clone())))?;
+        Ok((snapshot, repo))
+    });
+    let tail = Tail::default();
     let exit_code = execute(words, &tail).unwrap_or_else(|error| {
         let message = format!("docent: cannot run {}: {error}", words[0].to_string_lossy());
         say(&message);
@@ -50,7 +62,9 @@ pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
         )
     });
     // The command's own status is the answer, whatever became of the record.
-    recorded.unwrap_or_else(|error| say(&format!("docent: the run was not recorded: {}", error.message)));
+    if let Err(error) = recorded {
+        say(&format!("docent: the run was not recorded: {}", error.message));
+    }
     ExitCode::from(u8::try_from(exit_code).unwrap_or(1))
 }
 
@@ -58,40 +72,59 @@ fn record(home: &Home, repo: &Repo, run: &RunRecord) -> Result<()> {
     let ledger = Ledger::open(home)?;
     ledger.store.add_run(ledger.review_scope(repo, Occasion::Looking)?.review(), run)?;
     // With no daemon there is no window to tell.
-    let _ = Client::connect(home).and_then(|client| client.call(Request::Refresh, &repo.root, false));
+    Client::connect(home).and_then(|client| client.call(Refresh {}, &repo.root)).or_debug("telling the daemon");
     Ok(())
 }
 
-fn execute(words: &[OsString], tail: &Arc<Mutex<VecDeque<u8>>>) -> io::Result<i32> {
+fn execute(words: &[OsString], tail: &Tail) -> io::Result<i32> {
     let mut child = Command::new(&words[0]).args(&words[1..]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (busy, activity) = mpsc::channel();
-    let pass = |mut from: Box<dyn Read + Send>, mut to: Box<dyn Write + Send>| {
-        let (tail, busy) = (tail.clone(), busy.clone());
-        std::thread::spawn(move || {
-            let mut buffer = [0; 64 << 10];
-            while let Ok(count @ 1..) = from.read(&mut buffer) {
-                let _ = busy.send(1);
-                let mut kept = tail.lock();
-                kept.extend(&buffer[..count]);
-                let excess = kept.len().saturating_sub(KEPT_BYTES);
-                kept.drain(..excess);
-                drop(kept);
-                let written = to.write_all(&buffer[..count]).and_then(|()| to.flush());
-                if busy.send(-1).is_err() || written.is_err() {
-                    break;
-                }
-            }
-        });
-    };
-    child.stdout.take().into_iter().for_each(|output| pass(Box::new(output), Box::new(io::stdout())));
-    child.stderr.take().into_iter().for_each(|output| pass(Box::new(output), Box::new(io::stderr())));
-    drop(busy);
-    let (status, mut writing) = (child.wait()?, 0);
-    // A slow reader of ours is waited for, however long it takes.
-    while let Ok(change) = activity.recv_timeout(if writing > 0 { Duration::MAX } else { QUIET }) {
-        writing += change;
+    let (sender, activity) = mpsc::channel();
+    if let Some(stdout) = child.stdout.take() {
+        forward(stdout, io::stdout(), tail.clone(), sender.clone());
+    }
+    if let Some(stderr) = child.stderr.take() {
+        forward(stderr, io::stderr(), tail.clone(), sender.clone());
+    }
+    drop(sender);
+    let status = child.wait()?;
+    // While a write is under way, whoever reads our output is waited for, however slow they are.
+    let mut writers = 0;
+    while let Ok(activity) = activity.recv_timeout(if writers > 0 { Duration::MAX } else { QUIET }) {
+        match activity {
+            Activity::BeganWriting => writers += 1,
+            Activity::FinishedWriting => writers -= 1,
+        }
     }
     Ok(exit_code(status))
+}
+
+/// Copies one of the command's outputs to ours on a new thread, and keeps its end in `tail`.
+fn forward(
+    mut from: impl Read + Send + 'static,
+    mut to: impl Write + Send + 'static,
+    tail: Tail,
+    activity: mpsc::Sender<Activity>,
+) {
+    std::thread::spawn(move || {
+        let mut buffer = [0; 64 << 10];
+        while let Some(count @ 1..) = from.read(&mut buffer).or_debug("reading the command's output") {
+            if activity.send(Activity::BeganWriting).is_err() {
+                break;
+            }
+            keep_end(&mut tail.lock(), &buffer[..count]);
+            let written = to.write_all(&buffer[..count]).and_then(|()| to.flush());
+            // If our reader has gone, ending here closes the pipe, and the command learns of it as it would without us.
+            if activity.send(Activity::FinishedWriting).is_err() || written.is_err() {
+                break;
+            }
+        }
+    });
+}
+
+fn keep_end(tail: &mut VecDeque<u8>, more: &[u8]) {
+    tail.extend(more);
+    let excess = tail.len().saturating_sub(KEPT_BYTES);
+    tail.drain(..excess);
 }
 
 fn exit_code(status: ExitStatus) -> i32 {

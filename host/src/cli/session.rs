@@ -1,87 +1,91 @@
-//! `docent session`: each command is one request, and its reply is printed as it comes.
+//! `docent session`: each command is a row of [`crate::api::table`], and its reply is printed as it comes.
 
-use super::args::{CommentCommand, HighlightCommand, SessionCommand};
-use super::resolve::Resolver;
-use super::{open, print};
-use crate::api::keys::conform;
-use crate::api::{CommentApply, Reload, Request, Selector};
-use crate::client::Client;
-use docent_error::{Context, Error, ErrorKind, Result};
+use super::args::parse_opening;
+use crate::api::Format;
+use crate::api::table::{AnyRequest, COMMANDS, ParsedCommand};
+use crate::caller::{self, InputReader, Stdin};
+use crate::client;
+use crate::output::print;
+use clap::error::ErrorKind::InvalidSubcommand;
+use clap::{ArgMatches, Command, FromArgMatches, Subcommand};
+use docent_error::Result;
 use docent_system::home::Home;
-use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-pub(super) fn run(home: &Home, command: SessionCommand, cwd: &Path, json: bool) -> Result<()> {
-    let client = match Client::connect(home) {
-        Err(error) if error.kind == ErrorKind::NoDaemon && matches!(command, SessionCommand::List) => {
-            return print(if json { r#"{"sessions":[]}"# } else { "No sessions." });
-        }
-        client => client?,
+/// The first words of the commands that have two, each with its help.
+const GROUPS: [(&str, &str); 2] = [("comment", "Add, list and answer comments"), ("highlight", "Mark parts of lines")];
+
+pub struct SessionCommand(pub ParsedCommand);
+
+pub fn run(home: &Home, command: SessionCommand, cwd: &Path, format: Format) -> Result<()> {
+    let mut request = match command.0 {
+        ParsedCommand::Request(request) => *request,
+        ParsedCommand::Reload(args) => caller::resolve_reload(home, *args, cwd, Stdin::Unread, parse_opening)?.into(),
     };
-    let request = match command {
-        SessionCommand::List => Request::List,
-        SessionCommand::Get(selector) => Request::Get(selector),
-        SessionCommand::Context(selector) => Request::Context(selector),
-        SessionCommand::Review(review) => Request::Review(review),
-        SessionCommand::Navigate(navigate) => Request::Navigate(navigate),
-        SessionCommand::Wait(wait) => Request::Wait(wait),
-        SessionCommand::Approvals(selector) => Request::Approvals(selector),
-        SessionCommand::Receipts(selector) => Request::Receipts(selector),
-        SessionCommand::Flags(selector) => Request::Flags(selector),
-        SessionCommand::Runs(selector) => Request::Runs(selector),
-        SessionCommand::Close(selector) => Request::Close(selector),
-        SessionCommand::Highlight(HighlightCommand::Add(add)) => Request::HighlightAdd(add),
-        SessionCommand::Highlight(HighlightCommand::Clear(clear)) => Request::HighlightClear(clear),
-        SessionCommand::Comment(CommentCommand::Add(add)) => Request::CommentAdd(add),
-        SessionCommand::Comment(CommentCommand::List(list)) => Request::CommentList(list),
-        SessionCommand::Comment(CommentCommand::Rm(rm)) => Request::CommentRm(rm),
-        SessionCommand::Comment(CommentCommand::Clear(clear)) => Request::CommentClear(clear),
-        SessionCommand::Comment(CommentCommand::Edit(edit)) => Request::CommentEdit(edit),
-        SessionCommand::Comment(CommentCommand::Resolve(resolve)) => Request::CommentResolve(resolve),
-        SessionCommand::Comment(CommentCommand::Apply { request, .. }) => {
-            let mut body = Resolver::new(home, cwd, true).json("-".as_ref())?;
-            let warnings = conform::<CommentApply>(&mut body);
-            let Some(Value::Array(entries)) = body.get_mut("comments").map(Value::take) else {
-                return Err(Error::invalid(r#"stdin must be {"comments":[…]}"#));
-            };
-            let parse = |(nth, entry)| {
-                serde_path_to_error::deserialize::<Value, _>(entry)
-                    .map_err(|error| Error::invalid(error).about(format!("comment {nth}")))
-            };
-            Request::CommentApply(CommentApply {
-                comments: (1..).zip(entries).map(parse).collect::<Result<_>>()?,
-                warnings,
-                ..request
-            })
-        }
-        SessionCommand::Reload { session, session_path, source, command } => {
-            reload(home, &client, cwd, (session, session_path), source, &command, true)?
-        }
-    };
-    print(&client.call(request, cwd, !json)?)
+    if let AnyRequest::ApplyComments(apply) = &mut request
+        && apply.stdin
+    {
+        // A missing daemon is reported before the command waits for its input.
+        client::Client::connect(home)?;
+        apply.set_comments(InputReader::new(cwd, Stdin::Unread).read_json("-".as_ref())?)?;
+    }
+    print(&client::relay(home, request, cwd, format)?)
 }
 
-/// The command runs in `source`, else where the session was opened.
-pub fn reload(
-    home: &Home,
-    client: &Client,
-    cwd: &Path,
-    (session, session_path): (Selector, Option<PathBuf>),
-    source: Option<PathBuf>,
-    command: &[String],
-    has_stdin: bool,
-) -> Result<Request> {
-    let folder = match source.or(session_path.clone()) {
-        Some(folder) => cwd.join(folder),
-        None => {
-            let found = client.call_json(Request::Locate(session.clone()), cwd)?;
-            found["cwd"].as_str().map(PathBuf::from).filter(|folder| folder.is_dir()).unwrap_or(cwd.into())
+impl Subcommand for SessionCommand {
+    fn augment_subcommands(mut session: Command) -> Command {
+        for command in COMMANDS {
+            match command.words.split_once(' ') {
+                None => session = session.subcommand((command.add_args)(Command::new(command.words))),
+                // A group is listed where its first command is in the table.
+                Some((group, _)) if session.find_subcommand(group).is_none() => {
+                    session = session.subcommand(group_command(group));
+                }
+                Some(_) => {}
+            }
         }
-    };
-    let folder = dunce::canonicalize(&folder).context(folder.display())?;
-    Ok(Request::Reload(Reload {
-        session,
-        session_path,
-        open: open::resolve_words(home, command, &folder, has_stdin)?.0,
-    }))
+        session
+    }
+
+    fn augment_subcommands_for_update(session: Command) -> Command {
+        Self::augment_subcommands(session)
+    }
+
+    fn has_subcommand(name: &str) -> bool {
+        COMMANDS.iter().any(|command| command.words.split(' ').next() == Some(name))
+    }
+}
+
+impl FromArgMatches for SessionCommand {
+    fn from_arg_matches(mut matches: &ArgMatches) -> std::result::Result<Self, clap::Error> {
+        let mut words = Vec::new();
+        while let Some((word, inner)) = matches.subcommand() {
+            words.push(word);
+            matches = inner;
+        }
+        let words = words.join(" ");
+        let command = COMMANDS.iter().find(|command| command.words == words);
+        let command = command.ok_or_else(|| clap::Error::new(InvalidSubcommand))?;
+        (command.parse)(matches).map(SessionCommand)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> std::result::Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+fn group_command(name: &'static str) -> Command {
+    let mut group = Command::new(name).subcommand_required(true).arg_required_else_help(true);
+    if let Some((_, help)) = GROUPS.iter().find(|(known, _)| *known == name) {
+        group = group.about(help);
+    }
+    for command in COMMANDS {
+        if let Some((first, second)) = command.words.split_once(' ')
+            && first == name
+        {
+            group = group.subcommand((command.add_args)(Command::new(second)));
+        }
+    }
+    group
 }

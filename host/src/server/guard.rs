@@ -26,7 +26,7 @@ pub fn stranger_refused() -> Error {
     Error::new(ErrorKind::Forbidden, "this docent belongs to another user")
 }
 
-/// Refuses other sites.
+/// A request from another site is an error. Any other is from our user or from a stranger.
 pub fn identify(headers: &HeaderMap, peer: &Peer, server: &Server) -> Result<Caller> {
     let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
     let refuse = |why: &str| Err(Error::new(ErrorKind::Forbidden, why));
@@ -44,9 +44,9 @@ pub fn identify(headers: &HeaderMap, peer: &Peer, server: &Server) -> Result<Cal
     if bearer.into_iter().chain(offered).any(is_valid) {
         return Ok(Caller::Ours);
     }
-    if header("origin")
-        .is_some_and(|origin| !origin.strip_prefix("http://").is_some_and(|origin| origin.eq_ignore_ascii_case(host)))
-    {
+    let is_own_origin =
+        |origin: &str| origin.strip_prefix("http://").is_some_and(|origin| origin.eq_ignore_ascii_case(host));
+    if header("origin").is_some_and(|origin| !is_own_origin(origin)) {
         return refuse("requests from other sites need docent's token");
     }
     Ok(if *peer.is_our_user.get_or_init(|| is_our_user(peer)) { Caller::Ours } else { Caller::Stranger })

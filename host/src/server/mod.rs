@@ -8,11 +8,10 @@ mod pairing;
 mod routes;
 mod socket;
 
-pub use routes::{MAX_REQUEST_BYTES, VERSION_HEADER};
-
 use crate::api::Api;
+use crate::api::wire::DEFAULT_PORT;
 use docent_assist::WindowAssistant;
-use docent_error::{Context, Error, Result};
+use docent_error::{Context, Error, LogError, Result};
 use docent_review::Hub;
 use docent_system::home::{Claim, Home};
 use hyper::service::{Service, service_fn};
@@ -25,38 +24,26 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
-pub const DEFAULT_PORT: u16 = 19851;
 /// How often the person's place is stored, and idle sessions are freed.
 const TICK: Duration = Duration::from_secs(2);
 
 /// A daemon that holds its ports and is ready to run.
 pub struct Daemon {
-    pub server: Arc<Server>,
+    server: Arc<Server>,
     listeners: Vec<TcpListener>,
 }
 
-pub struct Server {
-    pub api: Api,
-    pub token: String,
-    pub stop: Notify,
+/// What all of a daemon's connections share.
+struct Server {
+    api: Api,
+    token: String,
+    stop: Notify,
     /// Unset once the daemon has stopped.
     claim: Mutex<Option<Claim>>,
     pairing: pairing::Pairing,
     ws_port: u16,
     started_at: String,
     last_request: Mutex<Instant>,
-}
-
-/// The port in `DOCENT_PORT`, where 0 means any.
-pub fn named_port() -> Result<Option<u16>> {
-    let named = std::env::var("DOCENT_PORT").ok().filter(|port| !port.trim().is_empty());
-    named
-        .map(|port| {
-            port.trim()
-                .parse()
-                .map_err(|_| Error::invalid(format!("DOCENT_PORT is {port:?}, which is not a port number")))
-        })
-        .transpose()
 }
 
 impl Daemon {
@@ -74,9 +61,13 @@ impl Daemon {
         .context("cannot listen on loopback")?;
         let port = listeners[0].local_addr().context("cannot listen on loopback")?.port();
         // The walk protocol's clients expect a second port just below the usual one.
-        let below = (port == DEFAULT_PORT).then(|| listen(port - 1).ok()).flatten();
-        let ws_port = if below.is_some() { port - 1 } else { port };
-        listeners.extend(below.into_iter().flatten());
+        let mut ws_port = port;
+        if port == DEFAULT_PORT
+            && let Some(below) = listen(port - 1).or_debug("listening on the second port")
+        {
+            listeners.extend(below);
+            ws_port = port - 1;
+        }
         let api = Api { hub: Hub::new(home, Box::new(WindowAssistant::default()), Default::default())?, port };
         if !claim.publish(port)? {
             return Ok(None);
@@ -94,20 +85,29 @@ impl Daemon {
         Ok(Some(Daemon { server: Arc::new(server), listeners }))
     }
 
-    /// Serves until it is told to stop, `also` ends, or it has had no window and no request for `idle_limit`.
-    pub fn run(self, idle_limit: Duration, also: impl Future<Output = ()>) -> Result<()> {
+    pub fn port(&self) -> u16 {
+        self.server.api.port
+    }
+
+    pub fn token(&self) -> &str {
+        &self.server.token
+    }
+
+    /// Serves until a request tells it to stop, `shutdown` completes, or it has had no window and no request for `idle_limit`.
+    pub fn run(self, idle_limit: Duration, shutdown: impl Future<Output = ()>) -> Result<()> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(2)
             .enable_all()
             .build()
             .context("cannot start")?;
-        let (server, hub) = (&self.server, &self.server.api.hub);
+        let server = &self.server;
+        let hub = &server.api.hub;
         let idle = async {
             while server.last_request.lock().elapsed() < idle_limit {
                 tokio::time::sleep(TICK).await;
                 if hub.window_count() > 0 {
                     *server.last_request.lock() = Instant::now();
-                    server.keep_home();
+                    server.restore_home();
                 }
                 hub.tick();
             }
@@ -118,7 +118,7 @@ impl Daemon {
                     listener.set_nonblocking(true).and_then(|()| tokio::net::TcpListener::from_std(listener));
                 tokio::spawn(accept(listener.context("cannot listen on loopback")?, server.clone()));
             }
-            tokio::select! { () = idle => {}, () = server.stop.notified() => {}, () = also => {} }
+            tokio::select! { () = idle => {}, () = server.stop.notified() => {}, () = shutdown => {} }
             // Lets the reply to a request to stop go out.
             tokio::time::sleep(Duration::from_millis(10)).await;
             Ok(())
@@ -127,7 +127,8 @@ impl Daemon {
         hub.tick();
         hub.services.store.checkpoint();
         hub.services.colours.stop();
-        server.claim.lock().take();
+        // Dropping the claim frees the home for the next daemon.
+        *server.claim.lock() = None;
         result
     }
 }
@@ -135,19 +136,25 @@ impl Daemon {
 impl Server {
     /// Puts back the store, and the files by which commands find the daemon, if they have been deleted.
     /// It is called only while the daemon is in use, so that a home which is done with stays deleted.
-    fn keep_home(&self) {
-        let (hub, mut claim) = (&self.api.hub, self.claim.lock());
+    fn restore_home(&self) {
+        let hub = &self.api.hub;
         let store = &hub.services.store;
-        let Some(claim) = claim.as_mut().filter(|claim| !claim.is_published() || !store.is_in_place()) else { return };
+        let mut claim = self.claim.lock();
+        let Some(claim) = claim.as_mut() else { return };
+        if claim.is_published() && store.is_in_place() {
+            return;
+        }
         let restored = match claim.publish(self.api.port) {
+            Ok(true) => store.put_back(&hub.services.home),
+            // Another daemon has taken the home meanwhile.
             Ok(false) => return self.stop.notify_one(),
-            published => published.and_then(|_| store.put_back(&hub.services.home)),
+            Err(error) => Err(error),
         };
         let notice = match restored {
             Ok(()) => "docent's files were deleted while it ran. It has put them back, with every comment.".into(),
             Err(error) => format!("docent's files were deleted, and cannot be put back: {error}"),
         };
-        eprintln!("docent: {notice}");
+        tracing::warn!("{}", docent_protocol::visible(&notice));
         hub.tell_all(&notice);
     }
 }
@@ -157,36 +164,42 @@ fn listen(port: u16) -> std::io::Result<Vec<TcpListener>> {
     let first = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     match TcpListener::bind((Ipv6Addr::LOCALHOST, first.local_addr()?.port())) {
         Err(error) if error.kind() == AddrInUse => Err(error),
-        second => Ok([first].into_iter().chain(second).collect()),
+        // Some machines have no IPv6.
+        second => Ok([first].into_iter().chain(second.or_debug("listening on IPv6")).collect()),
     }
 }
 
-/// Our own loop, since the guard needs both ends' addresses and a key must not wait for Nagle.
+/// This is used in place of warp's own loop, since the guard needs the addresses of both ends, and
+/// since Nagle's algorithm must be turned off, or it would delay the answer to a key.
 async fn accept(listener: tokio::net::TcpListener, server: Arc<Server>) {
     let routes = TowerToHyperService::new(warp::service(routes::all(server.clone())));
     loop {
-        let Ok((stream, theirs)) = listener.accept().await else {
+        let Some((stream, theirs)) = listener.accept().await.or_debug("accepting a connection") else {
             // Out of file descriptors, most likely. Spinning would not bring any back.
             tokio::time::sleep(Duration::from_millis(50)).await;
             continue;
         };
-        let Ok(ours) = stream.set_nodelay(true).and_then(|()| stream.local_addr()) else { continue };
-        let (peer, routes) = (Arc::new(guard::Peer { theirs, ours, is_our_user: Default::default() }), routes.clone());
+        let ours = stream.set_nodelay(true).and_then(|()| stream.local_addr());
+        let Some(ours) = ours.or_debug("setting up a connection") else { continue };
+        let peer = Arc::new(guard::Peer { theirs, ours, is_our_user: Default::default() });
+        let routes = routes.clone();
         let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
             request.extensions_mut().insert(peer.clone());
             routes.call(request)
         });
         let server = server.clone();
         tokio::spawn(async move {
-            server.keep_home();
+            server.restore_home();
             hyper::server::conn::http1::Builder::new()
                 .serve_connection(TokioIo::new(stream), service)
                 .with_upgrades()
                 .await
+                .or_debug("serving a connection");
         });
     }
 }
 
+/// Runs work that may wait for git or the disk off the async workers. It fails only if the work panics.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Error::failed(format!("this is a bug in docent: {error}")))
 }

@@ -1,30 +1,44 @@
 //! HTTP: which path does what, and how replies and errors are written.
 
-use super::guard::{
-    Caller, Peer, {self},
-};
+use super::guard::{self, Caller, Peer};
 use super::{Server, blocking, git_review, page, socket};
-use crate::api;
-use crate::api::{Call, Outcome, Reply, Request};
+use crate::api::walk::{Walk, WalkResult};
+use crate::api::wire::{
+    AttachedSession, Call, DaemonProcess, DaemonStatus, HttpFailure, MAX_REQUEST_BYTES, VERSION_HEADER,
+};
+use crate::api::{Api, Format, Outcome, Request};
+use docent_assist::model::review::receive_finding;
 use docent_diff::patch::MAX_PATCH_BYTES;
-use docent_error::{Error, ErrorKind, Result};
+use docent_error::{Error, ErrorKind, LogError, Result};
 use docent_protocol::{Build, SUBPROTOCOL};
 use docent_review::Reason;
+use docent_system::input::parse_json;
 use futures_util::{Stream, StreamExt};
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 use warp::http::{HeaderMap, Method, StatusCode};
 use warp::reply::Response;
 use warp::{Buf, Filter, Rejection, Reply as _};
 
-pub const MAX_REQUEST_BYTES: u64 = 16 << 20;
 const MAX_CODE_BYTES: u64 = 100;
-/// Says which build of the command line is calling.
-pub const VERSION_HEADER: &str = "docent-version";
 
+/// The reply to `GET /status`, in the walk protocol's own names.
+#[derive(Serialize)]
+struct WalkProtocolStatus {
+    ws_port: u16,
+    http_port: u16,
+    clients: usize,
+}
+
+#[derive(Serialize)]
+struct Stopping {
+    ok: bool,
+}
+
+/// Carries the guard's error through warp's filters.
 #[derive(Debug)]
 struct Refused(Error);
 
@@ -96,8 +110,8 @@ async fn route_stranger(
         ("GET", "") => Ok(page::for_stranger()),
         ("GET", name) => page::file(name).ok_or_else(guard::stranger_refused),
         ("POST", "pair") => {
-            let code = read(headers, body, MAX_CODE_BYTES, "a code").await.unwrap_or_default();
-            let key = server.pairing.redeem(&String::from_utf8_lossy(&code), Instant::now());
+            let code = read(headers, body, MAX_CODE_BYTES, "a code").await.or_debug("reading a pairing code");
+            let key = code.and_then(|code| server.pairing.redeem(&String::from_utf8_lossy(&code), Instant::now()));
             let wrong = || Error::new(ErrorKind::Forbidden, "that code is wrong, used or too old");
             Ok(key.ok_or_else(wrong)?.into_response())
         }
@@ -113,7 +127,6 @@ async fn route(
     body: impl Stream<Item = std::result::Result<impl Buf, warp::Error>>,
 ) -> Result<Response> {
     let hub = server.api.hub.clone();
-    let json = |value: Value| warp::reply::json(&value).into_response();
     if path.starts_with("api")
         && headers.get(VERSION_HEADER).is_some_and(|version| *version != Build::current().daemon_version.to_string())
     {
@@ -121,39 +134,25 @@ async fn route(
     }
     match (method.as_str(), path.trim_end_matches('/')) {
         ("GET", "status") => {
-            Ok(json(json!({ "ws_port": server.ws_port, "http_port": server.api.port, "clients": hub.window_count() })))
+            let clients = hub.window_count();
+            Ok(json(&WalkProtocolStatus { ws_port: server.ws_port, http_port: server.api.port, clients }))
         }
         // These two never change, so that any build can see and stop any other.
-        ("GET", "daemon") => Ok(json(status(&server))),
+        ("GET", "daemon") => Ok(json(&status(&server))),
         ("POST", "daemon/stop") => {
             server.stop.notify_one();
-            Ok(json(json!({ "ok": true })))
+            Ok(json(&Stopping { ok: true }))
         }
-        ("POST", "terminal/walk") => {
-            let request = walk_request(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
-            let reply = answer(server, Request::Walk(request), PathBuf::new()).await?.value();
-            if let Some(url) = reply["url"].as_str().filter(|_| reply["windows"] == 0) {
-                crate::browser::open(url);
-            }
-            Ok(json(reply))
-        }
-        ("POST", "api") => {
-            let call: Call = serde_json::from_slice(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)
-                .map_err(Error::invalid)?;
-            let reply = answer(server, call.request, call.cwd).await?;
-            Ok(match call.text {
-                true => reply.into_text().into_response(),
-                false => warp::reply::with_header(reply.json, "content-type", "application/json").into_response(),
-            })
-        }
+        ("POST", "terminal/walk") => walk(server, &read(headers, body, MAX_REQUEST_BYTES, "a request").await?).await,
+        ("POST", "api") => call(server, &read(headers, body, MAX_REQUEST_BYTES, "a request").await?).await,
         ("POST", "api/pairing-code") => Ok(server.pairing.new_code(Instant::now()).into_response()),
         ("POST", "api/content") => {
             let bytes = read(headers, body, MAX_PATCH_BYTES, "a patch").await?;
             Ok(blocking(move || hub.services.store.put_content(&bytes)).await??.into_response())
         }
         ("POST", "api/finding") => {
-            let parcel = docent_system::input::parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
-            Ok(json(json!(blocking(move || docent_assist::model::review::receive_finding(&hub, parcel)).await??)))
+            let parcel = parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
+            Ok(json(&blocking(move || receive_finding(&hub, parcel)).await??))
         }
         (method, path) => page::file(path)
             .filter(|_| method == "GET" || method == "HEAD")
@@ -161,47 +160,56 @@ async fn route(
     }
 }
 
-fn walk_request(body: &[u8]) -> Result<api::Walk> {
-    let mut value: Value = docent_system::input::parse_json(body).map_err(|error| match error.kind {
+async fn walk(server: Arc<Server>, body: &[u8]) -> Result<Response> {
+    let body = parse_json(body).map_err(|error| match error.kind {
         ErrorKind::TooLarge => error,
         _ => Error::invalid("invalid JSON").with("detail", error.to_string()),
     })?;
-    let warnings = api::keys::conform::<api::Walk>(&mut value);
-    let object = value
-        .as_object_mut()
-        .ok_or_else(|| Error::invalid("invalid JSON").with("detail", "the body must be an object with an `action`"))?;
-    // Over HTTP, a walk that names no base is compared with HEAD, as that protocol has it.
-    object.insert("defaultsToHead".into(), true.into());
-    object.insert("warnings".into(), warnings.into());
-    let action =
-        object.get("action").map_or("(none)".into(), |action| action.as_str().map_or(action.to_string(), String::from));
-    object.insert("action".into(), action.into());
-    serde_path_to_error::deserialize(value).map_err(Error::invalid)
+    let request = Walk::from_http(body)?;
+    let reply = answer(server, move |api| request.handle(api, Path::new(""))).await?;
+    // With `curl` there is no command of ours to open the tab.
+    if let Some(WalkResult::Started { url, windows: 0, .. }) = &reply.result {
+        crate::browser::open(url);
+    }
+    Ok(json(&reply))
 }
 
-async fn answer(server: Arc<Server>, request: Request, cwd: PathBuf) -> Result<Reply> {
-    let mut bell = server.api.hub.services.bell.listen();
-    let (session, limit, then) = match blocking(move || server.api.handle(request, &cwd)).await?? {
+async fn call(server: Arc<Server>, body: &[u8]) -> Result<Response> {
+    let Call { request, cwd, text } = serde_json::from_slice(body).map_err(Error::invalid)?;
+    let format = if text { Format::Text } else { Format::Json };
+    let reply = answer(server, move |api| request.handle(api, &cwd, format)).await?;
+    Ok(match format {
+        Format::Text => reply.into_response(),
+        Format::Json => warp::reply::with_header(reply, "content-type", "application/json").into_response(),
+    })
+}
+
+/// Runs a request's handler, and does any waiting that it asks for.
+async fn answer<T: Send + 'static>(
+    server: Arc<Server>,
+    handle: impl FnOnce(&Api) -> Result<Outcome<T>> + Send + 'static,
+) -> Result<T> {
+    // Listening begins first, so that no change is missed between the handler and the wait.
+    let mut changes = server.api.hub.services.bell.listen();
+    let (session, limit, reply) = match blocking(move || handle(&server.api)).await?? {
         Outcome::Done(reply) => return Ok(reply),
-        Outcome::Wait { session, limit, then } => (session, limit, then),
+        Outcome::Wait { session, limit, reply } => (session, limit, reply),
     };
     let deadline = Instant::now() + limit;
     let reason = loop {
-        match session.outcome() {
+        let wake_at = match session.outcome() {
             Ok(reason) => break reason,
             Err(_) if Instant::now() >= deadline => break Reason::Timeout,
-            Err(look_again) => drop(
-                tokio::time::timeout_at(
-                    look_again.map_or(deadline, |wait| deadline.min(Instant::now() + wait)).into(),
-                    bell.changed(),
-                )
-                .await,
-            ),
-        }
+            // The session is still open, but time alone could end it, as when its window has closed.
+            Err(Some(check_again_in)) => deadline.min(Instant::now() + check_again_in),
+            Err(None) => deadline,
+        };
+        tokio::select! { _ = changes.changed() => {}, () = tokio::time::sleep_until(wake_at.into()) => {} }
     };
-    blocking(move || then(reason)).await?
+    blocking(move || reply(reason)).await?
 }
 
+/// Reads a body of at most `limit` bytes. `what` names it in the error for a longer one.
 async fn read(
     headers: &HeaderMap,
     body: impl Stream<Item = std::result::Result<impl Buf, warp::Error>>,
@@ -210,16 +218,18 @@ async fn read(
 ) -> Result<Vec<u8>> {
     let too_large = || Error::new(ErrorKind::TooLarge, format!("{what} may be at most {} MiB", limit >> 20));
     // A client that is still sending may never see a refusal, so a little too much is read to its end.
-    let patience = if headers.contains_key("expect") { limit } else { limit + 4 * MAX_REQUEST_BYTES };
-    if headers
-        .get("content-length")
-        .and_then(|length| length.to_str().ok()?.parse::<u64>().ok())
-        .is_some_and(|length| length > patience)
-    {
+    let most_to_read = if headers.contains_key("expect") { limit } else { limit + 4 * MAX_REQUEST_BYTES };
+    // hyper has already refused a length that is not a number.
+    let announced = headers.get("content-length").and_then(|length| length.to_str().ok()?.parse::<u64>().ok());
+    if announced.is_some_and(|length| length > most_to_read) {
         return Err(too_large());
     }
-    let (mut bytes, mut total, mut body) = (Vec::new(), 0, std::pin::pin!(body));
-    while let Some(chunk) = body.next().await.filter(|_| total <= patience) {
+    let mut body = std::pin::pin!(body);
+    let mut bytes = Vec::new();
+    let mut total = 0;
+    while total <= most_to_read
+        && let Some(chunk) = body.next().await
+    {
         let mut chunk = chunk.map_err(Error::invalid)?;
         total += chunk.remaining() as u64;
         if total <= limit {
@@ -229,15 +239,30 @@ async fn read(
     if total > limit { Err(too_large()) } else { Ok(bytes) }
 }
 
-fn status(server: &Server) -> Value {
-    let (hub, pid) = (&server.api.hub, std::process::id());
-    let attached = hub.listed().into_iter().filter(|session| session.phase().is_unfinished()).map(|session| {
-        let subject = session.subject();
-        json!({ "sessionId": session.id, "title": session.title(), "cwd": subject.cwd.to_string_lossy(), "pid": pid, "windows": session.windows() })
+fn status(server: &Server) -> DaemonStatus {
+    let hub = &server.api.hub;
+    let pid = std::process::id();
+    let unfinished = hub.listed().into_iter().filter(|session| session.phase().is_unfinished());
+    let attached = unfinished.map(|session| AttachedSession {
+        session_id: session.id.clone(),
+        title: session.title(),
+        cwd: session.subject().cwd.display().to_string(),
+        pid,
+        windows: session.windows(),
     });
-    let uptime = hub.started.elapsed();
-    let facts = json!({ "pid": pid, "startedAt": server.started_at, "uptimeMs": uptime.as_millis() as u64, "port": server.api.port, "windows": hub.window_count() });
-    json!({ "daemon": api::shapes::merge(json!(Build::current()), facts), "attachedSessions": attached.collect::<Vec<_>>() })
+    let daemon = DaemonProcess {
+        build: Build::current(),
+        pid,
+        started_at: server.started_at.clone(),
+        uptime_ms: hub.started.elapsed().as_millis() as u64,
+        port: server.api.port,
+        windows: hub.window_count(),
+    };
+    DaemonStatus { daemon, attached_sessions: attached.collect() }
+}
+
+fn json(reply: &impl Serialize) -> Response {
+    warp::reply::json(reply).into_response()
 }
 
 fn failure(error: Error) -> Response {
@@ -249,6 +274,5 @@ fn failure(error: Error) -> Response {
         ErrorKind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         ErrorKind::Failed | ErrorKind::NoDaemon => StatusCode::INTERNAL_SERVER_ERROR,
     };
-    let body = api::shapes::merge(json!({ "ok": false, "error": error.to_string() }), json!(error));
-    warp::reply::with_status(warp::reply::json(&body), status).into_response()
+    warp::reply::with_status(json(&HttpFailure::from(error)), status).into_response()
 }

@@ -1,6 +1,7 @@
 //! A window's WebSocket.
 
 use super::{Server, blocking, page};
+use docent_error::LogError;
 use docent_protocol::{Build, ToHost, ToViewer};
 use docent_review::{Feed, Hub, Window};
 use futures_util::stream::{SplitSink, SplitStream};
@@ -11,7 +12,8 @@ use warp::ws::{Message, WebSocket};
 pub async fn serve(server: Arc<Server>, socket: WebSocket) {
     let hub = server.api.hub.clone();
     let (mut sink, mut stream) = socket.split();
-    if sink.send(frame(&[ToViewer::Welcome { build: Build::current(), page: page::HASH.into() }])).await.is_err() {
+    let welcome = ToViewer::Welcome { build: Build::current(), page: page::HASH.into() };
+    if sink.send(frame(&[welcome])).await.or_debug("greeting a window").is_none() {
         return;
     }
     let Some(ToHost::Hello { session, came_from, reconnecting, left }) = receive(&mut stream).await else { return };
@@ -20,12 +22,13 @@ pub async fn serve(server: Arc<Server>, socket: WebSocket) {
     let writing = tokio::spawn(write(hub.clone(), window.clone(), sink));
     while let Some(message) = receive(&mut stream).await {
         if let Some(slow) = hub.receive_quickly(&window, message) {
-            let (server, window) = (server.clone(), window.clone());
+            let server = server.clone();
+            let window = window.clone();
             let done = blocking(move || {
-                server.keep_home();
+                server.restore_home();
                 server.api.hub.receive(&window, slow);
             });
-            let _ = done.await;
+            done.await.or_warn("handling a window's message");
         }
     }
     writing.abort();
@@ -35,7 +38,11 @@ pub async fn serve(server: Arc<Server>, socket: WebSocket) {
 /// Skips what it cannot read: a window of another build can still deliver its comments.
 async fn receive(stream: &mut SplitStream<WebSocket>) -> Option<ToHost> {
     loop {
-        if let Ok(message) = serde_json::from_slice(stream.next().await?.ok()?.as_bytes()) {
+        let frame = stream.next().await?.or_debug("reading from a window")?;
+        if !frame.is_text() && !frame.is_binary() {
+            continue;
+        }
+        if let Some(message) = serde_json::from_slice(frame.as_bytes()).or_debug("skipping a window's message") {
             return Some(message);
         }
     }
@@ -51,10 +58,13 @@ async fn write(hub: Arc<Hub>, window: Arc<Window>, mut sink: SplitSink<WebSocket
             (feed, (!messages.is_empty()).then(|| frame(&messages)), more)
         });
         // After a panic, closing has the window reconnect and start afresh.
-        let Ok((same, message, more)) = next.await else { return drop(sink.close().await) };
-        feed = same;
+        let Some((returned_feed, message, more)) = next.await.or_warn("preparing a window's frame") else {
+            sink.close().await.or_debug("closing a window's socket");
+            return;
+        };
+        feed = returned_feed;
         if let Some(message) = message
-            && sink.send(message).await.is_err()
+            && sink.send(message).await.or_debug("writing to a window").is_none()
         {
             return;
         }

@@ -160,8 +160,7 @@ fn a_walk_still_has_its_diff_when_the_work_is_committed() {
     let start = |more: Value| {
         let request =
             json!({ "action": "start", "cwd": world.cwd, "steps": [{ "file": "a.txt", "start": 4, "end": 6 }] });
-        let walk =
-            world.call("walk", crate::api::shapes::merge(request, more))["sessionId"].as_str().unwrap().to_owned();
+        let walk = world.call("walk", super::merge(request, more))["sessionId"].as_str().unwrap().to_owned();
         let mut tab = world.tab(&walk, &Default::default());
         tab.press("d").sees(&["+ five;"]);
         (world.call("walk", json!({ "action": "coverage", "sessionId": walk })), tab)

@@ -45,7 +45,7 @@ fn each_way_to_leave_has_its_verdict() {
     world.open("");
     tab.sync().finish();
     assert_eq!(ending(&world, &session), "true finished changes");
-    let text = world.try_call("wait", json!({ "sessionId": session })).unwrap().into_text();
+    let text = world.call_for_text("wait", json!({ "sessionId": session }));
     assert!(text.starts_with("The reviewer asks for changes.\n"), "{text}");
 
     world.open("");
@@ -225,7 +225,7 @@ fn approving_a_part_of_the_change_says_what_it_leaves_out() {
         world.sh("git switch -qc topic; echo b > b.txt; git add b.txt; git commit -qm b; git commit -qam a");
         let (session, mut tab) = world.review(command);
         tab.enter("c", "Hm").approve_all();
-        let text = world.try_call("wait", json!({ "sessionId": session })).unwrap().into_text();
+        let text = world.call_for_text("wait", json!({ "sessionId": session }));
         let expected = "The reviewer approved what they were shown, which is not all there is.\n\n\
                         Outside this session, the change has unapproved work in b.txt.\n";
         assert!(text.starts_with(expected), "{text}");

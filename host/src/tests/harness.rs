@@ -3,7 +3,11 @@
 //! No file events arrive here, as on a network drive. The core sees an edit when the clock has moved
 //! on, which it does before the agent's next call and at each [`Tab::sync`].
 
-use crate::api::{Api, Outcome, Reply, Request};
+use crate::api::audit::Approvals;
+use crate::api::table::AnyRequest;
+use crate::api::{Api, Format, Outcome, wire};
+use crate::caller::{Resolver, Stdin};
+use crate::cli::args::parse_opening;
 use docent_assist::WindowAssistant;
 use docent_error::Result;
 use docent_git::{Base, Query, Repo, Tip};
@@ -133,8 +137,9 @@ impl World {
 
     pub fn try_open(&self, args: &str) -> Result<String> {
         let words: Vec<_> = args.split_whitespace().map(String::from).collect();
-        let (open, _) = crate::cli::open::resolve_words(&self.home, &words, &self.cwd, false)?;
-        Ok(self.answer(Request::Open(open))?.value()["sessionId"].as_str().unwrap().into())
+        let open = Resolver::new(&self.home, &self.cwd, Stdin::Unavailable).resolve(parse_opening(&words)?)?;
+        let opened: Value = serde_json::from_str(&self.answer(open.into(), Format::Json)?).unwrap();
+        Ok(opened["sessionId"].as_str().unwrap().into())
     }
 
     /// Starts a walk as MCP would, and returns its id.
@@ -144,13 +149,16 @@ impl World {
     }
 
     /// An agent's request. A wait does not wait, and answers as if its time had run out.
-    pub fn try_call(&self, command: &str, mut arguments: Value) -> Result<Reply> {
-        arguments["command"] = command.into();
-        self.answer(serde_json::from_value(arguments).unwrap())
+    pub fn try_call(&self, command: &str, arguments: Value) -> Result<Value> {
+        Ok(serde_json::from_str(&self.answer(request(command, arguments), Format::Json)?).unwrap())
     }
 
     pub fn call(&self, command: &str, arguments: Value) -> Value {
-        self.try_call(command, arguments).unwrap_or_else(|error| panic!("{command}: {error}")).value()
+        self.try_call(command, arguments).unwrap_or_else(|error| panic!("{command}: {error}"))
+    }
+
+    pub fn call_for_text(&self, command: &str, arguments: Value) -> String {
+        self.answer(request(command, arguments), Format::Text).unwrap_or_else(|error| panic!("{command}: {error}"))
     }
 
     /// What `wait` says now.
@@ -171,7 +179,7 @@ impl World {
     }
 
     pub fn check(&self, input: &Input) -> String {
-        let report = crate::api::audit::check(&self.ledger().check(input).unwrap()).value();
+        let report = wire::to_value(&Approvals::new(&self.ledger().check(input).unwrap()));
         let describe = |file: &Value| {
             let stretch = |stretch: &Value| {
                 let side = if stretch["withdrawn"] == true { "gone" } else { stretch["side"].as_str().unwrap() };
@@ -243,13 +251,13 @@ impl World {
         tab
     }
 
-    fn answer(&self, request: Request) -> Result<Reply> {
-        if !matches!(request, Request::Wait(_)) && self.is_edited.take() {
+    pub fn answer(&self, request: AnyRequest, format: Format) -> Result<String> {
+        if !matches!(request, AnyRequest::Wait(_)) && self.is_edited.take() {
             self.clock.advance(WHILE);
         }
-        match self.api.handle(request, &self.cwd)? {
+        match request.handle(&self.api, &self.cwd, format)? {
             Outcome::Done(reply) => Ok(reply),
-            Outcome::Wait { session, then, .. } => then(session.outcome().unwrap_or(Reason::Timeout)),
+            Outcome::Wait { session, reply, .. } => reply(session.outcome().unwrap_or(Reason::Timeout)),
         }
     }
 }
@@ -407,6 +415,11 @@ impl Drop for Tab {
     fn drop(&mut self) {
         self.go_offline();
     }
+}
+
+fn request(command: &str, mut arguments: Value) -> AnyRequest {
+    arguments["command"] = command.into();
+    serde_json::from_value(arguments).unwrap()
 }
 
 fn start(home: &Home, clock: &Clock) -> Api {

@@ -1,10 +1,12 @@
 //! What docent says about a review, with the real viewer and real git. The tests set up their cases with a POSIX shell.
 #![cfg(unix)]
 
+mod api;
 mod approvals;
 mod bases;
 mod comments;
 mod finishing;
+mod grammar;
 mod harness;
 mod model;
 mod receipts;
@@ -47,6 +49,12 @@ fn place(world: &World, session: &str, text: &str) -> String {
         comment["filePath"].as_str().unwrap(),
         if comment["outdated"] == true { " outdated" } else { "" }
     )
+}
+
+/// The keys of two objects.
+fn merge(mut first: Value, mut second: Value) -> Value {
+    first.as_object_mut().unwrap().append(second.as_object_mut().unwrap());
+    first
 }
 
 /// The values of one key in a list of objects, joined by commas.

@@ -21,7 +21,7 @@ impl Case {
 
     fn resolve(&self, id: &str, more: Value) {
         let request = json!({ "sessionId": self.session, "commentId": id, "summary": "Done" });
-        self.world.call("comment-resolve", crate::api::shapes::merge(request, more));
+        self.world.call("comment-resolve", super::merge(request, more));
     }
 
     /// The states, and then the first line of each edit that nobody asked for.

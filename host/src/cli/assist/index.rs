@@ -1,13 +1,12 @@
 //! `docent index`.
 
-use super::progress;
-use crate::api::shapes::merge;
-use crate::cli::{print, say};
+use crate::api::{Format, Reply};
+use crate::output::{print, print_reply, progress, say};
 use docent_assist::search::{Index, Lookup, Status, Which};
 use docent_error::Result;
 use docent_protocol::visible;
 use docent_system::home::Home;
-use serde_json::json;
+use serde::Serialize;
 use std::path::Path;
 
 #[derive(clap::Subcommand)]
@@ -26,40 +25,59 @@ pub enum Command {
     Search(Lookup),
 }
 
-pub fn run(home: &Home, command: Command, cwd: &Path, json: bool) -> Result<()> {
+#[derive(Serialize)]
+struct IndexStatus {
+    #[serde(flatten)]
+    status: Status,
+    /// How many files a rebuild has just read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    indexed: Option<usize>,
+}
+
+pub fn run(home: &Home, command: Command, cwd: &Path, format: Format) -> Result<()> {
     match command {
         Command::Status(which) => {
             let status = Index::locate(home, cwd, &which)?.status()?;
-            print(&if json { json!(status).to_string() } else { describe(&status) })
+            print_reply(&IndexStatus { status, indexed: None }, format)
         }
         Command::Rebuild { full, which } => {
             let index = Index::locate(home, cwd, &which)?;
             let (indexed, status) = index.update(index.turn(&progress)?, full, &progress)?;
-            print(&match json {
-                true => merge(json!(status), json!({ "indexed": indexed })).to_string(),
-                false => format!("{}\nindexed now: {indexed}", describe(&status)),
-            })
+            print_reply(&IndexStatus { status, indexed: Some(indexed) }, format)
         }
-        Command::Search(lookup) => {
-            let places = lookup.run(home, cwd, &progress)?;
-            if json {
-                return print(&Lookup::shape(&places).to_string());
-            }
-            let lines = places.iter().map(|place| {
-                let kind = if place.is_definition { "definition" } else { "use" };
-                format!("{}:{}: {kind}: {}\n", visible(&place.path), place.line, visible(place.text[0].trim()))
-            });
-            if places.is_empty() {
-                say("Nothing matches.");
-                return Ok(());
-            }
-            print(&lines.collect::<String>())
-        }
+        Command::Search(lookup) => search(home, &lookup, cwd, format),
     }
 }
 
-fn describe(status: &Status) -> String {
-    let facts = [("branch", &status.branch), ("commit", &status.commit), ("error", &status.error)];
-    let facts = facts.into_iter().filter_map(|(name, fact)| Some(format!("\n{name}: {}", visible(fact.as_ref()?))));
-    format!("state: {}\nfiles: {}{}", status.state, status.files, facts.collect::<String>())
+fn search(home: &Home, lookup: &Lookup, cwd: &Path, format: Format) -> Result<()> {
+    let places = lookup.run(home, cwd, &progress)?;
+    if format == Format::Json {
+        return print(&Lookup::shape(&places).to_string());
+    }
+    if places.is_empty() {
+        say("Nothing matches.");
+        return Ok(());
+    }
+    let mut out = String::new();
+    for place in &places {
+        let kind = if place.is_definition { "definition" } else { "use" };
+        out += &format!("{}:{}: {kind}: {}\n", visible(&place.path), place.line, visible(place.text[0].trim()));
+    }
+    print(&out)
+}
+
+impl Reply for IndexStatus {
+    fn text(&self) -> String {
+        let status = &self.status;
+        let mut out = format!("state: {}\nfiles: {}\n", status.state, status.files);
+        for (name, value) in [("branch", &status.branch), ("commit", &status.commit), ("error", &status.error)] {
+            if let Some(value) = value {
+                out += &format!("{name}: {}\n", visible(value));
+            }
+        }
+        if let Some(indexed) = self.indexed {
+            out += &format!("indexed now: {indexed}\n");
+        }
+        out
+    }
 }

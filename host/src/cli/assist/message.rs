@@ -1,7 +1,8 @@
 //! `docent commit-message`.
 
-use super::{on_interrupt, progress};
-use crate::cli::{print, say};
+use super::on_interrupt;
+use crate::api::{Format, Reply};
+use crate::output::{print_reply, progress, say};
 use docent_assist::Cancel;
 use docent_assist::model::{LeftOut, Model, Piece, hook, message};
 use docent_assist::project::Project;
@@ -9,7 +10,7 @@ use docent_error::Result;
 use docent_git::{Git, Repo};
 use docent_protocol::{visible, visible_lines};
 use docent_system::home::Home;
-use serde_json::json;
+use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -26,15 +27,37 @@ pub struct Options {
     fill: Option<PathBuf>,
 }
 
-pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<()> {
+#[derive(Serialize)]
+struct HookInstalled {
+    /// The hook's path.
+    hook: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct CommitMessage {
+    message: String,
+    model: String,
+    left_out: Vec<LeftOut>,
+}
+
+impl Reply for HookInstalled {
+    fn text(&self) -> String {
+        format!("Installed {}", visible(&self.hook))
+    }
+}
+
+impl Reply for CommitMessage {
+    fn text(&self) -> String {
+        visible_lines(&self.message)
+    }
+}
+
+pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<()> {
     let git = Git::new(Repo::discover(cwd)?);
     if options.hook {
-        let path = hook::install(&git.repo)?.display().to_string();
-        return print(&if json {
-            json!({ "hook": path }).to_string()
-        } else {
-            format!("Installed {}", visible(&path))
-        });
+        let hook = hook::install(&git.repo)?.display().to_string();
+        return print_reply(&HookInstalled { hook }, format);
     }
     let cancel = on_interrupt();
     if let Some(file) = options.fill {
@@ -44,24 +67,19 @@ pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<()> 
             say(&format!("docent: the model has not finished in {} s", HOOK_DEADLINE.as_secs()));
             late.cancel();
         });
-        return hook::fill(&cwd.join(file), || {
-            write(home, &git, &cancel).map(|(_, message)| visible_lines(&message.text))
-        });
+        return hook::fill(&cwd.join(file), || Ok(write(home, &git, &cancel)?.text()));
     }
-    let (model, message) = write(home, &git, &cancel)?;
-    print(&match json {
-        true => json!({ "message": message.text, "model": model.name, "leftOut": message.left_out }).to_string(),
-        false => visible_lines(&message.text),
-    })
+    print_reply(&write(home, &git, &cancel)?, format)
 }
 
-/// Half a message goes to stderr, so that `| git commit -F -` never commits one.
-fn write(home: &Home, git: &Git, cancel: &Cancel) -> Result<(Model, message::Message)> {
-    let (model, mut so_far) = (Model::load(home)?, String::new());
+/// If the model fails halfway, what it wrote goes to stderr, so that `| git commit -F -` never commits half a message.
+fn write(home: &Home, git: &Git, cancel: &Cancel) -> Result<CommitMessage> {
+    let model = Model::load(home)?;
     let material = message::staged(home, &Project::whole(&git.repo), &[])?;
     if !material.headings.is_empty() {
         progress(format!("{} is writing the commit message", model.name));
     }
+    let mut so_far = String::new();
     let mut take = |piece: Piece| {
         match piece {
             Piece::Text(text) => so_far.push_str(text),
@@ -70,10 +88,12 @@ fn write(home: &Home, git: &Git, cancel: &Cancel) -> Result<(Model, message::Mes
         Ok(())
     };
     let written = message::write(&model, Some(git), &material, cancel, &progress, &mut take);
-    match &written {
-        Ok(message) => LeftOut::lines(&message.left_out).iter().for_each(|line| say(line)),
-        Err(_) if !so_far.is_empty() => say(&format!("The message so far:\n{so_far}")),
-        Err(_) => {}
+    if written.is_err() && !so_far.is_empty() {
+        say(&format!("The message so far:\n{so_far}"));
     }
-    Ok((model, written?))
+    let written = written?;
+    for line in LeftOut::lines(&written.left_out) {
+        say(&line);
+    }
+    Ok(CommitMessage { message: written.text, model: model.name.clone(), left_out: written.left_out })
 }

@@ -5,11 +5,9 @@ mod message;
 mod repo;
 mod review;
 
-use super::say;
+use crate::api::Format;
 use docent_assist::Cancel;
-use docent_error::Result;
-use docent_protocol::visible;
-use docent_store::Input;
+use docent_error::{LogError, Result};
 use docent_system::home::Home;
 use std::path::Path;
 use std::process::ExitCode;
@@ -31,37 +29,32 @@ pub enum AssistCommand {
     Index(index::Command),
 }
 
-pub fn run(home: &Home, command: AssistCommand, cwd: &Path, json: bool, no_open: bool) -> Result<ExitCode> {
+pub fn run(home: &Home, command: AssistCommand, cwd: &Path, format: Format, no_open: bool) -> Result<ExitCode> {
     match command {
         AssistCommand::Review(mut options) => {
             options.no_open |= no_open;
-            return review::run(home, options, cwd, json);
+            return review::run(home, options, cwd, format);
         }
-        AssistCommand::CommitMessage(options) => message::run(home, options, cwd, json)?,
-        AssistCommand::Repo(command) => repo::run(home, command, cwd, json)?,
-        AssistCommand::Index(command) => index::run(home, command, cwd, json)?,
+        AssistCommand::CommitMessage(options) => message::run(home, options, cwd, format)?,
+        AssistCommand::Repo(command) => repo::run(home, command, cwd, format)?,
+        AssistCommand::Index(command) => index::run(home, command, cwd, format)?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn pull_request(home: &Home, cwd: &Path, request: &str) -> Result<(String, Input)> {
-    docent_assist::forge::fetch(home, cwd, request, &progress)
-}
-
-fn progress(words: String) {
-    say(&visible(&words));
 }
 
 /// The first Ctrl-C stops the model and keeps what has arrived. A second ends the program.
 fn on_interrupt() -> Cancel {
     let cancel = Cancel::new();
     let own = cancel.clone();
-    std::thread::spawn(move || {
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            tokio::signal::ctrl_c().await?;
-            own.cancel();
-            tokio::signal::ctrl_c().await.map(|()| std::process::exit(130))
-        })
-    });
+    std::thread::spawn(move || watch_interrupts(&own).or_warn("listening for Ctrl-C"));
     cancel
+}
+
+fn watch_interrupts(cancel: &Cancel) -> std::io::Result<()> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        tokio::signal::ctrl_c().await?;
+        cancel.cancel();
+        tokio::signal::ctrl_c().await?;
+        std::process::exit(130)
+    })
 }

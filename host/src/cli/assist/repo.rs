@@ -1,12 +1,13 @@
 //! `docent repo`.
 
-use crate::cli::print;
+use crate::api::{Format, Reply};
+use crate::output::print_reply;
 use docent_assist::{counted, project};
 use docent_error::{Context, Error, Result};
 use docent_git::{Remote, RemoteUrl, Repo, save_token};
 use docent_protocol::visible;
 use docent_system::home::Home;
-use serde_json::json;
+use serde::Serialize;
 use std::io::{IsTerminal, Read};
 use std::path::Path;
 
@@ -26,37 +27,67 @@ pub enum Command {
     },
 }
 
-pub fn run(home: &Home, command: Command, cwd: &Path, json: bool) -> Result<()> {
-    let (result, words) = match command {
-        Command::Status => {
-            let status = project::status(home, cwd)?;
-            (json!(status), describe(&status))
-        }
-        Command::Authorize { url } => {
-            let url = url.map_or_else(|| own_remote(cwd), |url| RemoteUrl::parse(&url))?;
-            Remote::new(home, &url).authorize(&token()?)?;
-            (json!({ "authorized": true }), format!("{url} accepted the token, and it is saved."))
-        }
-        Command::SaveToken { platform } => {
-            let urls = RemoteUrl::of_platform(&platform)?;
-            let token = token()?;
-            urls.iter().try_for_each(|url| save_token(home, url, &token))?;
-            (json!({ "saved": true }), format!("The token for {} is saved.", urls[0]))
-        }
-    };
-    print(&if json { result.to_string() } else { words })
+#[derive(Serialize)]
+struct Authorized {
+    authorized: bool,
+    #[serde(skip)]
+    url: RemoteUrl,
 }
 
-fn describe(status: &project::RepositoryStatus) -> String {
-    let Some(root) = &status.root else { return "This folder is not in a git repository.".into() };
-    let mut lines = vec![
-        format!("root: {root}"),
-        format!("branch: {}", status.branch.as_deref().unwrap_or("(detached)")),
-        format!("remote: {}", status.remote_url.as_deref().unwrap_or("(none)")),
-        counted(status.changes.len(), "change"),
-    ];
-    lines.extend(status.changes.iter().map(|change| format!("  {:8}  {}", change.status.to_lowercase(), change.file)));
-    lines.iter().map(|line| visible(line)).collect::<Vec<_>>().join("\n")
+#[derive(Serialize)]
+struct TokenSaved {
+    saved: bool,
+    #[serde(skip)]
+    url: RemoteUrl,
+}
+
+pub fn run(home: &Home, command: Command, cwd: &Path, format: Format) -> Result<()> {
+    match command {
+        Command::Status => print_reply(&project::status(home, cwd)?, format),
+        Command::Authorize { url } => {
+            let url = match url {
+                Some(url) => RemoteUrl::parse(&url)?,
+                None => own_remote(cwd)?,
+            };
+            Remote::new(home, &url).authorize(&read_token()?)?;
+            print_reply(&Authorized { authorized: true, url }, format)
+        }
+        Command::SaveToken { platform } => {
+            let mut urls = RemoteUrl::of_platform(&platform)?;
+            let token = read_token()?;
+            for url in &urls {
+                save_token(home, url, &token)?;
+            }
+            print_reply(&TokenSaved { saved: true, url: urls.remove(0) }, format)
+        }
+    }
+}
+
+impl Reply for Authorized {
+    fn text(&self) -> String {
+        format!("{} accepted the token, and it is saved.", self.url)
+    }
+}
+
+impl Reply for TokenSaved {
+    fn text(&self) -> String {
+        format!("The token for {} is saved.", self.url)
+    }
+}
+
+impl Reply for project::RepositoryStatus {
+    fn text(&self) -> String {
+        let Some(root) = &self.root else { return "This folder is not in a git repository.".into() };
+        let mut lines = vec![
+            format!("root: {root}"),
+            format!("branch: {}", self.branch.as_deref().unwrap_or("(detached)")),
+            format!("remote: {}", self.remote_url.as_deref().unwrap_or("(none)")),
+            counted(self.changes.len(), "change"),
+        ];
+        lines
+            .extend(self.changes.iter().map(|change| format!("  {:8}  {}", change.status.to_lowercase(), change.file)));
+        lines.iter().map(|line| visible(line)).collect::<Vec<_>>().join("\n")
+    }
 }
 
 fn own_remote(cwd: &Path) -> Result<RemoteUrl> {
@@ -64,7 +95,7 @@ fn own_remote(cwd: &Path) -> Result<RemoteUrl> {
     RemoteUrl::without_login(&url.ok_or_else(|| Error::invalid("this repository has no remote").hint("Give a URL."))?)
 }
 
-fn token() -> Result<String> {
+fn read_token() -> Result<String> {
     if std::io::stdin().is_terminal() {
         return rpassword::prompt_password("Token: ").context("cannot read the token");
     }

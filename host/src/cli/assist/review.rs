@@ -1,24 +1,28 @@
 //! `docent review`: the model is called from here, and its findings go to the daemon one by one.
 
-use super::{on_interrupt, progress};
-use crate::api::shapes::{compact, merge};
-use crate::api::{Open, Request, audit};
-use crate::cli::args::ChangeArgs;
-use crate::cli::resolve::Resolver;
-use crate::cli::{open, print, report, say};
-use crate::client::{Client, PATIENCE};
-use docent_assist::model::Model;
+use super::on_interrupt;
+use crate::api::audit::{FlagInfo, FlagList};
+use crate::api::open::{Open, Opened};
+use crate::api::{Format, wire};
+use crate::caller::args::ChangeArgs;
+use crate::caller::{self, Browser, Resolver, Stdin};
+use crate::cli::args::parse_opening;
+use crate::client::Client;
+use crate::output::{print, print_reply, progress, report, say};
 use docent_assist::model::review::{Finding, Novelty, Parcel, Review};
+use docent_assist::model::{LeftOut, Model};
 use docent_assist::project;
 use docent_assist::search::Index;
-use docent_error::{Context, Error, Result};
+use docent_error::{Error, Result};
 use docent_git::Git;
-use docent_review::change::Changeset;
 use docent_review::find_flags;
 use docent_system::home::Home;
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::path::Path;
 use std::process::ExitCode;
+
+/// The opening commands that may follow `docent review`.
+const OPENING_COMMANDS: [&str; 5] = ["diff", "show", "stash", "pr", "patch"];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -29,54 +33,78 @@ pub struct Options {
     pub no_open: bool,
 }
 
-pub fn run(home: &Home, options: Options, cwd: &Path, json: bool) -> Result<ExitCode> {
+/// What `--json` prints at the end. As text, each finding is printed as it arrives.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ModelReviewResult<'a> {
+    session_id: &'a str,
+    url: &'a str,
+    model: &'a str,
+    findings: Vec<ReportedFinding>,
+    left_out: &'a [LeftOut],
+    warnings: &'a [String],
+    flags: &'a [FlagInfo],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Error>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ReportedFinding {
+    #[serde(flatten)]
+    finding: Finding,
+    is_new: bool,
+}
+
+pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<ExitCode> {
     let opening = resolve(home, options.what, cwd)?;
     let Open::Change { subject, .. } = &opening else {
         return Err(Error::invalid("a model reviews a change, not a walk"));
     };
     let changeset = project::list(home, &subject.input)?;
-    let flags = print_flags(&changeset, json)?;
-    let model = Model::load(home).map_err(|mut error| {
-        error.details.extend(flags.clone());
-        error
-    })?;
+    // Flags need no model, so the user gets them even if there is none: as text now, or as JSON with the error.
+    let flags = FlagList::new(find_flags(changeset.complete()));
+    if format == Format::Text && !flags.flags.is_empty() {
+        print_reply(&flags, format)?;
+    }
+    let model = Model::load(home).map_err(|error| error.with("flags", wire::to_value(&flags.flags)))?;
     let (git, index) = (project::repo_of(subject).ok().map(Git::new), Index::for_subject(home, subject).ok());
-    let opened = open::present(&Client::connect_or_start(home)?, Request::Open(opening), cwd, options.no_open)?;
-    let (id, url) = (opened["sessionId"].as_str().unwrap_or_default(), opened["url"].as_str().unwrap_or_default());
+    let browser = Browser::from_no_open_flag(options.no_open);
+    let Opened { session_id: id, url, .. } = caller::open_session(home, opening, cwd, browser)?.reply;
     say(&format!("Keep or dismiss the findings at {url}\nWait for the kept ones with: docent session wait {id}"));
     let review = Review { model: &model, git: git.as_ref(), index, cancel: &on_interrupt(), progress: &progress };
-    let (started_at, mut findings) = (docent_system::clock::now(), Vec::new());
+    let started_at = docent_system::clock::now();
+    let mut findings = Vec::new();
     let outcome = review.run(&review.material(&changeset), &mut |finding| {
-        let kept = send(home, id, &model, &started_at, finding);
+        let kept = send(home, &id, &model, &started_at, finding);
         // One that the daemon could not take is still printed.
         let novelty = kept.clone().unwrap_or(Novelty::New);
         let is_new = novelty == Novelty::New;
         if novelty != Novelty::Dismissed {
-            findings.push(merge(json!(finding), json!({ "isNew": is_new })));
+            findings.push(ReportedFinding { finding: finding.clone(), is_new });
         }
-        (is_new && !json).then(|| print(&finding.words())).transpose()?;
+        if is_new && format == Format::Text {
+            print(&finding.words())?;
+        }
         kept
     });
     say(&outcome.report());
-    outcome.error.iter().for_each(|error| report(error, false));
-    if json {
-        let result = json!({
-            "sessionId": id, "url": url, "model": model.name, "findings": findings,
-            "leftOut": outcome.left_out, "warnings": outcome.warnings,
-        });
-        print(&merge(merge(result, flags.into()), compact(json!({ "error": outcome.error }))).to_string())?;
+    if let Some(error) = &outcome.error {
+        report(error, Format::Text);
+    }
+    if format == Format::Json {
+        print(&wire::to_json(&ModelReviewResult {
+            session_id: &id,
+            url: &url,
+            model: &model.name,
+            findings,
+            left_out: &outcome.left_out,
+            warnings: &outcome.warnings,
+            flags: &flags.flags,
+            error: outcome.error.as_ref(),
+        }))?;
     }
     Ok(if outcome.error.is_some() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
-}
-
-/// Flags need no model, so they come before one is looked for. With `json` this prints nothing, and
-/// returns keys for the result or the error.
-fn print_flags(changeset: &Changeset, json: bool) -> Result<serde_json::Map<String, Value>> {
-    let flags = find_flags(changeset.complete());
-    let reply = audit::flags(&flags);
-    let keys = reply.value().as_object().cloned().unwrap_or_default();
-    (!json && !flags.is_empty()).then(|| print(&reply.into_text())).transpose()?;
-    Ok(keys)
 }
 
 /// It connects each time, so that a review outlasts a restart.
@@ -89,20 +117,17 @@ fn send(home: &Home, session: &str, model: &Model, started_at: &str, finding: &F
         finding: finding.clone(),
         content: finding.text.as_ref().map(|text| client.upload(text.content.as_bytes())).transpose()?,
     };
-    let reply = client.send("api/finding", Some(json!(parcel).to_string().as_bytes()), PATIENCE)?;
-    serde_json::from_str(&reply).context("the daemon's reply")
+    client.post_finding(&parcel)
 }
 
 /// What `docent diff` takes, or a whole opening command.
 fn resolve(home: &Home, change: ChangeArgs, cwd: &Path) -> Result<Open> {
-    if !change
-        .what
-        .targets
-        .first()
-        .is_some_and(|first| ["diff", "show", "stash", "pr", "patch"].contains(&first.as_str()))
-    {
-        return Resolver::new(home, cwd, true).change(change);
+    let resolver = Resolver::new(home, cwd, Stdin::Unread);
+    let first_word = change.what.targets.first();
+    if !first_word.is_some_and(|word| OPENING_COMMANDS.contains(&word.as_str())) {
+        return Ok(Open::Change { subject: resolver.resolve_change(change)?.into(), notes: None });
     }
+    // The command's flags have been parsed as this one's, so they are put back before it is parsed again.
     let what = change.what;
     let flags = [
         (what.staged, "--staged"),
@@ -113,5 +138,5 @@ fn resolve(home: &Home, change: ChangeArgs, cwd: &Path) -> Result<Open> {
     ];
     let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_owned());
     let words: Vec<_> = what.targets.into_iter().chain(flags).chain(what.paths).collect();
-    Ok(open::resolve_words(home, &words, cwd, true)?.0)
+    resolver.resolve(parse_opening(&words)?)
 }

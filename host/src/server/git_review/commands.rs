@@ -1,8 +1,8 @@
 //! What each command and page message asks of [`docent_assist`].
 
+use super::Request;
+use super::frames::{Command, FileError, PageComment, PageMessage, ReplyData, ToPage};
 use super::message_stream::MessageStream;
-use super::{Request, text};
-use crate::api::shapes::{compact, merge};
 use docent_assist::model::review::{Novelty, Review};
 use docent_assist::model::{Material, Model, message};
 use docent_assist::project;
@@ -11,76 +11,79 @@ use docent_assist::search::{Index, Which};
 use docent_error::{Error, Result};
 use docent_git::{Git, Remote, RemoteUrl, save_token};
 use docent_system::home::Home;
-use serde_json::{Value, json};
 use std::collections::HashSet;
 
 impl Request {
     /// Returns the `data` of the last frame.
-    pub(super) fn command(&self, command: &str) -> Result<Value> {
+    pub(super) fn command(&self, command: Command) -> Result<ReplyData> {
         let home = self.home();
         match command {
-            "git_diff" => self.diff(),
-            "git_review" => self.review(),
-            "git_commit_message" => self.commit_message(),
-            "git_repository_status" => Ok(json!(project::status(home, &self.folder()?)?)),
-            "git_repo_authorize" => {
-                Remote::new(home, &RemoteUrl::parse(self.required("repoUrl")?)?).authorize(self.required("token")?)?;
-                Ok(json!({ "authorized": true }))
+            Command::Diff => self.diff(),
+            Command::Review => self.review(),
+            Command::CommitMessage => self.commit_message(),
+            Command::RepositoryStatus => Ok(ReplyData::Repository(project::status(home, &self.folder()?)?)),
+            Command::Authorize => {
+                let url = RemoteUrl::parse(self.frame.required_string("repoUrl")?)?;
+                Remote::new(home, &url).authorize(self.frame.required_string("token")?)?;
+                Ok(ReplyData::Authorized { authorized: true })
             }
-            "git_save_token" => {
-                let urls = RemoteUrl::of_platform(self.required("platform")?)?;
-                urls.iter().try_for_each(|url| save_token(home, url, self.required("token")?))?;
-                Ok(json!({ "saved": true }))
+            Command::SaveToken => {
+                for url in RemoteUrl::of_platform(self.frame.required_string("platform")?)? {
+                    save_token(home, &url, self.frame.required_string("token")?)?;
+                }
+                Ok(ReplyData::Saved { saved: true })
             }
-            "git_code_knowledge_repo_status" => Ok(json!(self.index()?.status()?)),
-            "git_code_knowledge_re_index" => self.re_index(),
-            _ => Err(Error::invalid(format!("unknown command {command:?}"))),
+            Command::IndexStatus => Ok(ReplyData::Index(self.index()?.status()?)),
+            Command::Reindex => self.reindex(),
         }
     }
 
-    pub(super) fn page_message(&self, kind: &str) -> Result<()> {
-        match kind {
-            "code_review_page_ready" => {
+    pub(super) fn page_message(&self, message: PageMessage) -> Result<()> {
+        match message {
+            PageMessage::Ready => {
                 let project = self.project()?;
                 self.follow(&project)?;
-                self.to_page("code_review_receiver_page_init", json!({ "changes": project.changes(self.home())? }));
+                self.tell_page(ToPage::Init { changes: project.changes(self.home())? });
                 Ok(())
             }
-            "code_review_get_change_result" => {
-                let result = self.change_results();
-                self.to_page("code_review_get_change_result_end", compact(json!({ "error": said(&result) })));
+            PageMessage::GetChanges => {
+                let result = self.send_changes();
+                self.tell_page(ToPage::EndOfChanges { error: result.as_ref().err().map(Error::to_string) });
                 result
             }
-            _ => Err(Error::invalid(format!("unknown page message {kind:?}"))),
         }
     }
 
-    fn change_results(&self) -> Result<()> {
+    fn send_changes(&self) -> Result<()> {
         let project = self.project()?;
         for file in project.uncommitted(self.home(), &[])?.shown() {
-            let diff = project::diff_text(file);
-            let rest = json!({ "error": said(&diff), "diffContent": diff.unwrap_or_default() });
-            self.to_page("code_review_receiver_change_result", merge(json!(project.change(file)), compact(rest)));
+            let (diff_content, error) = match project::diff_text(file) {
+                Ok(diff) => (diff, None),
+                Err(error) => (String::new(), Some(error.to_string())),
+            };
+            self.tell_page(ToPage::Change { change: project.change(file), error, diff_content });
         }
         Ok(())
     }
 
-    fn diff(&self) -> Result<Value> {
-        let (project, mut content, mut files, mut errors) = (self.project()?, String::new(), Vec::new(), Vec::new());
-        for file in project.uncommitted(self.home(), &self.names("files")?)?.shown() {
+    fn diff(&self) -> Result<ReplyData> {
+        let project = self.project()?;
+        let mut diff_content = String::new();
+        let mut files = Vec::new();
+        let mut errors = Vec::new();
+        for file in project.uncommitted(self.home(), &self.frame.file_names("files")?)?.shown() {
             let name = project.name(&file.path).to_owned();
             match project::diff_text(file) {
-                Ok(diff) => content.push_str(&diff),
-                Err(error) => errors.push(json!({ "file": name, "error": error.to_string() })),
+                Ok(diff) => diff_content.push_str(&diff),
+                Err(error) => errors.push(FileError { file: name.clone(), error: error.to_string() }),
             }
             files.push(name);
         }
-        let errors = Some(errors).filter(|errors| !errors.is_empty());
-        Ok(compact(json!({ "diffContent": content, "files": files, "errors": errors })))
+        Ok(ReplyData::Diff { diff_content, files, errors })
     }
 
-    fn review(&self) -> Result<Value> {
-        let (home, project, files) = (self.home(), self.project_if_any()?, self.names("files")?);
+    fn review(&self) -> Result<ReplyData> {
+        let (home, project, files) = (self.home(), self.project_if_any()?, self.frame.file_names("files")?);
         let (model, git) = (Model::load(home)?, project.as_ref().map(|project| Git::new(project.repo.clone())));
         let index = git.as_ref().map(|git| Index::of_project(home, git.repo.clone()));
         let review =
@@ -100,18 +103,24 @@ impl Request {
             }
             self.stream(&format!("{}\n", finding.words()));
             // A page can only show a comment at a line, so the others are in the text alone.
-            if finding.line.is_some() {
-                let comment = merge(json!(finding), json!({ "severity": finding.severity.name().to_uppercase() }));
-                self.to_page("code_review_receiver_code_review", json!({ "comments": [comment] }));
+            if let Some(line) = finding.line {
+                let severity = finding.severity.name().to_uppercase();
+                let comment = PageComment { file: finding.file, line, severity, comment: finding.comment };
+                self.tell_page(ToPage::Findings { comments: vec![comment] });
             }
             Ok(Novelty::New)
         });
         self.stream(&format!("{}\n", outcome.report()));
-        outcome.error.map_or(Ok(json!({ "text": "", "ended": true, "leftOut": outcome.left_out })), Err)
+        match outcome.error {
+            Some(error) => Err(error),
+            None => Ok(ReplyData::end_of_stream(Some(outcome.left_out))),
+        }
     }
 
-    fn commit_message(&self) -> Result<Value> {
-        let (home, project, files) = (self.home(), self.project_if_any()?, self.names("stagedFiles")?);
+    fn commit_message(&self) -> Result<ReplyData> {
+        let home = self.home();
+        let project = self.project_if_any()?;
+        let files = self.frame.file_names("stagedFiles")?;
         let git = project.as_ref().map(|project| Git::new(project.repo.clone()));
         let _turn = git.as_ref().map(|git| message::Turn::take(&git.repo.root)).transpose()?;
         let model = Model::load(home)?;
@@ -123,21 +132,23 @@ impl Request {
         let mut stream = MessageStream::new(|text: &str| self.stream(text));
         let written = message::write(&model, git.as_ref(), &material, cancel, &|_| {}, &mut |piece| stream.take(piece));
         stream.release();
-        let written = written?;
-        Ok(json!({ "text": "", "ended": true, "leftOut": written.left_out }))
+        Ok(ReplyData::end_of_stream(Some(written?.left_out)))
     }
 
-    fn re_index(&self) -> Result<Value> {
+    /// Answers at once, and rebuilds behind unless a rebuild is already under way.
+    fn reindex(&self) -> Result<ReplyData> {
         let index = self.index()?;
         let turn = index.try_turn()?;
         let status = index.status()?;
-        let request = Request { connection: self.connection.clone(), frame: json!({ "path": self.frame["path"] }) };
         if let Some(turn) = turn {
+            let request = Request { connection: self.connection.clone(), frame: self.frame.clone() };
             std::thread::spawn(move || {
-                index.update(turn, false, &|_| {}).map_err(|error| request.tell_windows(&error))
+                if let Err(error) = index.update(turn, false, &|_| {}) {
+                    request.tell_windows(&error);
+                }
             });
         }
-        Ok(json!(status))
+        Ok(ReplyData::Index(status))
     }
 
     fn given_diff(&self, project: Option<&Project>, git: Option<&Git>, files: &[String]) -> Result<Option<Material>> {
@@ -145,31 +156,29 @@ impl Request {
         let is_wanted = |path: &str| {
             files.is_empty() || files.iter().any(|file| file == path || path.strip_prefix(folder) == Some(file))
         };
-        let diff = self.given("diffContent")?.or(text(&self.frame, "content")?);
+        let diff = self.frame.string("diffContent")?.or(self.frame.content()?);
         diff.map(|diff| Material::of_diff(diff, git, folder, is_wanted)).transpose()
     }
 
     fn index(&self) -> Result<Index> {
-        let (url, branch) = (self.given("repoUrl")?.map(String::from), self.given("branch")?.map(String::from));
+        let url = self.frame.string("repoUrl")?.map(String::from);
+        let branch = self.frame.string("branch")?.map(String::from);
         let root = if url.is_some() { Default::default() } else { self.project()?.repo.root };
         Index::locate(self.home(), &root, &Which { url, branch })
     }
 
+    /// The error's hint is left out, since it is advice for someone at a command line.
     fn project(&self) -> Result<Project> {
         Project::open(&self.folder()?).map_err(|error| Error { hint: None, ..error })
     }
 
     /// A request that brings its own diff needs no project.
     fn project_if_any(&self) -> Result<Option<Project>> {
-        let is_named = !self.frame["path"].is_null() || self.connection.path.is_some();
+        let is_named = self.frame.has_path() || self.connection.path.is_some();
         if is_named { Project::find(&self.folder()?) } else { Ok(None) }
     }
 
     fn home(&self) -> &Home {
         &self.connection.hub.services.home
     }
-}
-
-fn said<T>(result: &Result<T>) -> Option<String> {
-    result.as_ref().err().map(Error::to_string)
 }

@@ -1,34 +1,37 @@
 //! The Git review protocol's WebSocket: frames in, frames out. `docs/git-review.md` describes it.
 
 mod commands;
+mod frames;
 mod message_stream;
 
 use super::{Server, blocking};
+use crate::api::wire;
 use docent_assist::Cancel;
 use docent_assist::project::Project;
-use docent_error::{Error, ErrorKind, Result};
+use docent_error::{Error, ErrorKind, LogError, Result};
 use docent_git::Repo;
 use docent_protocol::ToViewer;
 use docent_review::Hub;
+use frames::{Command, Failure, Incoming, PageMessage, ReplyData, Success, ToPage};
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, mpsc};
 use warp::ws::{Message, WebSocket};
 
-/// Each has a thread. Further requests wait their turn.
+/// The most requests of one connection that run at once, each on a thread. Further ones wait their turn.
 const MAX_RUNNING: usize = 32;
 /// How often a page's branch is looked at.
 const BRANCH_POLL: Duration = Duration::from_millis(300);
 
 struct Connection {
     hub: Arc<Hub>,
-    /// From the URL.
+    /// The project's path, if the socket's URL gave one.
     path: Option<String>,
-    frames: mpsc::UnboundedSender<Value>,
+    outgoing: mpsc::UnboundedSender<String>,
     /// Cancelled when the socket closes.
     closed: Cancel,
     page: Mutex<Option<Page>>,
@@ -38,35 +41,43 @@ struct Connection {
 struct Page {
     folder: PathBuf,
     repo: Repo,
-    /// What git's files said of HEAD, and the branch then.
-    stamp: Vec<u8>,
+    /// The files that hold HEAD, as they were when `branch` was read. Comparing them is cheaper than running git.
+    head_stamp: Vec<u8>,
     branch: Option<String>,
 }
 
 /// One frame that came in.
 struct Request {
     connection: Arc<Connection>,
-    frame: Value,
+    frame: Incoming,
 }
 
 pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket) {
-    let ((mut sink, mut stream), (frames, mut outgoing)) = (socket.split(), mpsc::unbounded_channel::<Value>());
+    let (mut sink, mut stream) = socket.split();
+    let (outgoing, mut to_write) = mpsc::unbounded_channel();
     let hub = server.api.hub.clone();
-    let connection = Arc::new(Connection { hub, path, frames, closed: Cancel::new(), page: Mutex::default() });
+    let connection = Arc::new(Connection { hub, path, outgoing, closed: Cancel::new(), page: Mutex::default() });
     let running = Arc::new(Semaphore::new(MAX_RUNNING));
     let read = async {
-        while let Some(Ok(message)) = stream.next().await {
+        while let Some(message) = stream.next().await
+            && let Some(message) = message.or_debug("reading from a Git review client")
+        {
             if message.is_text() || message.is_binary() {
-                let (connection, turn) = (connection.clone(), running.clone().acquire_owned().await);
-                let frame = serde_json::from_slice(message.as_bytes()).unwrap_or_default();
-                std::thread::spawn(move || (Request { connection, frame }.handle(), turn).0);
+                let permit = running.clone().acquire_owned().await;
+                let request = Request { connection: connection.clone(), frame: Incoming::parse(message.as_bytes()) };
+                std::thread::spawn(move || {
+                    request.handle();
+                    drop(permit);
+                });
             }
         }
     };
     let write = async {
-        while let Some(frame) = outgoing.recv().await
-            && sink.send(Message::text(frame.to_string())).await.is_ok()
-        {}
+        while let Some(frame) = to_write.recv().await {
+            if sink.send(Message::text(frame)).await.or_debug("writing to a Git review client").is_none() {
+                break;
+            }
+        }
     };
     let watch = async {
         loop {
@@ -74,7 +85,7 @@ pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket)
             // A client that is connected keeps the daemon from stopping as idle.
             *server.last_request.lock() = Instant::now();
             let connection = connection.clone();
-            let _ = blocking(move || connection.follow_branch()).await;
+            blocking(move || connection.refresh_if_branch_changed()).await.or_warn("following a page's branch");
         }
     };
     tokio::select! { () = read => {}, () = write => {}, () = watch => {} }
@@ -82,60 +93,91 @@ pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket)
 }
 
 impl Connection {
-    fn follow_branch(self: Arc<Self>) {
-        let moved = self.page.lock().as_mut().and_then(|page| {
-            if std::mem::replace(&mut page.stamp, page.repo.head_stamp()) == page.stamp {
-                return None;
+    /// After a change of branch, sends the page its changes and its index's status as if it had asked for them.
+    fn refresh_if_branch_changed(self: Arc<Self>) {
+        let folder = {
+            let mut page = self.page.lock();
+            let Some(page) = page.as_mut() else { return };
+            if page.has_changed_branch().or_debug("reading a page's branch") != Some(true) {
+                return;
             }
-            let before = std::mem::replace(&mut page.branch, page.repo.branch().ok()?);
-            (before != page.branch || before.is_none()).then(|| page.folder.to_string_lossy().into_owned())
-        });
-        if let Some(path) = moved {
-            for (key, name) in [("type", "code_review_page_ready"), ("command", "git_code_knowledge_repo_status")] {
-                Request { connection: self.clone(), frame: json!({ key: name, "path": path }) }.handle();
-            }
+            page.folder.clone()
+        };
+        for frame in
+            [Incoming::page_message(PageMessage::Ready, &folder), Incoming::command(Command::IndexStatus, &folder)]
+        {
+            Request { connection: self.clone(), frame }.handle();
         }
+    }
+}
+
+impl Page {
+    /// Says whether the branch has changed since the last call. With HEAD detached, every move counts.
+    fn has_changed_branch(&mut self) -> Result<bool> {
+        let head_stamp = self.repo.head_stamp();
+        if head_stamp == self.head_stamp {
+            return Ok(false);
+        }
+        self.head_stamp = head_stamp;
+        let branch = self.repo.branch()?;
+        let has_changed = branch != self.branch || branch.is_none();
+        self.branch = branch;
+        Ok(has_changed)
     }
 }
 
 impl Request {
     fn handle(&self) {
-        let result = match (self.frame["command"].as_str(), self.frame["type"].as_str()) {
-            (Some(command), _) => self.command(command).map(|data| self.reply(data)),
-            (None, Some(kind)) => self.page_message(kind),
-            (None, None) => Err(Error::invalid("a frame must be a JSON object with `command` or `type`")),
-        };
-        let Err(error) = result else { return };
+        if let Err(error) = self.run() {
+            self.fail(&error);
+        }
+    }
+
+    fn run(&self) -> Result<()> {
+        if let Some(name) = self.frame.command.as_str() {
+            self.reply(self.command(Command::parse(name)?)?);
+            Ok(())
+        } else if let Some(name) = self.frame.kind.as_str() {
+            self.page_message(PageMessage::parse(name)?)
+        } else {
+            Err(Error::invalid("a frame must be a JSON object with `command` or `type`"))
+        }
+    }
+
+    fn fail(&self, error: &Error) {
+        let has_no_model = error.details.get("reason").is_some_and(|reason| reason == "no-model");
         let code = match error.kind {
-            _ if error.details.get("reason").is_some_and(|reason| reason == "no-model") => 503,
+            _ if has_no_model => 503,
             ErrorKind::InvalidInput | ErrorKind::TooLarge => 400,
             ErrorKind::Forbidden => 401,
             ErrorKind::NotFound => 404,
             ErrorKind::Ambiguous => 409,
             ErrorKind::Failed | ErrorKind::NoDaemon | ErrorKind::DaemonBuildMismatch => 502,
         };
-        let command = Some(&self.frame["command"]).filter(|command| !command.is_null()).unwrap_or(&self.frame["type"]);
-        let mut frame = json!({ "id": self.frame["id"], "command": command, "code": code, "msg": error.to_string() });
-        if command == "git_review" || command == "git_commit_message" {
-            frame["data"] = json!({ "text": "", "ended": true });
-        }
-        self.send(frame);
+        let command = if self.frame.command.is_null() { &self.frame.kind } else { &self.frame.command };
+        // A client that is reading a stream waits for its last frame, whatever the code.
+        let is_streamed = command.as_str().is_some_and(|name| Command::parse(name).is_ok_and(Command::is_streamed));
+        let data = is_streamed.then(|| ReplyData::end_of_stream(None));
+        self.send(&Failure { id: &self.frame.id, command, code, msg: error.to_string(), data });
+        // These codes are the failures of git or of a server, as opposed to the client's own mistakes.
         if matches!(code, 401 | 404 | 502) && !self.connection.closed.is_cancelled() {
-            self.tell_windows(&error);
+            self.tell_windows(error);
         }
     }
 
     /// Has the project's branch followed from now on.
     fn follow(&self, project: &Project) -> Result<()> {
         let repo = project.repo.clone();
-        let page = Page { folder: self.folder()?, stamp: repo.head_stamp(), branch: repo.branch()?, repo };
+        let page = Page { folder: self.folder()?, head_stamp: repo.head_stamp(), branch: repo.branch()?, repo };
         *self.connection.page.lock() = Some(page);
         Ok(())
     }
 
+    /// Shows an error in the windows of the request's project. A request that names no real folder has none.
     fn tell_windows(&self, error: &Error) {
-        let (hub, folder) = (&self.connection.hub, self.folder().ok().and_then(|path| dunce::canonicalize(path).ok()));
-        let Some(root) = folder.as_deref().and_then(Repo::nearest_root) else { return };
+        let Ok(Ok(folder)) = self.folder().map(dunce::canonicalize) else { return };
+        let Some(root) = Repo::nearest_root(&folder) else { return };
+        let hub = &self.connection.hub;
         for window in hub.windows.lock().iter() {
             if window.session().is_some_and(|session| session.subject().input.root() == Some(root)) {
                 window.send(ToViewer::Notice(error.to_string()));
@@ -145,54 +187,27 @@ impl Request {
     }
 
     fn folder(&self) -> Result<PathBuf> {
-        let path = text(&self.frame, "path")?.or(self.connection.path.as_deref()).map(Path::new);
-        path.filter(|path| path.is_absolute()).map(PathBuf::from).ok_or_else(|| {
-            Error::invalid("give the project's absolute path, as `path` in the request or in the socket's URL")
-        })
+        match self.frame.path()?.or(self.connection.path.as_deref()).map(Path::new) {
+            Some(path) if path.is_absolute() => Ok(path.into()),
+            _ => {
+                Err(Error::invalid("give the project's absolute path, as `path` in the request or in the socket's URL"))
+            }
+        }
     }
 
-    /// A string in `data`, unless it is missing or blank.
-    fn given(&self, key: &str) -> Result<Option<&str>> {
-        text(self.data()?, key)
-    }
-
-    fn required(&self, key: &str) -> Result<&str> {
-        self.given(key)?.ok_or_else(|| Error::invalid(format!("data.{key} is missing")))
-    }
-
-    fn names(&self, key: &str) -> Result<Vec<String>> {
-        let names: Option<Vec<String>> = serde_json::from_value(self.data()?[key].clone())
-            .map_err(|_| Error::invalid(format!("data.{key} must be a list of file names")))?;
-        Ok(names.unwrap_or_default())
-    }
-
-    fn data(&self) -> Result<&Value> {
-        let data = Some(&self.frame["data"]).filter(|data| data.is_object() || data.is_null());
-        data.ok_or_else(|| Error::invalid("`data` must be an object"))
-    }
-
-    fn reply(&self, data: Value) {
-        self.send(json!({ "id": self.frame["id"], "command": self.frame["command"], "code": 200, "data": data }));
+    fn reply(&self, data: ReplyData) {
+        self.send(&Success { id: &self.frame.id, command: &self.frame.command, code: 200, data });
     }
 
     fn stream(&self, text: &str) {
-        self.reply(json!({ "text": text, "ended": false }));
+        self.reply(ReplyData::Stream { text: text.into(), ended: false, left_out: None });
     }
 
-    fn to_page(&self, kind: &str, value: Value) {
-        self.send(json!({ "type": kind, "value": value }));
+    fn tell_page(&self, message: ToPage) {
+        self.send(&message);
     }
 
-    fn send(&self, frame: Value) {
-        let _ = self.connection.frames.send(frame);
-    }
-}
-
-/// The error never repeats the value, which could be a token.
-fn text<'a>(object: &'a Value, key: &str) -> Result<Option<&'a str>> {
-    match &object[key] {
-        Value::Null => Ok(None),
-        Value::String(text) => Ok(Some(text.as_str()).filter(|text| !text.trim().is_empty())),
-        _ => Err(Error::invalid(format!("`{key}` must be a string"))),
+    fn send(&self, frame: &impl Serialize) {
+        self.connection.outgoing.send(wire::to_json(frame)).or_debug("answering a Git review client");
     }
 }

@@ -74,6 +74,7 @@ impl Server {
     ) -> Result<Option<usize>> {
         // A redirect could take the code and the key elsewhere, and a proxy could read plain HTTP.
         let web = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let web = web.tls_backend_preconfigured(tls_config().context("cannot start HTTP")?);
         let web = if self.url.scheme() == "http" { web.no_proxy() } else { web };
         let client = genai::Client::builder().with_reqwest(web.build().context("cannot start HTTP")?);
         let client = client.build().context("cannot start HTTP")?;
@@ -194,6 +195,16 @@ impl Server {
             _ => failure,
         }
     }
+}
+
+/// Trusts the system's certificates. The provider is named here and not installed for the process, which may be an app's.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc, which does, is a long build in C")]
+fn tls_config() -> std::result::Result<rustls::ClientConfig, rustls::Error> {
+    use rustls_platform_verifier::BuilderVerifierExt;
+    let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let mut config = builder.with_safe_default_protocol_versions()?.with_platform_verifier()?.with_no_client_auth();
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(config)
 }
 
 /// Anthropic's own libraries add `/v1` to a base, so its compatible services give theirs without. People also paste the whole address.

@@ -1,10 +1,11 @@
 //! Two things to compare that are not revisions: files, folders, pipes, or files in commits.
 
 use super::args::DiffArgs;
+use super::input::is_process_substitution;
 use crate::client::Client;
 use docent_error::{Error, Result};
 use docent_git::Git;
-use docent_protocol::Sides;
+use docent_protocol::{Side, Sides};
 use docent_store::{Content, Pair};
 use docent_system::home::Home;
 use docent_system::input;
@@ -13,32 +14,38 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-pub struct Pairing<'a> {
+pub struct PairReader<'a> {
     pub home: &'a Home,
     pub cwd: &'a Path,
     /// Where `REV:FILE` is looked up.
     pub git: Option<&'a Git>,
-    /// Files are copied to the store, and not followed on the disk.
-    pub copies_files: bool,
+    pub contents: FileContents,
 }
 
-impl Pairing<'_> {
-    /// Two folders of a repository are paths to diff, and a revision wins over a file of its name.
-    pub fn applies(cwd: &Path, git: Option<&Git>, what: &DiffArgs) -> bool {
-        let names = &what.targets;
-        if names.len() != 2 || what.staged || what.merge_base || !what.paths.is_empty() {
-            return false;
-        }
-        let Some(git) = git else { return true };
-        let is_outside =
-            |name: &String| dunce::canonicalize(cwd.join(name)).is_ok_and(|path| !path.starts_with(&git.repo.root));
-        let is_on_disk = |name: &String| {
-            cwd.join(name).metadata().is_ok_and(|found| !found.is_dir() || names.iter().any(is_outside))
-                && git.find(name).is_ok_and(|found| found.is_none())
-        };
-        names.iter().all(|name| is_on_disk(name) || find_blob(git, cwd, name).is_ok_and(|blob| blob.is_some()))
-    }
+/// Where a session gets the content of an ordinary file.
+pub enum FileContents {
+    FollowedOnDisk,
+    CopiedToStore,
+}
 
+/// Whether `diff A B` compares two files. Two folders of a repository are paths that limit its diff,
+/// and a revision wins over a file of the same name.
+pub fn names_two_files(cwd: &Path, git: Option<&Git>, what: &DiffArgs) -> bool {
+    let names = &what.targets;
+    if names.len() != 2 || what.staged || what.merge_base || !what.paths.is_empty() {
+        return false;
+    }
+    let Some(git) = git else { return true };
+    let is_outside =
+        |name: &String| dunce::canonicalize(cwd.join(name)).is_ok_and(|path| !path.starts_with(&git.repo.root));
+    let is_on_disk = |name: &String| {
+        cwd.join(name).metadata().is_ok_and(|found| !found.is_dir() || names.iter().any(is_outside))
+            && git.find(name).is_ok_and(|found| found.is_none())
+    };
+    names.iter().all(|name| is_on_disk(name) || find_blob(git, cwd, name).is_ok_and(|blob| blob.is_some()))
+}
+
+impl PairReader<'_> {
     /// `name` is shown in place of the names of two files.
     pub fn pairs(&self, given: Sides<&Path>, name: Option<String>) -> Result<Vec<Pair>> {
         let tops = Sides::each(|side| self.cwd.join(given[side]));
@@ -56,51 +63,57 @@ impl Pairing<'_> {
 
     fn folders(&self, tops: Sides<PathBuf>) -> Result<Vec<Pair>> {
         let names = Sides { old: files_in(&tops.old)?, new: files_in(&tops.new)? };
-        let pair = |name: &PathBuf| {
-            let Sides { old, new } = Sides::each(|side| {
-                let path = names[side].contains(name).then(|| tops[side].join(name));
-                path.map(|path| self.file(&path).map_err(|error| error.about(path.display()))).transpose()
-            });
-            let path = name.to_string_lossy().replace('\\', "/");
-            Ok(Pair { path, previous_path: None, contents: Sides { old: old?, new: new? } })
-        };
-        names.old.union(&names.new).map(pair).collect()
+        let mut pairs = Vec::new();
+        for name in names.old.union(&names.new) {
+            let content = |side: Side| -> Result<Option<Content>> {
+                if !names[side].contains(name) {
+                    return Ok(None);
+                }
+                let path = tops[side].join(name);
+                self.file(&path).map(Some).map_err(|error| error.about(path.display()))
+            };
+            let contents = Sides { old: content(Side::Old)?, new: content(Side::New)? };
+            pairs.push(Pair { path: name.to_string_lossy().replace('\\', "/"), previous_path: None, contents });
+        }
+        Ok(pairs)
     }
 
     fn content(&self, name: &Path) -> Result<Option<Content>> {
         if name == Path::new("/dev/null") {
             return Ok(None);
         }
-        if is_substituted(name) {
+        if is_process_substitution(name) {
             let mut bytes = Vec::new();
-            let read = std::fs::File::open(name).and_then(|pipe| pipe.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-            let is_too_large = read.map_err(Error::invalid)? as u64 > MAX_FILE_BYTES;
-            return if is_too_large { Err(input::too_large()) } else { self.stored(&bytes).map(Some) };
+            let pipe = std::fs::File::open(name).map_err(Error::invalid)?;
+            pipe.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(Error::invalid)?;
+            if bytes.len() as u64 > MAX_FILE_BYTES {
+                return Err(input::too_large());
+            }
+            return self.stored(&bytes).map(Some);
         }
-        if let Some(blob) = self.git.map(|git| find_blob(git, self.cwd, &name.to_string_lossy())).transpose()?.flatten()
+        if let Some(git) = self.git
+            && let Some(blob) = find_blob(git, self.cwd, &name.to_string_lossy())?
         {
             return self.stored(&blob).map(Some);
         }
         let path = self.cwd.join(name);
         match dunce::canonicalize(&path) {
             Ok(path) if path.is_file() => self.file(&path).map(Some),
+            // Trying to read it gives the exact reason.
             _ => Err(input::read_file(&path).err().unwrap_or(Error::invalid("cannot be read"))),
         }
     }
 
     fn file(&self, path: &Path) -> Result<Content> {
-        if self.copies_files { self.stored(&input::read_file(path)?) } else { Ok(Content::Disk(path.into())) }
+        match self.contents {
+            FileContents::FollowedOnDisk => Ok(Content::Disk(path.into())),
+            FileContents::CopiedToStore => self.stored(&input::read_file(path)?),
+        }
     }
 
     fn stored(&self, bytes: &[u8]) -> Result<Content> {
         Client::connect_or_start(self.home)?.upload(bytes).map(Content::Stored)
     }
-}
-
-/// Whether it is a pipe that the shell has opened for us, as for `<(command)`. Any other could block for ever.
-pub fn is_substituted(file: &Path) -> bool {
-    let number = file.strip_prefix("/dev/fd").or(file.strip_prefix("/proc/self/fd")).ok();
-    number.and_then(|number| number.to_str()?.parse::<u32>().ok()).is_some_and(|number| number > 2)
 }
 
 /// The content of `REV:FILE`, or of any other name that git has for a file's content.
@@ -112,7 +125,10 @@ fn find_blob(git: &Git, cwd: &Path, name: &str) -> Result<Option<Vec<u8>>> {
         Some((revision, path)) => git.find(&format!("{revision}:./{folder}{path}"))?,
         None => git.find(name)?,
     };
-    Ok(id.map(|id| git.find_blob(&format!("{id}^{{blob}}"))).transpose()?.flatten())
+    match id {
+        Some(id) => git.find_blob(&format!("{id}^{{blob}}")),
+        None => Ok(None),
+    }
 }
 
 fn files_in(top: &Path) -> Result<BTreeSet<PathBuf>> {

@@ -27,12 +27,7 @@ pub fn diff(git: &Git, cwd: &Path, what: &DiffArgs) -> Result<(Query, String)> {
         _ if what.merge_base => return Err(Error::invalid("--merge-base takes one revision or two, and no range")),
         [] => (if staged { Base::Head } else { Base::Index }, local),
         [one] if one == "HEAD" => (Base::Head, local),
-        [one] => match (one.split_once("..."), one.split_once(".."), one.strip_suffix("^!")) {
-            (Some((a, b)), ..) => (Base::Fork(or_head(a), or_head(b)), Tip::Revision(or_head(b))),
-            (_, Some((a, b)), _) => (Base::Revision(or_head(a)), Tip::Revision(or_head(b))),
-            (.., Some(commit)) => (Base::ParentOf(commit.into()), Tip::Revision(commit.into())),
-            _ => (Base::Revision(one.clone()), local),
-        },
+        [one] => one_argument(one, local),
         [a, b] => (Base::Revision(a.clone()), Tip::Revision(b.clone())),
         _ => return Err(Error::invalid("diff takes at most two revisions").hint("Paths go after `--`.")),
     };
@@ -50,6 +45,19 @@ pub fn diff(git: &Git, cwd: &Path, what: &DiffArgs) -> Result<(Query, String)> {
         (names, false) => names,
     };
     Ok((Query { base, tip, pathspecs: pathspecs(&git.repo.root, cwd, &[bare_paths, paths].concat()) }, label))
+}
+
+/// The two sides that one argument of `diff` names. A lone revision is compared with `local`.
+fn one_argument(argument: &str, local: Tip) -> (Base, Tip) {
+    if let Some((a, b)) = argument.split_once("...") {
+        (Base::Fork(or_head(a), or_head(b)), Tip::Revision(or_head(b)))
+    } else if let Some((a, b)) = argument.split_once("..") {
+        (Base::Revision(or_head(a)), Tip::Revision(or_head(b)))
+    } else if let Some(commit) = argument.strip_suffix("^!") {
+        (Base::ParentOf(commit.into()), Tip::Revision(commit.into()))
+    } else {
+        (Base::Revision(argument.into()), local)
+    }
 }
 
 /// One commit against its first parent, or what the commits of a range do together. They are pinned,
@@ -70,7 +78,8 @@ pub fn commits(git: &Git, name: &str, pathspecs: Vec<String>) -> Result<Query> {
             Error::invalid("the commits of two branches are not one change").hint("Use A..B, or `docent diff A B`.")
         );
     }
-    let (since, until) = (commit(since)?, commit(until)?);
+    let since = commit(since)?;
+    let until = commit(until)?;
     if git.repo.is_within(&until, &since)? {
         return Err(Error::not_found(format!("{name} has no commits")));
     }
@@ -89,18 +98,26 @@ fn or_head(name: &str) -> String {
     if name.is_empty() { "HEAD" } else { name }.into()
 }
 
-/// Pathspecs from the root. The name of a file that exists is never a pattern.
+/// Rewrites paths from the caller's folder as pathspecs from the root, where git runs. The name of a file that exists is never a pattern.
 pub fn pathspecs(root: &Path, cwd: &Path, paths: &[String]) -> Vec<String> {
     let prefix = cwd.strip_prefix(root).unwrap_or(Path::new(""));
     let from_root = |path: &str| prefix.join(path).to_string_lossy().into_owned();
     let pathspec = |path: &String| {
-        let long = path.strip_prefix(":(").and_then(|rest| rest.split_once(')'));
-        match (path.strip_prefix(":!").or(path.strip_prefix(":^")), long) {
-            _ if cwd.join(path).symlink_metadata().is_ok() => format!(":(literal){}", from_root(path)),
-            (Some(rest), _) if !rest.starts_with('/') => format!(":(exclude){}", from_root(rest)),
-            (_, Some((magic, rest))) if !magic.contains("top") => format!(":({magic}){}", from_root(rest)),
-            _ if path.starts_with(':') => path.clone(),
-            _ => from_root(path),
+        if cwd.join(path).symlink_metadata().is_ok() {
+            format!(":(literal){}", from_root(path))
+        } else if let Some(excluded) = path.strip_prefix(":!").or(path.strip_prefix(":^"))
+            && !excluded.starts_with('/')
+        {
+            format!(":(exclude){}", from_root(excluded))
+        } else if let Some((magic, pattern)) = path.strip_prefix(":(").and_then(|rest| rest.split_once(')'))
+            && !magic.contains("top")
+        {
+            format!(":({magic}){}", from_root(pattern))
+        } else if path.starts_with(':') {
+            // Any other magic already counts from the root.
+            path.clone()
+        } else {
+            from_root(path)
         }
     };
     paths.iter().map(pathspec).collect()
