@@ -29,7 +29,7 @@ pub struct Selection<'a> {
     pub hunk_index: usize,
 }
 
-/// The two ways to name a line. A request must give only one.
+// The two ways to name a line, of which a request must give one. A doc comment here would go into the MCP schemas.
 #[derive(Args, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LineArgs {

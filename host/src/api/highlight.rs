@@ -37,7 +37,7 @@ pub struct AddHighlight {
     end: usize,
     /// Its colour; match by default
     #[arg(long, value_parser = tone_parser())]
-    #[schemars(with = "Option<String>", extend("enum" = tone_names_and_null()))]
+    #[schemars(with = "Option<ToneSchema>")]
     tone: Option<Tone>,
     /// Move the person's view there too
     #[arg(long)]
@@ -164,9 +164,9 @@ fn tone_parser() -> impl TypedValueParser<Value = Tone> {
     PossibleValuesParser::new(TONE_NAMES).try_map(|name| serde_json::from_value::<Tone>(name.into()))
 }
 
-fn tone_names_and_null() -> Vec<Option<&'static str>> {
-    TONE_NAMES.into_iter().map(Some).chain([None]).collect()
-}
+#[derive(JsonSchema)]
+#[schemars(with = "String", inline, extend("enum" = TONE_NAMES))]
+struct ToneSchema;
 
 #[test]
 fn the_names_are_those_that_serde_knows() {

@@ -44,7 +44,10 @@ impl Agent {
         world.write("new.txt", "n1\nn2\n");
         let session = world.open("diff HEAD");
         let placeholders = vec![(session.clone(), "SESSION".into()), (world.cwd.display().to_string(), "/repo".into())];
-        Agent { world, session, transcript: String::new(), placeholders }
+        let outline = world.call("review", json!({}));
+        let mut agent = Agent { world, session, transcript: String::new(), placeholders };
+        agent.learn_placeholders(&outline);
+        agent
     }
 
     /// Runs `docent session LINE`, and returns the reply if it is JSON.
@@ -86,10 +89,13 @@ impl Agent {
                 self.placeholders.push((seen.into(), name.into()));
             }
         }
-        match value {
-            Value::Array(items) => items.iter().for_each(|item| self.learn_placeholders(item)),
-            Value::Object(object) => object.values().for_each(|item| self.learn_placeholders(item)),
-            _ => {}
+        let children: Vec<_> = match value {
+            Value::Array(items) => items.iter().collect(),
+            Value::Object(object) => object.values().collect(),
+            _ => Vec::new(),
+        };
+        for child in children {
+            self.learn_placeholders(child);
         }
     }
 
