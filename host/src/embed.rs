@@ -90,9 +90,7 @@ fn bind_or_find(home: &Home, port: Option<u16>) -> Result<(Client, Option<Daemon
     let started = Instant::now();
     while started.elapsed() < HANDOVER_TIMEOUT {
         if let Some(client) = Client::find(home)? {
-            // The app may be calling from an async task, where the client must not run.
-            let checked = thread::scope(|scope| scope.spawn(|| client.check_build()).join());
-            checked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            client.check_build()?;
             return Ok((client, None));
         }
         if let Some(daemon) = Daemon::bind(home.clone(), port)? {

@@ -16,6 +16,7 @@ use reqwest::Method;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::path::Path;
+use std::thread;
 use std::time::Duration;
 
 /// For a request that may have to wait for git.
@@ -23,7 +24,7 @@ const LONG_TIMEOUT: Duration = Duration::from_secs(150);
 /// For a request that waits for nothing, and for the daemon to start or stop.
 const SHORT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Its methods block, and must not be called on a thread that runs async tasks.
+/// Its methods block until the daemon has answered.
 pub struct Client {
     pub port: u16,
     pub token: String,
@@ -92,6 +93,16 @@ impl Client {
     }
 
     fn send(&self, method: Method, path: &str, body: Vec<u8>, timeout: Duration) -> Result<String> {
+        if tokio::runtime::Handle::try_current().is_err() {
+            return self.send_on_this_thread(method, path, body, timeout);
+        }
+        // reqwest's blocking client refuses to run inside a runtime. A model's findings are posted from
+        // inside one, and an app may start its `Host` there.
+        let sent = thread::scope(|scope| scope.spawn(|| self.send_on_this_thread(method, path, body, timeout)).join());
+        sent.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    fn send_on_this_thread(&self, method: Method, path: &str, body: Vec<u8>, timeout: Duration) -> Result<String> {
         let no_answer = |error: reqwest::Error| {
             let cause = root_cause(&error);
             no_daemon(&format!("the daemon on port {} did not answer: {cause}", self.port))
