@@ -44,6 +44,6 @@ fn start(mut command: Command) -> bool {
         return false;
     };
     // The daemon lives long, so a child that nobody waited for would stay as a zombie.
-    std::thread::spawn(move || child.wait().or_debug("waiting for the browser"));
+    docent_system::thread::dedicated("browser", move || child.wait().or_debug("waiting for the browser"));
     true
 }

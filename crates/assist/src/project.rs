@@ -63,7 +63,8 @@ pub fn status(home: &Home, folder: &Path) -> Result<RepositoryStatus> {
 /// A file's part of a diff that `git apply` can read.
 pub fn diff_text(file: &File) -> Result<String> {
     let Some(patch) = file.full_patch()? else { return Ok(String::new()) };
-    let (text, path) = (file.patch_encoding().decode_without_bom_handling(&patch.raw).0, &file.path);
+    let (text, _) = file.patch_encoding().decode_without_bom_handling(&patch.raw);
+    let path = &file.path;
     if file.status() != Status::Untracked {
         return Ok(text.into());
     }
@@ -120,7 +121,8 @@ impl Project {
         let only = |paths: Vec<String>| {
             let pathspecs = paths.iter().filter(|path| !path.is_empty()).map(|path| format!(":(literal){path}"));
             let query = Query { pathspecs: pathspecs.collect(), ..query.clone() };
-            let (lister, nothing) = (Ledger::open(home)?.lister, Changeset::default());
+            let lister = Ledger::open(home)?.lister;
+            let nothing = Changeset::default();
             let listed = lister.list_query(&self.repo, &query, &nothing, &Default::default())?;
             Ok::<_, Error>(lister.with_each_path_once(listed, &nothing))
         };
@@ -141,9 +143,10 @@ impl Project {
     }
 
     pub fn changes(&self, home: &Home) -> Result<Vec<Change>> {
-        let (changeset, modified) = (self.list(home, Query::uncommitted(), &[])?, self.repo.modified()?);
+        let changeset = self.list(home, Query::uncommitted(), &[])?;
+        let modified = self.repo.modified()?;
         let staged = self.list(home, Query { tip: Tip::Index, ..Query::uncommitted() }, &[])?;
-        // Only one that differs in neither place, or in both, can be the same as in HEAD.
+        // A file can be the same as in HEAD only if it has both staged and unstaged edits, or neither.
         let is_unsure = |file: &File| modified.contains(&file.path) == staged.file(file.id).is_some();
         let unsure = changeset.files.iter().filter(|file| file.status() == Status::Modified && is_unsure(file));
         docent_review::change::compare(&unsure.cloned().collect::<Vec<_>>(), &|| {});

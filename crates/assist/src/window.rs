@@ -40,7 +40,7 @@ impl WindowAssistant {
         let mut lanes = self.lanes.lock();
         let lane = lanes.entry(request.window.id).or_insert_with(|| request.services.pool.lane());
         lane.cancel();
-        lane.run(Priority::Background, move |cancel| request.end(work(&request, cancel)));
+        lane.run(Priority::Normal, move |cancel| request.end(work(&request, cancel)));
     }
 }
 

@@ -123,7 +123,7 @@ pub fn run() -> io::Result<()> {
     // Jobs are read on a thread of their own, which exits when the input closes. Otherwise, if the daemon were killed
     // while a grammar loops, nothing would ever stop this process.
     let (jobs, queue) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
+    docent_system::thread::dedicated("jobs", move || {
         while let Ok(job) = receive::<Job>(&mut io::stdin().lock()) {
             if jobs.send(job).is_err() {
                 // The main thread has failed, and will exit with its own status.

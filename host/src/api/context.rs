@@ -5,6 +5,7 @@ use docent_error::{Error, Result};
 use docent_protocol::{Comment, Focus, Hunk, Judgement, Side, Source, Status};
 use docent_review::Session;
 use docent_review::change::{Changeset, File, Origin};
+use docent_review::comments::SessionComments;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
@@ -43,17 +44,21 @@ pub struct LineArgs {
 
 impl RequestContext {
     pub fn new(session: Arc<Session>, cwd: &Path) -> Result<Self> {
-        Ok(RequestContext { changeset: session.changeset()?, session, cwd: cwd.into() })
+        Ok(RequestContext { changeset: session.own_view().load_changeset()?, session, cwd: cwd.into() })
     }
 
     /// For reading comments, which must work even if the repository is gone.
     pub fn with_last_known_files(session: Arc<Session>, cwd: &Path) -> Self {
-        RequestContext { changeset: session.changeset_or_last(), session, cwd: cwd.into() }
+        RequestContext { changeset: session.own_view().load_changeset_or_last(), session, cwd: cwd.into() }
+    }
+
+    pub fn session_comments(&self) -> SessionComments {
+        SessionComments::of(&self.session)
     }
 
     /// An agent sees a model's finding only once the person has kept it, or answered it.
     pub fn comments(&self) -> Result<Arc<Vec<Comment>>> {
-        let comments = self.session.comments(&self.changeset)?;
+        let comments = self.session_comments().shown(&self.changeset)?;
         let has_reply = |comment: &Comment| comments.iter().any(|reply| reply.parent.as_ref() == Some(&comment.id));
         let is_hidden = |comment: &Comment| comment.verdict == Some(Judgement::Pending) && !has_reply(comment);
         if !comments.iter().any(is_hidden) {
@@ -102,7 +107,7 @@ impl RequestContext {
 
     /// `None` if the change has no files.
     pub fn selection(&self) -> Option<Selection<'_>> {
-        let (_, focus) = self.session.focus();
+        let focus = self.session.focus();
         let step = self.changeset.steps.get(focus.step.unwrap_or(0) as usize);
         let file_id = step.map(|step| step.file).or(focus.file);
         match file_id.and_then(|id| self.changeset.file(id)) {
@@ -116,7 +121,7 @@ impl RequestContext {
 
     /// The step in which to show a line. One that holds the line is best, and among equals the current one.
     pub fn step_at(&self, file: &File, line: Option<u32>) -> Option<u32> {
-        let (_, focus) = self.session.focus();
+        let focus = self.session.focus();
         let current = focus.step.unwrap_or(0);
         let steps_on_file = (0..).zip(&self.changeset.steps).filter(|(_, step)| step.file == file.id);
         let (index, _) = steps_on_file.min_by_key(|(index, step)| {

@@ -88,7 +88,7 @@ impl Request for AddHighlight {
         }
         Ok(Outcome::result(HighlightAdded {
             position: Position::new(file, Some((side, line))),
-            windows: context.session.windows(),
+            windows: context.session.window_count(),
             start: self.start,
             end: self.end,
             tone,

@@ -83,7 +83,7 @@ impl Request for Navigate {
             Target::Line { .. } | Target::Comment { .. } => (position, line.map(|_| Revealed::Line)),
             Target::Hunk { .. } | Target::NextComment | Target::PreviousComment => (position.without_line(), None),
         };
-        Ok(Outcome::result(Navigated { position, windows: context.session.windows(), selected_hunk, revealed }))
+        Ok(Outcome::result(Navigated { position, windows: context.session.window_count(), selected_hunk, revealed }))
     }
 }
 
@@ -151,7 +151,7 @@ fn go_to<'a>(context: &'a RequestContext, target: Target) -> Result<(&'a File, O
 
 fn comment_by_id(context: &RequestContext, id: &str) -> Result<(HunkPosition, Comment)> {
     // This gives the better error for an id that does not exist at all.
-    context.session.record(id)?;
+    context.session_comments().record(id)?;
     let found = comments_on_files(context)?.into_iter().find(|(_, comment)| comment.id == id);
     found.ok_or_else(|| Error::not_found(format!("comment {id} is not on a file in view")))
 }

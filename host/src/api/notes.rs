@@ -5,8 +5,9 @@ use super::context::RequestContext;
 use super::keys;
 use docent_error::{Error, Result};
 use docent_protocol::{Body, Lines, Side, Source, Span};
-use docent_review::Draft;
 use docent_review::change::File;
+use docent_review::comments::Draft;
+use docent_review::comments::edit;
 use docent_store::Subject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -56,7 +57,7 @@ impl TryFrom<Value> for LineNumber {
     type Error = Error;
 
     fn try_from(value: Value) -> Result<Self> {
-        if value == 0 { Ok(LineNumber(0)) } else { docent_review::line_number(&value).map(LineNumber) }
+        if value == 0 { Ok(LineNumber(0)) } else { docent_review::walk::line_number(&value).map(LineNumber) }
     }
 }
 
@@ -84,8 +85,9 @@ impl AgentContext {
     /// a warning, since the change is still worth seeing.
     pub(super) fn annotate(self, context: &RequestContext) -> Result<Vec<String>> {
         let session = &context.session;
-        session
-            .remove(|record| record.source == Source::Ai && record.verdict.is_none() && record.session == session.id)?;
+        edit::remove(session, |record| {
+            record.source == Source::Ai && record.verdict.is_none() && record.session == session.id
+        })?;
         let mut warnings = self.warnings;
         let mut drafts = Vec::new();
         let mut used_ids = HashSet::new();
@@ -106,14 +108,14 @@ impl AgentContext {
                 if let Some(id) = annotation.id
                     && !id.is_empty()
                     && used_ids.insert(id.clone())
-                    && session.is_free_id(&id)
+                    && context.session_comments().is_free_id(&id)
                 {
                     draft.record.id = id;
                 }
                 drafts.push(draft);
             }
         }
-        session.add(drafts)?;
+        edit::add(session, &drafts)?;
         Ok(warnings)
     }
 }
@@ -135,6 +137,6 @@ impl Annotation {
             None => {}
         }
         let body = Body { text: self.summary.clone(), rationale: self.rationale.clone(), tags, ..Body::default() };
-        anchored(context, Draft::new(&context.session, Source::Ai, self.author.clone(), body)?, file, span)
+        anchored(context, Draft::new(&context.session_comments(), Source::Ai, self.author.clone(), body)?, file, span)
     }
 }

@@ -9,6 +9,7 @@ use super::{Api, Outcome, Reply, Request, ResultReply, text};
 use clap::Args;
 use docent_error::{Error, Result};
 use docent_review::Session;
+use docent_review::walk::Destination;
 use docent_store::Subject;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -38,7 +39,7 @@ impl Request for Open {
     fn handle(self, api: &Api, _: &Path) -> Result<Outcome<Opened>> {
         let (session, warnings) = self.load(api, None)?;
         let url = api.url(&session);
-        Ok(Outcome::Done(Opened { session_id: session.id.clone(), url, windows: session.windows(), warnings }))
+        Ok(Outcome::Done(Opened { session_id: session.id.clone(), url, windows: session.window_count(), warnings }))
     }
 }
 
@@ -51,7 +52,7 @@ impl Open {
         let (session, notes) = match self {
             Open::Walk { mut walk, notes } => {
                 warnings.append(&mut walk.warnings);
-                (walk.start(api, true, into)?, notes)
+                (walk.start(api, into.map_or(Destination::SameWalkOrNew, Destination::Session))?, notes)
             }
             Open::Change { mut subject, notes } => {
                 if let Some(notes) = &notes {
@@ -59,12 +60,12 @@ impl Open {
                 }
                 let session = match into {
                     Some(session) => {
-                        api.hub.reload(session, *subject)?;
+                        api.hub.sessions.reload(session, *subject)?;
                         session.clone()
                     }
-                    None => api.hub.open(*subject)?,
+                    None => api.hub.sessions.open(*subject)?,
                 };
-                api.hub.present(&session);
+                api.hub.windows.present(&session);
                 (session, notes)
             }
         };
@@ -140,7 +141,7 @@ impl Request for Reload {
             file_count,
             selected_file_path: selection.map(|selection| selection.file.path.clone()),
             selected_hunk_index: selection.map_or(0, |selection| selection.hunk_index),
-            windows: context.session.windows(),
+            windows: context.session.window_count(),
             warnings,
         }))
     }

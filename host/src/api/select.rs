@@ -49,15 +49,15 @@ impl Selector {
         match (&self.session_id, &self.repo) {
             (Some(_), Some(_)) => Err(Error::invalid("give a session id or --repo, not both")),
             (Some(id), None) => {
-                let session = hub.session(id).filter(|session| session.phase() != Phase::Closed);
+                let session = hub.sessions.find(id).filter(|session| session.phase() != Phase::Closed);
                 session.ok_or_else(|| not_found(format!("no session {id:?}")))
             }
             (None, Some(path)) => {
                 let path = real_path(&cwd.join(path));
-                let session = choose(in_repository_holding(&hub.listed(), &path))?;
+                let session = choose(in_repository_holding(&hub.sessions.listed(), &path))?;
                 session.ok_or_else(|| not_found(format!("no session in a repository that holds {}", path.display())))
             }
-            (None, None) => by_callers_folder(&hub.listed(), &real_path(cwd)),
+            (None, None) => by_callers_folder(&hub.sessions.listed(), &real_path(cwd)),
         }
     }
 }
@@ -65,13 +65,13 @@ impl Selector {
 /// For `reload --session-path`.
 pub(super) fn by_opening_folder(hub: &Hub, path: &Path) -> Result<Arc<Session>> {
     let path = real_path(path);
-    let session = choose(opened_in(&hub.listed(), &path))?;
+    let session = choose(opened_in(&hub.sessions.listed(), &path))?;
     session.ok_or_else(|| not_found(format!("no session was opened in {}", path.display())))
 }
 
 /// `None` if there has never been a walk.
 pub(super) fn walk(hub: &Hub, id: Option<&str>, cwd: Option<&Path>) -> Result<Option<Arc<Session>>> {
-    let mut walks: Sessions = hub.sessions().into_iter().filter(|session| session.is_walk()).collect();
+    let mut walks: Sessions = hub.sessions.all().into_iter().filter(|session| session.is_walk()).collect();
     if let Some(id) = id {
         return match walks.into_iter().find(|walk| walk.id == id) {
             Some(walk) => Ok(Some(walk)),
@@ -93,7 +93,7 @@ pub(super) fn walk(hub: &Hub, id: Option<&str>, cwd: Option<&Path>) -> Result<Op
     let in_use = matching(&walks, |walk| {
         let progress = walk.progress();
         let is_recent = progress.used_at >= hub.services.clock.timestamp_before(RECENT_WALK);
-        (walk.windows() > 0 || is_recent) && !progress.collected && progress.phase != Phase::Closed
+        (walk.window_count() > 0 || is_recent) && !progress.collected && progress.phase != Phase::Closed
     });
     match in_use.as_slice() {
         [] => Ok(walks.pop()),

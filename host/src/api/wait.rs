@@ -7,7 +7,7 @@ use super::{Api, Outcome, Reply, Request, ResultReply};
 use clap::Args;
 use docent_error::{Error, Result};
 use docent_protocol::{Comment, Side, Verdict, markdown, owed, visible};
-use docent_review::{Reason, Session};
+use docent_review::{Conclusion, Reason, Session};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -70,7 +70,7 @@ impl Request for Wait {
         let limit = wait_limit(self.wait_seconds())?;
         // Whoever was waiting when a session was closed still gets its comments, so an id finds a closed one too.
         let by_id = match &self.session {
-            Selector { session_id: Some(id), repo: None } => api.hub.session(id),
+            Selector { session_id: Some(id), repo: None } => api.hub.sessions.find(id),
             _ => None,
         };
         let session = match by_id {
@@ -138,7 +138,7 @@ impl WaitEnding {
 
 impl VerdictInfo {
     pub(super) fn of(session: &Arc<Session>) -> Self {
-        let conclusion = session.conclusion();
+        let conclusion = Conclusion::of(session);
         VerdictInfo {
             sentence: conclusion.sentence().into(),
             verdict: conclusion.verdict,

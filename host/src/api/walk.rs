@@ -7,8 +7,10 @@ use super::{Api, Outcome, Reply, Request, keys, select};
 use docent_error::{Error, Result};
 use docent_git::Repo;
 use docent_protocol::{Comment, Focus, Kind, Side, owed};
+use docent_review::Session;
 use docent_review::change::Changeset;
-use docent_review::{Session, StepSpec, WalkBase, WalkRequest, parse_steps};
+use docent_review::comments::SessionComments;
+use docent_review::walk::{Destination, StepSpec, WalkBase, WalkRequest, parse_steps};
 use docent_store::{Phase, WalkStep};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -125,13 +127,13 @@ impl Request for Walk {
         let warnings = std::mem::take(&mut self.warnings);
         let result = match self.action {
             WalkAction::Start => {
-                let walk = self.start(api, false, None)?;
+                let walk = self.start(api, Destination::New)?;
                 Some(WalkResult::Started {
                     steps: walk.subject().input.walk().map(|walk| walk.steps.len()),
                     session_id: walk.id.clone(),
                     url: api.url(&walk),
-                    clients: api.hub.window_count(),
-                    windows: walk.windows(),
+                    clients: api.hub.windows.count(),
+                    windows: walk.window_count(),
                     uncollected_session_id: walk.progress().uncollected,
                 })
             }
@@ -139,7 +141,7 @@ impl Request for Walk {
             WalkAction::Prev => Some(move_by(&*self.require(api)?, -1)),
             WalkAction::Stop => {
                 if let Some(walk) = self.find(api)?
-                    && (walk.phase().is_unfinished() || walk.windows() > 0)
+                    && (walk.phase().is_unfinished() || walk.window_count() > 0)
                 {
                     api.hub.end(&walk, Phase::Stopped)?;
                 }
@@ -208,13 +210,12 @@ impl Walk {
         self.cwd = Some(cwd);
     }
 
-    /// See [`docent_review::Hub::start_walk`] for `resume` and `into`.
-    pub(super) fn start(self, api: &Api, resume: bool, into: Option<&Arc<Session>>) -> Result<Arc<Session>> {
+    pub(super) fn start(self, api: &Api, destination: Destination) -> Result<Arc<Session>> {
         let steps = parse_steps(self.steps)?;
         let default_base = if self.defaults_to_head { WalkBase::HeadIfChanged } else { WalkBase::Review };
         let base = WalkBase::parse(self.base, default_base);
         let request = WalkRequest { steps: &steps, cwd: self.cwd.as_deref(), repo: self.repo.as_ref(), base };
-        api.hub.start_walk(request, resume, into)
+        docent_review::walk::start(&api.hub, request, destination)
     }
 
     fn find(&self, api: &Api) -> Result<Option<Arc<Session>>> {
@@ -243,22 +244,22 @@ impl WalkAction {
 /// Moves the view by some steps, and stops at either end.
 fn move_by(walk: &Session, steps: i32) -> WalkResult {
     let last = walk.subject().input.walk().map_or(0, |walk| walk.steps.len() as u32 - 1);
-    let (_, focus) = walk.focus();
+    let focus = walk.focus();
     let from = focus.step.unwrap_or(0);
     let to = from.saturating_add_signed(steps).min(last);
     if to != from {
         walk.steer(Focus { step: Some(to), ..Focus::default() });
     }
-    WalkResult::Turned { step_index: to, windows: walk.windows() }
+    WalkResult::Turned { step_index: to, windows: walk.window_count() }
 }
 
 /// The person's comments that the agent has yet to deal with, oldest first.
 fn collect_comments(walk: &Arc<Session>) -> Result<WalkResult> {
     let subject = walk.subject();
-    let changeset = walk.changeset_or_last();
+    let changeset = walk.own_view().load_changeset_or_last();
     let steps = subject.input.walk().map_or(&[][..], |walk| &walk.steps);
     let mut comments = Vec::new();
-    for comment in owed(&walk.comments(&changeset)?) {
+    for comment in owed(&SessionComments::of(walk).shown(&changeset)?) {
         let step_index = comment.step.unwrap_or(0) as usize;
         if comment.is_the_persons()
             && let Some(step) = steps.get(step_index)

@@ -31,7 +31,7 @@ impl Reply for StoredComments<'_> {
 }
 
 pub fn run(home: &Home, cwd: &Path, scope: Scope, format: Format) -> Result<()> {
-    let found = docent_review::open_comments(home, cwd)?;
+    let found = docent_review::comments::open_comments(home, cwd)?;
     let mut comments = found.comments;
     for (branch, theirs) in found.elsewhere {
         let open = owed(&theirs).iter().filter(|comment| comment.is_the_persons()).count();

@@ -105,7 +105,7 @@ fn forward(
     tail: Tail,
     activity: mpsc::Sender<Activity>,
 ) {
-    std::thread::spawn(move || {
+    docent_system::thread::dedicated("command's output", move || {
         let mut buffer = [0; 64 << 10];
         while let Some(count @ 1..) = from.read(&mut buffer).or_debug("reading the command's output") {
             if activity.send(Activity::BeganWriting).is_err() {

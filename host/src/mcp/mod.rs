@@ -10,7 +10,7 @@ use crate::api::wire::{self, ErrorReply};
 use crate::api::{Format, keys};
 use crate::caller::{self, Browser, ParseOpening, Presented, Resolver, Stdin};
 use crate::client::{self, Client};
-use docent_assist::search::Lookup;
+use docent_assist::search::{Lookup, LookupReply};
 use docent_error::{Context, Error, ErrorKind, Result};
 use docent_system::home::Home;
 use rmcp::model::{
@@ -61,7 +61,8 @@ impl McpServer {
             Tool::Open => self.open(parse_arguments(name, arguments)?),
             Tool::Search => {
                 let lookup: Lookup = parse_arguments(name, arguments)?;
-                Ok(Lookup::shape(&lookup.run(&self.home, &self.cwd, &|_| {})?).to_string())
+                let places = lookup.run(&self.home, &self.cwd, &|_| {})?;
+                Ok(crate::api::wire::to_json(&LookupReply::new(&places)))
             }
             tool => self.request(take_action(tool, &mut arguments)?, arguments),
         }

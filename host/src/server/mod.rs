@@ -11,6 +11,7 @@ mod socket;
 use crate::api::Api;
 use crate::api::wire::DEFAULT_PORT;
 use docent_assist::WindowAssistant;
+use docent_assist::model::message;
 use docent_error::{Context, Error, LogError, Result};
 use docent_review::Hub;
 use docent_system::home::{Claim, Home};
@@ -43,6 +44,9 @@ struct Server {
     pairing: pairing::Pairing,
     ws_port: u16,
     started_at: String,
+    started: Instant,
+    /// Shared with the windows' assistant.
+    message_turns: message::Turns,
     last_request: Mutex<Instant>,
 }
 
@@ -68,7 +72,9 @@ impl Daemon {
             listeners.extend(below);
             ws_port = port - 1;
         }
-        let api = Api { hub: Hub::new(home, Box::new(WindowAssistant::default()), Default::default())?, port };
+        let message_turns = message::Turns::default();
+        let assistant = Box::new(WindowAssistant::new(message_turns.clone()));
+        let api = Api { hub: Hub::new(home, assistant, Default::default())?, port };
         if !claim.publish(port)? {
             return Ok(None);
         }
@@ -80,6 +86,8 @@ impl Daemon {
             stop: Notify::new(),
             ws_port,
             started_at: docent_system::clock::now(),
+            started: Instant::now(),
+            message_turns,
             last_request: Mutex::new(Instant::now()),
         };
         Ok(Some(Daemon { server: Arc::new(server), listeners }))
@@ -101,15 +109,11 @@ impl Daemon {
             .build()
             .context("cannot start")?;
         let server = &self.server;
-        let hub = &server.api.hub;
         let idle = async {
             while server.last_request.lock().elapsed() < idle_limit {
                 tokio::time::sleep(TICK).await;
-                if hub.window_count() > 0 {
-                    *server.last_request.lock() = Instant::now();
-                    server.restore_home();
-                }
-                hub.tick();
+                let server = server.clone();
+                blocking(move || server.tick()).await.or_warn("the daemon's regular chores");
             }
         };
         let result = runtime.block_on(async {
@@ -124,9 +128,7 @@ impl Daemon {
             Ok(())
         });
         runtime.shutdown_timeout(Duration::from_millis(500));
-        hub.tick();
-        hub.services.store.checkpoint();
-        hub.services.colours.stop();
+        server.api.hub.shut_down();
         // Dropping the claim frees the home for the next daemon.
         *server.claim.lock() = None;
         result
@@ -134,6 +136,15 @@ impl Daemon {
 }
 
 impl Server {
+    fn tick(&self) {
+        let hub = &self.api.hub;
+        if hub.windows.count() > 0 {
+            *self.last_request.lock() = Instant::now();
+            self.restore_home();
+        }
+        hub.tick();
+    }
+
     /// Puts back the store, and the files by which commands find the daemon, if they have been deleted.
     /// It is called only while the daemon is in use, so that a home which is done with stays deleted.
     fn restore_home(&self) {
@@ -155,7 +166,7 @@ impl Server {
             Err(error) => format!("docent's files were deleted, and cannot be put back: {error}"),
         };
         tracing::warn!("{}", docent_protocol::visible(&notice));
-        hub.tell_all(&notice);
+        hub.windows.tell_all(&notice);
     }
 }
 
@@ -189,7 +200,7 @@ async fn accept(listener: tokio::net::TcpListener, server: Arc<Server>) {
         });
         let server = server.clone();
         tokio::spawn(async move {
-            server.restore_home();
+            blocking(move || server.restore_home()).await.or_warn("looking for docent's files");
             hyper::server::conn::http1::Builder::new()
                 .serve_connection(TokioIo::new(stream), service)
                 .with_upgrades()

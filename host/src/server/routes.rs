@@ -11,7 +11,7 @@ use docent_assist::model::review::receive_finding;
 use docent_diff::patch::MAX_PATCH_BYTES;
 use docent_error::{Error, ErrorKind, LogError, Result};
 use docent_protocol::{Build, SUBPROTOCOL};
-use docent_review::Reason;
+use docent_review::{Reason, WaitState};
 use docent_system::input::parse_json;
 use futures_util::{Stream, StreamExt};
 use serde::Serialize;
@@ -134,7 +134,7 @@ async fn route(
     }
     match (method.as_str(), path.trim_end_matches('/')) {
         ("GET", "status") => {
-            let clients = hub.window_count();
+            let clients = hub.windows.count();
             Ok(json(&WalkProtocolStatus { ws_port: server.ws_port, http_port: server.api.port, clients }))
         }
         // These two never change, so that any build can see and stop any other.
@@ -169,7 +169,8 @@ async fn walk(server: Arc<Server>, body: &[u8]) -> Result<Response> {
     let reply = answer(server, move |api| request.handle(api, Path::new(""))).await?;
     // With `curl` there is no command of ours to open the tab.
     if let Some(WalkResult::Started { url, windows: 0, .. }) = &reply.result {
-        crate::browser::open(url);
+        let url = url.clone();
+        blocking(move || crate::browser::open(&url)).await?;
     }
     Ok(json(&reply))
 }
@@ -190,19 +191,18 @@ async fn answer<T: Send + 'static>(
     handle: impl FnOnce(&Api) -> Result<Outcome<T>> + Send + 'static,
 ) -> Result<T> {
     // Listening begins first, so that no change is missed between the handler and the wait.
-    let mut changes = server.api.hub.services.bell.listen();
+    let mut changes = server.api.hub.services.notifier.subscribe();
     let (session, limit, reply) = match blocking(move || handle(&server.api)).await?? {
         Outcome::Done(reply) => return Ok(reply),
         Outcome::Wait { session, limit, reply } => (session, limit, reply),
     };
     let deadline = Instant::now() + limit;
     let reason = loop {
-        let wake_at = match session.outcome() {
-            Ok(reason) => break reason,
-            Err(_) if Instant::now() >= deadline => break Reason::Timeout,
-            // The session is still open, but time alone could end it, as when its window has closed.
-            Err(Some(check_again_in)) => deadline.min(Instant::now() + check_again_in),
-            Err(None) => deadline,
+        let wake_at = match session.wait_state() {
+            WaitState::Over(reason) => break reason,
+            WaitState::Waiting { .. } if Instant::now() >= deadline => break Reason::Timeout,
+            WaitState::Waiting { check_again_in: Some(time) } => deadline.min(Instant::now() + time),
+            WaitState::Waiting { check_again_in: None } => deadline,
         };
         tokio::select! { _ = changes.changed() => {}, () = tokio::time::sleep_until(wake_at.into()) => {} }
     };
@@ -242,21 +242,21 @@ async fn read(
 fn status(server: &Server) -> DaemonStatus {
     let hub = &server.api.hub;
     let pid = std::process::id();
-    let unfinished = hub.listed().into_iter().filter(|session| session.phase().is_unfinished());
+    let unfinished = hub.sessions.listed().into_iter().filter(|session| session.phase().is_unfinished());
     let attached = unfinished.map(|session| AttachedSession {
         session_id: session.id.clone(),
         title: session.title(),
         cwd: session.subject().cwd.display().to_string(),
         pid,
-        windows: session.windows(),
+        windows: session.window_count(),
     });
     let daemon = DaemonProcess {
         build: Build::current(),
         pid,
         started_at: server.started_at.clone(),
-        uptime_ms: hub.started.elapsed().as_millis() as u64,
+        uptime_ms: server.started.elapsed().as_millis() as u64,
         port: server.api.port,
-        windows: hub.window_count(),
+        windows: hub.windows.count(),
     };
     DaemonStatus { daemon, attached_sessions: attached.collect() }
 }

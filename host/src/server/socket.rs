@@ -3,36 +3,41 @@
 use super::{Server, blocking, page};
 use docent_error::LogError;
 use docent_protocol::{Build, ToHost, ToViewer};
-use docent_review::{Feed, Hub, Window};
+use docent_review::{Connection, Feed};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use std::sync::Arc;
+use tokio::sync::watch;
 use warp::ws::{Message, WebSocket};
 
 pub async fn serve(server: Arc<Server>, socket: WebSocket) {
-    let hub = server.api.hub.clone();
     let (mut sink, mut stream) = socket.split();
     let welcome = ToViewer::Welcome { build: Build::current(), page: page::HASH.into() };
     if sink.send(frame(&[welcome])).await.or_debug("greeting a window").is_none() {
         return;
     }
-    let Some(ToHost::Hello { session, came_from, reconnecting, left }) = receive(&mut stream).await else { return };
-    let window = hub.connect(session, came_from, reconnecting, &left);
+    let Some(hello) = receive(&mut stream).await else { return };
+    let hub = server.api.hub.clone();
+    let changes = hub.services.notifier.subscribe();
+    let opened = blocking(move || Connection::open(&hub, hello)).await.or_warn("taking in a window");
+    let Some(connection) = opened.flatten().map(Arc::new) else { return };
     // Whatever the window sent before it closed is still done, so reading decides when this ends.
-    let writing = tokio::spawn(write(hub.clone(), window.clone(), sink));
+    let writing = tokio::spawn(write(connection.feed(), changes, sink));
     while let Some(message) = receive(&mut stream).await {
-        if let Some(slow) = hub.receive_quickly(&window, message) {
-            let server = server.clone();
-            let window = window.clone();
-            let done = blocking(move || {
-                server.restore_home();
-                server.api.hub.receive(&window, slow);
-            });
-            done.await.or_warn("handling a window's message");
+        if !Connection::may_block_on(&message) {
+            connection.receive(message);
+            continue;
         }
+        let server = server.clone();
+        let connection = connection.clone();
+        let done = blocking(move || {
+            server.restore_home();
+            connection.receive(message);
+        });
+        done.await.or_warn("handling a window's message");
     }
     writing.abort();
-    hub.disconnect(&window);
+    blocking(move || connection.close()).await.or_warn("closing a window");
 }
 
 /// Skips what it cannot read: a window of another build can still deliver its comments.
@@ -48,17 +53,16 @@ async fn receive(stream: &mut SplitStream<WebSocket>) -> Option<ToHost> {
     }
 }
 
-async fn write(hub: Arc<Hub>, window: Arc<Window>, mut sink: SplitSink<WebSocket, Message>) {
-    let mut bell = hub.services.bell.listen();
-    let mut feed = Feed::new(hub, window);
+async fn write(mut feed: Feed, mut changes: watch::Receiver<()>, mut sink: SplitSink<WebSocket, Message>) {
     loop {
-        bell.mark_unchanged();
+        changes.mark_unchanged();
         let next = blocking(move || {
-            let (messages, more) = feed.next_frame();
-            (feed, (!messages.is_empty()).then(|| frame(&messages)), more)
+            let batch = feed.next_batch();
+            let message = (!batch.messages.is_empty()).then(|| frame(&batch.messages));
+            (feed, message, batch.has_more)
         });
         // After a panic, closing has the window reconnect and start afresh.
-        let Some((returned_feed, message, more)) = next.await.or_warn("preparing a window's frame") else {
+        let Some((returned_feed, message, has_more)) = next.await.or_warn("preparing a window's frame") else {
             sink.close().await.or_debug("closing a window's socket");
             return;
         };
@@ -68,7 +72,7 @@ async fn write(hub: Arc<Hub>, window: Arc<Window>, mut sink: SplitSink<WebSocket
         {
             return;
         }
-        if !more && bell.changed().await.is_err() {
+        if !has_more && changes.changed().await.is_err() {
             return;
         }
     }

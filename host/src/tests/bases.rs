@@ -126,7 +126,8 @@ fn a_review_survives_a_moved_folder_and_a_copy_has_its_own() {
     let (session, mut tab) = world.review("");
     comment(&world, &mut tab, &session, ("a.txt", 1), "Keep me");
     tab.approve_file();
-    let open_comments = |world: &World| docent_review::open_comments(&world.home, &world.cwd).unwrap().comments.len();
+    let open_comments =
+        |world: &World| docent_review::comments::open_comments(&world.home, &world.cwd).unwrap().comments.len();
     for (script, folder, comments) in [
         ("mv repo moved", "moved", 1),
         ("cp -R moved copy", "copy", 0),

@@ -56,7 +56,7 @@ fn the_summary_and_every_command_agree_on_what_is_owed() {
     tab.press("enter");
     assert_eq!(column(&world.outcome(&session)["comments"], "summary"), "Mine, Resolved, Not yet");
     assert_eq!(
-        docent_protocol::owed(&docent_review::open_comments(&world.home, &world.cwd).unwrap().comments).len(),
+        docent_protocol::owed(&docent_review::comments::open_comments(&world.home, &world.cwd).unwrap().comments).len(),
         3
     );
 }

@@ -13,7 +13,7 @@ use docent_error::Result;
 use docent_git::{Base, Query, Repo, Tip};
 use docent_protocol::{Body, ToHost, ToViewer};
 use docent_review::ledger::Ledger;
-use docent_review::{Feed, Hub, Reason, Surroundings, Window};
+use docent_review::{Connection, Feed, Hub, MessageBatch, Reason, Surroundings, WaitState};
 use docent_store::Input;
 use docent_system::clock::Clock;
 use docent_system::home::Home;
@@ -53,7 +53,7 @@ pub struct Tab {
     pub field: Option<Body>,
     pub clipboard: Option<String>,
     hub: Arc<Hub>,
-    connection: Option<(Arc<Window>, Feed)>,
+    connection: Option<(Connection, Feed)>,
     size: (u16, u16),
     /// The number of the last look that was asked for, and of the last that was answered.
     looks: (u64, u64),
@@ -257,7 +257,10 @@ impl World {
         }
         match request.handle(&self.api, &self.cwd, format)? {
             Outcome::Done(reply) => Ok(reply),
-            Outcome::Wait { session, reply, .. } => reply(session.outcome().unwrap_or(Reason::Timeout)),
+            Outcome::Wait { session, reply, .. } => match session.wait_state() {
+                WaitState::Over(reason) => reply(reason),
+                WaitState::Waiting { .. } => reply(Reason::Timeout),
+            },
         }
     }
 }
@@ -335,8 +338,8 @@ impl Tab {
     pub fn go_offline(&mut self) {
         self.viewer.disconnected();
         self.is_offline = true;
-        if let Some((window, _)) = self.connection.take() {
-            self.hub.disconnect(&window);
+        if let Some((connection, _)) = self.connection.take() {
+            connection.close();
         }
     }
 
@@ -370,7 +373,8 @@ impl Tab {
             for effect in effects {
                 self.carry_out(effect);
             }
-            let (messages, more) = self.connection.as_mut().map(|(_, feed)| feed.next_frame()).unwrap_or_default();
+            let MessageBatch { messages, has_more: more } =
+                self.connection.as_mut().map(|(_, feed)| feed.next_batch()).unwrap_or_default();
             has_news = !messages.is_empty();
             for message in &messages {
                 if let ToViewer::Audit(audit) = message {
@@ -389,18 +393,17 @@ impl Tab {
     fn carry_out(&mut self, effect: Effect) {
         match effect {
             Effect::Send(_) if self.is_offline => {}
-            Effect::Send(ToHost::Hello { session, came_from, reconnecting, left }) => {
-                let window = self.hub.connect(session, came_from, reconnecting, &left);
-                self.connection = Some((window.clone(), Feed::new(self.hub.clone(), window)));
+            Effect::Send(hello @ ToHost::Hello { .. }) => {
+                let connection = Connection::open(&self.hub, hello).unwrap();
+                let feed = connection.feed();
+                self.connection = Some((connection, feed));
             }
             Effect::Send(message) => {
                 if let ToHost::LookAgain(look) = message {
                     self.looks.0 = look;
                 }
-                let (window, _) = self.connection.as_ref().expect("the window said hello first");
-                if let Some(slow) = self.hub.receive_quickly(window, message) {
-                    self.hub.receive(window, slow);
-                }
+                let (connection, _) = self.connection.as_ref().expect("the window said hello first");
+                connection.receive(message);
             }
             Effect::Store(key, Some(value)) => drop(self.storage.insert(key, value)),
             Effect::Store(key, None) => drop(self.storage.remove(&key)),

@@ -18,17 +18,18 @@ const MAX_LINE_BYTES: usize = 1000;
 
 #[derive(Default)]
 pub struct Material {
-    pub files: Vec<Shown>,
+    pub files: Vec<MaterialFile>,
     pub left_out: Vec<LeftOut>,
     /// One line for every file of the change, even those left out: its status and name.
     pub headings: Vec<String>,
 }
 
-pub struct Shown {
+pub struct MaterialFile {
     pub path: String,
     pub heading: String,
     pub rows: Vec<Row>,
-    source: Source,
+    /// Unset for a bare diff.
+    source: Option<Source>,
 }
 
 pub struct Row {
@@ -49,32 +50,14 @@ impl Material {
     /// `git` answers for files that have no repository of their own. Reading stops after about
     /// `limit` bytes, so that a huge change costs no more than a model could take.
     pub fn of_changeset(changeset: &Changeset, git: Option<&Git>, limit: usize) -> Self {
-        let (mut material, mut bytes) = (Material::default(), 0);
+        let mut material = Material::default();
+        let mut bytes = 0;
         for file in changeset.complete().shown().filter(|file| file.status() != Status::Unchanged) {
-            let heading = heading(&file.path, file.previous_path.as_deref(), file.status());
-            let read = || {
-                let git = file.git().map(|git| &**git).or(git);
-                let patch = file.patch()?.ok_or_else(|| Error::invalid("it has no changes"))?;
-                check_names(patch, file.previous_path.as_deref(), git, "")?;
-                if bytes > limit {
-                    return Err(too_big());
-                }
-                let text = file.good_text(Side::New);
-                check_content(
-                    &file.path,
-                    file.attributes(),
-                    text.clone().or_else(|| file.good_text(Side::Old)).as_deref(),
-                )?;
-                if matches!(file.origin, Origin::Patch) {
-                    check_on_disk(&file.path, git)?;
-                }
-                let patch = file.full_patch()?.ok_or_else(|| Error::invalid("it cannot be read"))?;
-                Ok((rows(&patch, file.patch_encoding())?, Some((file.clone(), text))))
-            };
-            let read = read();
-            bytes +=
-                read.iter().flat_map(|(rows, _)| rows).map(|row| row.text.len().min(MAX_LINE_BYTES)).sum::<usize>();
-            material.add(&file.path, heading, read);
+            let read = read_file(file, file.git().map(Arc::as_ref).or(git), bytes <= limit);
+            if let Ok((rows, _)) = &read {
+                bytes += rows.iter().map(|row| row.text.len().min(MAX_LINE_BYTES)).sum::<usize>();
+            }
+            material.add(&file.path, heading(&file.path, file.previous_path.as_deref(), file.status()), read);
         }
         material
     }
@@ -100,34 +83,37 @@ impl Material {
         }
     }
 
-    fn add(&mut self, path: &str, heading: String, read: Result<(Vec<Row>, Source)>) {
+    fn add(&mut self, path: &str, heading: String, read: Result<(Vec<Row>, Option<Source>)>) {
         self.headings.push(heading.clone());
         match read {
             Ok((rows, source)) => {
                 if rows.iter().any(|row| row.text.len() > MAX_LINE_BYTES) {
                     self.left_out.push(LeftOut::new(path, "the ends of lines over 1,000 bytes"));
                 }
-                self.files.push(Shown { path: path.into(), heading, rows, source });
+                self.files.push(MaterialFile { path: path.into(), heading, rows, source });
             }
             Err(error) => self.left_out.push(LeftOut::new(path, error.message)),
         }
     }
 }
 
-/// The file, and its new side as it was when it was read. A bare diff has neither.
-type Source = Option<(Arc<File>, Option<Arc<Text>>)>;
+struct Source {
+    file: Arc<File>,
+    /// Its new side, as it was when it was read.
+    text: Option<Arc<Text>>,
+}
 
-impl Shown {
+impl MaterialFile {
     pub fn has_line(&self, line: u32) -> bool {
         match &self.source {
-            Some((file, _)) => text_with(file, Span::line(Side::New, line)).is_ok(),
+            Some(Source { file, .. }) => text_with(file, Span::line(Side::New, line)).is_ok(),
             None => self.rows.iter().any(|row| row.number == Some(line)),
         }
     }
 
     /// The text that the model's line numbers count in.
     pub fn text(&self) -> Option<Arc<Text>> {
-        self.source.as_ref()?.1.clone()
+        self.source.as_ref()?.text.clone()
     }
 }
 
@@ -146,13 +132,32 @@ impl LeftOut {
     /// One line for each reason, naming its files.
     pub fn lines(all: &[LeftOut]) -> Vec<String> {
         let mut groups = std::collections::BTreeMap::<_, Vec<_>>::new();
-        all.iter().for_each(|left| groups.entry(&left.reason).or_default().push(visible(&left.file)));
+        for left in all {
+            groups.entry(&left.reason).or_default().push(visible(&left.file));
+        }
         groups.into_iter().map(|(reason, files)| format!("Left out ({reason}): {}", files.join(", "))).collect()
     }
 }
 
 pub fn too_big() -> Error {
     Error::invalid("the change is too big for context_tokens and max_requests")
+}
+
+/// The error says why the file is kept back. A name that marks a secret is the reason even if there is no room.
+fn read_file(file: &Arc<File>, git: Option<&Git>, has_room: bool) -> Result<(Vec<Row>, Option<Source>)> {
+    let patch = file.patch()?.ok_or_else(|| Error::invalid("it has no changes"))?;
+    check_names(patch, file.previous_path.as_deref(), git, "")?;
+    if !has_room {
+        return Err(too_big());
+    }
+    let text = file.good_text(Side::New);
+    let whole = text.clone().or_else(|| file.good_text(Side::Old));
+    check_content(&file.path, file.attributes(), whole.as_deref())?;
+    if matches!(file.origin, Origin::Patch) {
+        check_on_disk(&file.path, git)?;
+    }
+    let patch = file.full_patch()?.ok_or_else(|| Error::invalid("it cannot be read"))?;
+    Ok((rows(&patch, file.patch_encoding())?, Some(Source { file: file.clone(), text })))
 }
 
 fn keep_back(reason: &str) -> Result<()> {
@@ -204,7 +209,8 @@ fn heading(path: &str, previous: Option<&str>, status: Status) -> String {
 
 fn rows(patch: &Patch, encoding: &'static Encoding) -> Result<Vec<Row>> {
     secrets::in_content(&patch.raw).map_or(Ok(()), keep_back)?;
-    let (mut rows, mut lines) = (Vec::new(), patch.lines().peekable());
+    let mut rows = Vec::new();
+    let mut lines = patch.lines().peekable();
     for hunk in &patch.hunks {
         rows.push(Row { number: None, sign: '@', text: hunk.heading.clone() });
         while let Some(line) = lines.next_if(|line| hunk.lines[line.place().0].contains(&line.place().1)) {

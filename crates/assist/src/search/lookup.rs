@@ -5,8 +5,7 @@ use docent_error::Result;
 use docent_protocol::Occurrence;
 use docent_system::home::Home;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 const DEFAULT_LIMIT: usize = 50;
@@ -49,13 +48,31 @@ impl Lookup {
         let search = Search { query: &self.query, exact: self.exact, limit: self.limit.unwrap_or(DEFAULT_LIMIT) };
         if self.cached { index.search(&search) } else { index.search_now(&search, progress) }
     }
+}
 
-    /// The JSON reply to a search.
-    pub fn shape(places: &[Occurrence]) -> Value {
-        let to_json = |place: &Occurrence| {
-            let text = place.text.join("\n");
-            json!({ "path": place.path, "line": place.line, "isDefinition": place.is_definition, "text": text })
+/// The JSON reply to a search.
+#[derive(Serialize)]
+pub struct LookupReply<'a> {
+    places: Vec<Place<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Place<'a> {
+    path: &'a str,
+    line: u32,
+    is_definition: bool,
+    text: String,
+}
+
+impl<'a> LookupReply<'a> {
+    pub fn new(found: &'a [Occurrence]) -> Self {
+        let place = |found: &'a Occurrence| Place {
+            path: &found.path,
+            line: found.line,
+            is_definition: found.is_definition,
+            text: found.text.join("\n"),
         };
-        json!({ "places": places.iter().map(to_json).collect::<Vec<_>>() })
+        LookupReply { places: found.iter().map(place).collect() }
     }
 }

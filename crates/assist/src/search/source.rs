@@ -3,7 +3,7 @@
 use crate::secrets;
 use bstr::{BString, ByteSlice};
 use docent_diff::text;
-use docent_error::Result;
+use docent_error::{LogError, Result};
 use docent_git::Git;
 use docent_system::file_stamp::FileStamp;
 use docent_system::{config, input};
@@ -46,9 +46,10 @@ impl Source {
 
     /// `None` for a file that is binary, secret or cannot be read.
     pub fn text(&self, entry: &Entry) -> Result<Option<String>> {
-        let bytes = match self.is_on_disk {
-            true => input::read_file(&self.git.repo.root.join(entry.path.to_path_lossy())).ok(),
-            false => Some(self.git.blob(&entry.stamp)?),
+        let bytes = if self.is_on_disk {
+            input::read_file(&self.git.repo.root.join(entry.path.to_path_lossy())).or_debug("reading a file to index")
+        } else {
+            Some(self.git.blob(&entry.stamp)?)
         };
         let Some(bytes) = bytes.filter(|bytes| !text::looks_binary(bytes) && secrets::in_content(bytes).is_none())
         else {
@@ -57,11 +58,13 @@ impl Source {
         if secrets::in_path(&entry.path, self.is_on_disk.then_some(&self.git))?.is_some() {
             return Ok(None);
         }
-        let declared = match self.is_on_disk && !bytes.is_ascii() {
-            true => self.git.attributes(&entry.path).map(|found| found.working_tree_encoding.or(found.encoding))?,
-            false => None,
-        };
-        let encoding = declared.and_then(|label| config::encoding(&label).ok()).unwrap_or(self.encoding);
+        let mut encoding = self.encoding;
+        if self.is_on_disk && !bytes.is_ascii() {
+            let attributes = self.git.attributes(&entry.path)?;
+            if let Some(label) = attributes.working_tree_encoding.or(attributes.encoding) {
+                encoding = config::encoding(&label).or_debug("reading a file's encoding").unwrap_or(encoding);
+            }
+        }
         Ok(Some(encoding.decode(&bytes).0.into()))
     }
 }

@@ -1,7 +1,7 @@
 //! Applies the rules to a change, and drops what was only moved, reformatted or rewritten.
 
 use super::rules::{ASSERTION_REMOVED, GENERATED_MARKER, HIDDEN_CHARACTER, RULES, Rule, TEST_REMOVED, VENDORED};
-use crate::change::{Changeset, File, Sighting, is_generated_marker};
+use crate::change::{Changeset, File, RuleMatch, is_generated_marker};
 use docent_diff::patch::Patch;
 use docent_error::LogError;
 use docent_protocol::{Flag, Side, Status};
@@ -36,7 +36,7 @@ static COMPILED_RULES: LazyLock<Vec<CompiledRule>> = LazyLock::new(|| {
 #[derive(Clone, Copy)]
 struct Match<'a> {
     file: &'a File,
-    line: &'a Sighting,
+    line: &'a RuleMatch,
 }
 
 pub fn find(changeset: &Changeset) -> Vec<Flag> {
@@ -45,7 +45,7 @@ pub fn find(changeset: &Changeset) -> Vec<Flag> {
     let mut suspects = Vec::new();
     let mut counterparts = Vec::new();
     for file in changeset.shown() {
-        for line in file.sightings.get_or_init(|| scan_file(file)) {
+        for line in file.rule_matches.get_or_init(|| scan_file(file)) {
             let found = Match { file, line };
             if line.side == found.rule().side {
                 suspects.push(found);
@@ -147,7 +147,7 @@ fn is_match(regex: &Regex, text: &str) -> bool {
 }
 
 /// Finds every changed line of a file that a rule matches, on either side.
-fn scan_file(file: &File) -> Vec<Sighting> {
+fn scan_file(file: &File) -> Vec<RuleMatch> {
     let rules = rules_for(&file.path);
     if rules.is_empty() || file.changed_lines() > MAX_CHANGED_LINES || file.is_generated(None) {
         return Vec::new();
@@ -177,7 +177,7 @@ fn rules_for(path: &str) -> Vec<usize> {
     (0..RULES.len()).filter(applies).collect()
 }
 
-fn scan_patch(file: &File, patch: &Patch, rules: &[usize]) -> Vec<Sighting> {
+fn scan_patch(file: &File, patch: &Patch, rules: &[usize]) -> Vec<RuleMatch> {
     let encoding = file.patch_encoding();
     let lines: Vec<_> = patch.lines().collect();
     let mut captures = Region::new();
@@ -219,7 +219,7 @@ fn scan_patch(file: &File, patch: &Patch, rules: &[usize]) -> Vec<Sighting> {
             let hunk = patch.hunks.partition_point(|hunk| hunk.lines[side].end <= number);
             for name in names {
                 let key = name.clone().unwrap_or_else(key_from_text);
-                matches.push(Sighting { rule, side, line: number, hunk, name, key });
+                matches.push(RuleMatch { rule, side, line: number, hunk, name, key });
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::{File, Origin};
 use docent_diff::text::Text;
 use docent_error::{Error, Result};
-use docent_protocol::{Lines, Span};
+use docent_protocol::{Hunk, Lines, Span};
 use std::sync::Arc;
 
 /// The text that has these lines, or why there is none.
@@ -19,12 +19,9 @@ pub fn text_with(file: &File, Span { side, lines: Lines { first, last } }: Span)
             text.count()
         )));
     }
+    let has_both_ends = |hunk: &Hunk| hunk.lines[side].contains(&first) && hunk.lines[side].contains(&last);
     if matches!(file.origin, Origin::Patch)
-        && !file
-            .good_patch()
-            .iter()
-            .flat_map(|patch| &patch.hunks)
-            .any(|hunk| hunk.lines[side].contains(&first) && hunk.lines[side].contains(&last))
+        && !file.good_patch().is_some_and(|patch| patch.hunks.iter().any(has_both_ends))
     {
         return Err(Error::not_found(format!("the patch does not have {} line {first} of {}", side.name(), file.path)));
     }

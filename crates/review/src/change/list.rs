@@ -4,11 +4,10 @@ use super::disk::DiskState;
 use super::spill::SpillFile;
 use super::{Changeset, File, NewSide, Origin, Purpose, Replaced, Sources, nested};
 use bstr::ByteSlice;
-use docent_diff::anchor::Trail;
 use docent_diff::patch::{SUBMODULE, read_document};
-use docent_error::{Error, Result};
+use docent_error::{Error, LogError, Result};
 use docent_git::{Comparison, Entry, Git, Query, Repo};
-use docent_protocol::{FileId, Lines, Side, Span, Status, Step};
+use docent_protocol::{FileId, Side, Status, Step};
 use docent_store::{Baseline, Content, Pair, Walk, WalkFile, WalkStep};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
@@ -53,14 +52,19 @@ impl Lister {
             git.warm_up_attributes();
         }
         let comparison = Arc::new(Comparison::new(&git, query)?);
-        let (entries, hides_untracked) = (comparison.list()?, comparison.hides_untracked()?);
+        let entries = comparison.list()?;
+        let hides_untracked = comparison.hides_untracked()?;
         let list = |previous: &Changeset| {
             let mut listing = Listing::new(self, previous, touched);
             for entry in &entries {
                 listing.entry(&comparison, entry.clone());
             }
-            let (old_commit, new_commit) = (comparison.old_commit.clone(), comparison.new_commit.clone());
-            Changeset { old_commit, new_commit, hides_untracked, ..Changeset::new(listing.files) }
+            Changeset {
+                old_commit: comparison.old_commit.clone(),
+                new_commit: comparison.new_commit.clone(),
+                hides_untracked,
+                ..Changeset::new(listing.files)
+            }
         };
         let listed = list(previous);
         // Attributes change how every file reads.
@@ -117,12 +121,10 @@ impl Lister {
                 Derived::Replaced(replaced) => listing.replaced(None, replaced),
             }
         }
-        let (old_commit, new_commit) = (source.old_commit.clone(), source.new_commit.clone());
-        let hides_untracked = source.hides_untracked;
         Changeset {
-            old_commit,
-            new_commit,
-            hides_untracked,
+            old_commit: source.old_commit.clone(),
+            new_commit: source.new_commit.clone(),
+            hides_untracked: source.hides_untracked,
             source: Some(Box::new(source)),
             ..Changeset::new(listing.files)
         }
@@ -131,41 +133,52 @@ impl Lister {
     /// After `git rm --cached` git lists a path as deleted, and again as untracked. Here it comes once: with
     /// its edits if it has any, and otherwise as deleted, which is what a commit would make of it.
     pub fn with_each_path_once(&self, listed: Changeset, previous: &Changeset) -> Changeset {
-        let twins = |file: &File| {
-            let mut both = listed.named(&file.path);
-            both.next()
-                .zip(both.next())
-                .filter(|(_, second)| second.status() == Status::Untracked)
-                .map(|(a, b)| (a.clone(), b.clone()))
-        };
         let mut untracked = listed.files.iter().filter(|file| file.status() == Status::Untracked);
-        if untracked.all(|file| twins(file).is_none()) {
+        if untracked.all(|file| deleted_and_untracked(&listed, &file.path).is_none()) {
             return listed;
         }
-        let once = |file: &Arc<File>| {
-            let Some((deleted, on_disk)) = twins(file) else { return Some(Derived::Same(file.clone())) };
-            let (old, git) = (deleted.load_version(Side::Old).ok().flatten(), deleted.git()?.clone());
-            let edited = Replaced {
-                git,
-                old: old.clone().map(Into::into),
-                new: NewSide::Of(on_disk.clone()),
-                purpose: Purpose::Change,
-            };
-            let is_same = on_disk.load_version(Side::New).is_ok_and(|new| new == old);
-            (file.id == deleted.id).then(|| if is_same { Derived::Same(deleted) } else { Derived::Replaced(edited) })
-        };
-        let files = listed.files.iter().filter_map(once).collect();
+        let mut files = Vec::new();
+        for file in &listed.files {
+            match deleted_and_untracked(&listed, &file.path) {
+                None => files.push(Derived::Same(file.clone())),
+                Some((deleted, untracked)) if file.id == deleted.id => files.extend(as_one_file(deleted, untracked)),
+                Some(_) => {}
+            }
+        }
         self.derive(listed, files, previous)
     }
 
     /// Ends the gits that stay running. They start again when they are needed.
     pub fn rest(&self) {
-        self.gits.lock().values().for_each(|git| git.rest());
+        let gits: Vec<_> = self.gits.lock().values().cloned().collect();
+        for git in gits {
+            git.rest();
+        }
     }
 
     pub fn git(&self, repo: &Repo) -> Arc<Git> {
         self.gits.lock().entry(repo.clone()).or_insert_with(|| Arc::new(Git::new(repo.clone()))).clone()
     }
+}
+
+/// The two files that git lists for a path after `git rm --cached`.
+fn deleted_and_untracked<'a>(listed: &'a Changeset, path: &'a str) -> Option<(&'a Arc<File>, &'a Arc<File>)> {
+    let mut files = listed.named(path);
+    let (first, second) = (files.next()?, files.next()?);
+    (second.status() == Status::Untracked).then_some((first, second))
+}
+
+fn as_one_file(deleted: &Arc<File>, untracked: &Arc<File>) -> Option<Derived> {
+    let old = deleted.load_version(Side::Old).or_debug("reading a file that was removed from the index").flatten();
+    if untracked.load_version(Side::New).is_ok_and(|new| new == old) {
+        return Some(Derived::Same(deleted.clone()));
+    }
+    Some(Derived::Replaced(Replaced {
+        git: deleted.git()?.clone(),
+        old: old.map(Into::into),
+        new: NewSide::Of(untracked.clone()),
+        purpose: Purpose::Change,
+    }))
 }
 
 impl<'a> Listing<'a> {
@@ -269,32 +282,19 @@ impl<'a> Listing<'a> {
         };
         let mut steps: Vec<_> = walk.steps.iter().map(step).collect();
         for (file, written) in self.files.iter().zip(&walk.files) {
-            if self.previous.holds(file) {
-                let known = steps.iter_mut().zip(&self.previous.steps);
-                known.filter(|(step, _)| step.file == file.id).for_each(|(step, known)| step.clone_from(known));
+            if !self.previous.holds(file) {
+                let own = steps.iter_mut().filter(|step| step.file == file.id).collect();
+                super::steps::follow_code(own, file, &written.content);
                 continue;
             }
-            let mut own = steps.iter_mut().filter(|step| step.file == file.id).peekable();
-            let Some(side) = own.peek().map(|step| step.span.side) else { continue };
-            let now = file.good_text(side);
-            if now.as_ref().is_some_and(|now| now.hash == written.content) {
-                continue;
-            }
-            let then = self.lister.sources.store.text(&written.content, &file.path).ok();
-            let trail = then.zip(now).map(|(then, now)| Trail::new(then.into(), now));
-            for step in own {
-                let found = trail.as_ref().map(|trail| trail.follow(step.span.lines));
-                step.changed = found.is_none_or(|found| found.outdated);
-                step.span = Span { side, lines: found.map_or(step.span.lines, |found| found.lines) };
-                let kept = |lines: &Lines| {
-                    Some(trail.as_ref()?.follow(*lines)).filter(|found| !found.outdated).map(|found| found.lines)
-                };
-                step.highlight = step.highlight.iter().filter_map(kept).collect();
+            for (step, known) in steps.iter_mut().zip(&self.previous.steps).filter(|(step, _)| step.file == file.id) {
+                step.clone_from(known);
             }
         }
         steps
     }
 
+    /// Keeps the last listing's file if `state`, and the files at `disk`, are as they were then.
     fn add(
         &mut self,
         (path, previous_path): (String, Option<String>),

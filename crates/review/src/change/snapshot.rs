@@ -4,21 +4,23 @@ use super::disk::{DiskState, disk_bytes, disk_mode};
 use super::{Changeset, Lister};
 use bstr::ByteSlice;
 use docent_diff::text;
-use docent_error::Result;
+use docent_error::{LogError, Result};
 use docent_git::{Base, Comparison, Git, Query, Repo};
 use docent_store::{DiskVersion, Snapshot};
 use std::path::Path;
 use std::sync::Arc;
 
-/// `None` if the file is gone.
+/// `None` if the file is gone. One that cannot be read gets an empty hash, which no later reading matches.
 fn read_version(path: &Path) -> Option<DiskVersion> {
     let state = DiskState::of(path);
     state.size?;
     if path.join(".git").exists() {
         let inner = Repo::nested(path).and_then(|repo| take(&Arc::new(Git::new(repo))));
+        let inner = inner.or_debug("taking a snapshot of a nested repository");
         return Some(DiskVersion { hash: inner.map_or(String::new(), |inner| digest(&inner)), stamp: 0, mode: None });
     }
-    let hash = disk_bytes(path).map_or(String::new(), |bytes| text::hash(&bytes));
+    let hash =
+        disk_bytes(path).or_debug("reading a file for a snapshot").map_or(String::new(), |bytes| text::hash(&bytes));
     let stamp = if state.stamp.is_racy && !hash.is_empty() { 0 } else { state.stamp.value };
     Some(DiskVersion { hash, stamp, mode: disk_mode(path) })
 }
@@ -32,7 +34,8 @@ pub fn is_on_disk(version: &DiskVersion, path: &Path) -> bool {
 
 /// A file whose name is not UTF-8 is left out, and later counts as edited.
 pub fn take(git: &Arc<Git>) -> Result<Snapshot> {
-    let (commit, entries) = (git.find("HEAD")?, Comparison::new(git, &Query::uncommitted())?.list()?);
+    let commit = git.find("HEAD")?;
+    let entries = Comparison::new(git, &Query::uncommitted())?.list()?;
     let paths = entries.iter().flat_map(|entry| entry.paths()).filter_map(|path| path.to_str().ok());
     let paths = paths.map(|path| path.trim_end_matches('/'));
     let files = paths.map(|path| (path.to_owned(), read_version(&git.repo.root.join(path))));

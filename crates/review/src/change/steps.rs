@@ -1,13 +1,14 @@
-//! Compares the files of a walk with their base, with one git for many.
+//! The files of a walk: where the code of its steps is now, and how each file differs from its base.
 
 use super::file::{old_bytes, only_patch};
 use super::{Blob, File, MAX_NAMED_FILES, Origin};
 use bstr::BString;
+use docent_diff::anchor::Trail;
 use docent_diff::patch::Patch;
 use docent_diff::text::Text;
-use docent_error::Result;
+use docent_error::{LogError, Result};
 use docent_git::{Base, Comparison, Entry, Git, Query, Tip};
-use docent_protocol::{Side, Sides};
+use docent_protocol::{Side, Sides, Step};
 use docent_store::Baseline;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -22,24 +23,52 @@ pub(super) struct StepComparison<'a> {
     entries: Option<Vec<Entry>>,
 }
 
+/// Files that have the same repository and base.
+struct Group<'a> {
+    git: &'a Arc<Git>,
+    base: &'a Baseline,
+    files: Vec<&'a File>,
+}
+
+/// Moves the steps of one file to where their code is now. They count in the text with the hash `written_on`.
+pub(super) fn follow_code(steps: Vec<&mut Step>, file: &File, written_on: &str) {
+    let Some(side) = steps.first().map(|step| step.span.side) else { return };
+    let now = file.good_text(side);
+    if now.as_ref().is_some_and(|now| now.hash == written_on) {
+        return;
+    }
+    let then = file.sources.store.text(written_on, &file.path).or_debug("loading the text that a walk was written on");
+    let trail = then.zip(now).map(|(then, now)| Trail::new(then.into(), now));
+    for step in steps {
+        let Some(trail) = &trail else {
+            step.changed = true;
+            step.highlight.clear();
+            continue;
+        };
+        let found = trail.follow(step.span.lines);
+        step.changed = found.outdated;
+        step.span.lines = found.lines;
+        let highlight = step.highlight.iter().map(|lines| trail.follow(*lines));
+        step.highlight = highlight.filter(|found| !found.outdated).map(|found| found.lines).collect();
+    }
+}
+
 /// A file that fails here is left to be compared alone, which gives it its own error.
 pub(super) fn compare_together(files: &[Arc<File>]) {
-    let mut groups: HashMap<_, (_, _, Vec<&File>)> = HashMap::new();
+    let mut groups = HashMap::new();
     for file in files.iter().filter(|file| !file.is_compared()) {
         if let Origin::Step { git: Some(git), base: Some(base), .. } = &file.origin {
-            groups
-                .entry((&git.repo, &base.commit, base.overrides.len()))
-                .or_insert((git, base, Vec::new()))
-                .2
-                .push(file);
+            let group = groups.entry((&git.repo, &base.commit, base.overrides.len()));
+            group.or_insert(Group { git, base, files: Vec::new() }).files.push(file);
         }
     }
-    for (git, base, files) in groups.into_values() {
+    for Group { git, base, files } in groups.into_values() {
         let mut spill = files[0].new_spill_file();
         for files in files.chunks(MAX_NAMED_FILES) {
-            let Ok(mut comparison) = StepComparison::new(git, base, files) else { continue };
+            let comparison = StepComparison::new(git, base, files).or_debug("comparing a walk's files");
+            let Some(mut comparison) = comparison else { continue };
             for file in files {
-                if let Ok(patch) = comparison.patch_of(file) {
+                if let Some(patch) = comparison.patch_of(file).or_debug("comparing a step's file") {
                     file.set_patch(patch, &mut spill);
                 }
             }
@@ -52,7 +81,9 @@ impl<'a> StepComparison<'a> {
         let against_base = with_working_tree(git, Base::Revision(base.commit.clone()))?;
         let paths: Vec<BString> = files.iter().map(|file| file.path.as_str().into()).collect();
         let mut patches = HashMap::new();
-        against_base.separate_patches_of(&paths, |patch| _ = patches.insert(patch.path().into(), patch))?;
+        against_base.separate_patches_of(&paths, |patch| {
+            patches.insert(patch.path().into(), patch);
+        })?;
         Ok(StepComparison { git, base, against_base, patches, entries: None })
     }
 
@@ -89,8 +120,11 @@ impl<'a> StepComparison<'a> {
 
     /// Git only sees a rename if it is given both names.
     fn as_renamed(&mut self, path: &BString) -> Result<Option<Patch>> {
-        let entries = self.entries.take().map_or_else(|| self.against_base.list(), Ok)?;
-        match self.entries.insert(entries).iter().find(|entry| entry.path == *path && entry.previous_path.is_some()) {
+        let entries = match &mut self.entries {
+            Some(entries) => entries,
+            unlisted => unlisted.insert(self.against_base.list()?),
+        };
+        match entries.iter().find(|entry| entry.path == *path && entry.previous_path.is_some()) {
             Some(entry) => only_patch(path, |take| self.against_base.patches_of(entry.paths().collect(), take)),
             None => Ok(None),
         }

@@ -1,6 +1,6 @@
 //! The comments that a view shows, with their places kept for as long as their files stay the same.
 
-use super::placer::{Places, candidates};
+use super::placer::{Placed, Places, candidates};
 use super::{Owner, SessionComments, the_persons_threads};
 use crate::change::Changeset;
 use docent_error::{LogError, Result};
@@ -74,10 +74,10 @@ impl PlaceCache {
         let is_new_changeset = self.changeset.as_ptr() != Arc::as_ptr(changeset);
         let has_looked = self.look_count != look_count;
         self.look_count = look_count;
-        if !is_new_changeset && !(has_looked && self.places.values().any(|(file, _)| file.is_none())) {
+        if !is_new_changeset && !(has_looked && self.places.values().any(|placed| placed.file.is_none())) {
             return;
         }
-        self.places.retain(|_, (file, place)| {
+        self.places.retain(|_, Placed { file, place }| {
             let depends_on_its_file_alone = !place.outdated && !place.elsewhere && place.commit.is_none();
             depends_on_its_file_alone && file.as_ref().is_some_and(|file| changeset.holds(file))
         });

@@ -2,10 +2,9 @@
 
 use crate::change;
 use crate::change::{Changeset, File, Scope};
-use crate::ledger::RENAME_CANDIDATES;
-use docent_diff::anchor::{Found, Trail, is_same_file};
+use docent_diff::anchor::{Found, Trail};
 use docent_diff::text::Text;
-use docent_error::Result;
+use docent_error::{LogError, Result};
 use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId};
 use docent_store::{Anchor, CommentRecord, Store};
 use docent_system::input;
@@ -13,14 +12,21 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// By comment: its place, and the file in view that the place holds for.
-pub type Places = HashMap<String, (Option<Arc<File>>, Place)>;
+/// By the id of the comment.
+pub type Places = HashMap<String, Placed>;
+
+pub struct Placed {
+    pub place: Place,
+    /// The file in view that the place was worked out from.
+    pub file: Option<Arc<File>>,
+}
 
 pub struct Placer<'a> {
     store: &'a Store,
     changeset: &'a Changeset,
     /// By review. One that is missing here is in no working tree.
     roots: HashMap<String, PathBuf>,
+    /// By the hash of the text that an anchor counts in, and the text that it is followed to.
     trails: HashMap<(String, TextId), Option<Trail>>,
     /// By the commit that they count from.
     committed_renames: HashMap<String, Vec<(String, String)>>,
@@ -52,36 +58,39 @@ impl<'a> Placer<'a> {
 
     /// A reply whose parent is not among `records` is left out.
     pub fn place_all(&mut self, records: &[Arc<CommentRecord>], places: &mut Places) -> Result<Vec<Comment>> {
-        let waiting: Vec<_> = records
-            .iter()
-            .filter(|record| !places.contains_key(&record.id))
-            .filter_map(|record| Some((record, record.anchor.as_ref()?)))
-            .collect();
-        let files =
-            waiting.iter().flat_map(|(_, anchor)| candidates(self.changeset, anchor)).filter(|file| !file.is_step());
-        change::compare(
-            &files.map(|file| (file.id, file.clone())).collect::<HashMap<_, _>>().into_values().collect::<Vec<_>>(),
-            &|| {},
-        );
-        for (record, anchor) in waiting {
-            let (file, mut place) = self.place(&record.review, anchor);
-            let side = anchor.span.map_or(Side::New, |span| span.side);
-            place.commit = self.changeset.commit_of(side).filter(|_| file.is_some() && !place.elsewhere).cloned();
+        let unplaced = records.iter().filter(|record| !places.contains_key(&record.id));
+        let unplaced: Vec<_> = unplaced.filter_map(|record| Some((record, record.anchor.as_ref()?))).collect();
+        self.compare_files_of(unplaced.iter().map(|(_, anchor)| *anchor));
+        for (record, anchor) in unplaced {
+            let Placed { mut place, file } = self.place(&record.review, anchor);
+            if file.is_some() && !place.elsewhere {
+                place.commit = self.changeset.commit_of(side_of(anchor)).cloned();
+            }
             place.written_on = anchor.commit.clone().filter(|commit| Some(commit) != place.commit.as_ref());
-            places.insert(record.id.clone(), (file, place));
+            places.insert(record.id.clone(), Placed { place, file });
         }
         let known: HashSet<_> = records.iter().map(|record| &record.id).collect();
-        let view = |record: &Arc<CommentRecord>| {
+        let to_comment = |record: &Arc<CommentRecord>| {
             let CommentRecord { id, parent, source, author, body, created_at, resolved, verdict, .. } =
                 CommentRecord::clone(record);
-            let place = places.get(record.thread()).map(|(_, place)| place.clone());
+            let place = places.get(record.thread()).map(|placed| placed.place.clone());
             let is_new = source == Source::User && record.delivered_at.is_none();
             Comment { id, parent, source, author, body, created_at, resolved, verdict, is_new, step: None, place }
         };
-        Ok(records.iter().filter(|record| known.contains(record.thread())).map(view).collect())
+        Ok(records.iter().filter(|record| known.contains(record.thread())).map(to_comment).collect())
     }
 
-    fn place(&mut self, review: &str, anchor: &Anchor) -> (Option<Arc<File>>, Place) {
+    /// One git for all of them is much quicker than one for each.
+    fn compare_files_of<'b>(&self, anchors: impl Iterator<Item = &'b Anchor>) {
+        let mut files = HashMap::new();
+        for anchor in anchors {
+            let of_a_change = candidates(self.changeset, anchor).filter(|file| !file.is_step());
+            files.extend(of_a_change.map(|file| (file.id, file.clone())));
+        }
+        change::compare(&files.into_values().collect::<Vec<_>>(), &|| {});
+    }
+
+    fn place(&mut self, review: &str, anchor: &Anchor) -> Placed {
         let as_written = Place {
             file: None,
             path: anchor.later_path.as_ref().unwrap_or(&anchor.path).clone(),
@@ -93,38 +102,21 @@ impl<'a> Placer<'a> {
             written_on: None,
         };
         let root = self.roots.get(review).cloned();
-        let scope = self.changeset.scopes.iter().find(|scope| Some(&scope.repo.root) == root.as_ref());
+        let root = root.as_deref();
+        let scope = self.changeset.scopes.iter().find(|scope| Some(scope.repo.root.as_path()) == root);
         // Another branch is checked out, and nothing in it is this comment's code.
         if scope.is_some_and(|scope| !scope.comment_keys.iter().any(|key| key == review)) {
-            return (None, as_written);
+            return Placed { place: as_written, file: None };
         }
-        let side = anchor.span.map_or(Side::New, |span| span.side);
-        let on_disk = |path: &String| {
-            Some(root.as_deref().unwrap_or(Path::new("")).join(path)).filter(|disk| disk.is_absolute() && disk.exists())
+        let side = side_of(anchor);
+        let (files, path_on_disk) = self.find_files(anchor, root, scope.map(Arc::as_ref));
+        let (file, in_view) = match self.best_of(files, anchor) {
+            Some((file, found)) => (Some(file), found),
+            None => (None, None),
         };
-        let mut path = anchor.later_path.iter().chain([&anchor.path]).find(|path| on_disk(path).is_some()).cloned();
-        let is_ours = |file: &&Arc<File>| {
-            !file.is_dropped() && (root.is_none() || file.root().is_none_or(|own| Some(own) == root.as_deref()))
-        };
-        let mut files: Vec<_> = candidates(self.changeset, anchor).filter(is_ours).cloned().collect();
-        if path.is_none() && files.iter().all(|file| side == Side::New && file.status() == Status::Deleted) {
-            path = scope.and_then(|scope| self.committed_name(scope, anchor)).filter(|path| on_disk(path).is_some());
-            let successor = match &path {
-                Some(path) => self.changeset.named(path).find(is_ours).cloned(),
-                None => self.successor(anchor),
-            };
-            if successor.is_some() || path.is_some() {
-                files = successor.into_iter().collect();
-            }
-        }
-        let is_exact =
-            |file: &Arc<File>| file.good_text(side).is_some_and(|text| Some(&text.hash) == anchor.content.as_ref());
-        let tries: Vec<_> = files.into_iter().map(|file| (self.follow(anchor, file.good_text(side)), file)).collect();
-        let best = tries.into_iter().min_by_key(|(found, file)| found.map(|found| (found.outdated, !is_exact(file))));
-        let (in_view, file) = best.map_or((None, None), |(found, file)| (found, Some(file)));
-        let path = file.as_ref().map(|file| file.path.clone()).or(path).unwrap_or(as_written.path.clone());
+        let path = file.as_ref().map(|file| file.path.clone()).or(path_on_disk).unwrap_or(as_written.path.clone());
         let place = Place { file: file.as_ref().map(|file| file.id), path, elsewhere: false, ..as_written };
-        let at = |found: Found| Place {
+        let moved_to = |found: Found| Place {
             span: Some(Span { side, lines: found.lines }),
             outdated: found.outdated,
             ..place.clone()
@@ -134,22 +126,59 @@ impl<'a> Placer<'a> {
         let shows_working_tree = scope.is_none_or(|scope| scope.shows_working_tree) && !is_filtered;
         let place = match in_view {
             _ if anchor.span.is_none() => place,
-            Some(found) if !found.outdated => at(found),
+            Some(found) if !found.outdated => moved_to(found),
             // Each view has its own old side, so a removed line of one need not be in another.
             _ if side == Side::Old && root.is_some() => Place { elsewhere: true, ..place },
-            Some(found) if shows_working_tree => at(found),
+            Some(found) if shows_working_tree => moved_to(found),
             // Only the working tree can make a comment outdated, and not a review of some other commit.
-            _ => {
-                let bytes = on_disk(&place.path).and_then(|disk| input::read_file(&disk).ok());
-                let text = bytes.map(|bytes| Arc::new(Text::decode(&place.path, &bytes, encoding_rs::UTF_8)));
-                match (self.follow(anchor, text), in_view) {
-                    (Some(found), _) if !found.outdated => Place { elsewhere: in_view.is_some(), ..at(found) },
-                    (_, Some(found)) | (Some(found), None) => at(found),
-                    (None, None) => place,
-                }
-            }
+            _ => match (self.follow(anchor, read_from_disk(root, &place.path)), in_view) {
+                (Some(on_disk), _) if !on_disk.outdated => Place { elsewhere: in_view.is_some(), ..moved_to(on_disk) },
+                (_, Some(found)) | (Some(found), None) => moved_to(found),
+                (None, None) => place,
+            },
         };
-        (file, place)
+        Placed { place, file }
+    }
+
+    /// The files in view that may be the anchor's, and the name that its file has in the working tree.
+    fn find_files(
+        &mut self,
+        anchor: &Anchor,
+        root: Option<&Path>,
+        scope: Option<&Scope>,
+    ) -> (Vec<Arc<File>>, Option<String>) {
+        let is_in_tree =
+            |file: &&Arc<File>| !file.is_dropped() && (root.is_none() || file.root().is_none() || file.root() == root);
+        let exists = |path: &&String| disk_path(root, path).is_some();
+        let files: Vec<_> = candidates(self.changeset, anchor).filter(is_in_tree).cloned().collect();
+        let path = anchor.later_path.iter().chain([&anchor.path]).find(exists).cloned();
+        let has_its_side = |file: &Arc<File>| side_of(anchor) == Side::Old || file.status() != Status::Deleted;
+        if path.is_some() || files.iter().any(has_its_side) {
+            return (files, path);
+        }
+        // The file has gone from under its name.
+        let committed_name = scope.and_then(|scope| self.committed_name(scope, anchor));
+        if let Some(path) = committed_name.filter(|path| exists(&path)) {
+            let file = self.changeset.named(&path).find(is_in_tree).cloned();
+            return (Vec::from_iter(file), Some(path));
+        }
+        match self.renamed_by_content(anchor) {
+            Some(file) => (vec![file], None),
+            None => (files, None),
+        }
+    }
+
+    /// A series of patches can have one path many times. The file that still has the comment's code is best, and
+    /// among those the one with the very text that it was written on.
+    fn best_of(&mut self, files: Vec<Arc<File>>, anchor: &Anchor) -> Option<(Arc<File>, Option<Found>)> {
+        let mut ranked = Vec::new();
+        for file in files {
+            let text = file.good_text(side_of(anchor));
+            let is_same_text = text.as_ref().is_some_and(|text| Some(&text.hash) == anchor.content.as_ref());
+            let found = self.follow(anchor, text);
+            ranked.push((found.map(|found| (found.outdated, !is_same_text)), file, found));
+        }
+        ranked.into_iter().min_by_key(|(rank, ..)| *rank).map(|(_, file, found)| (file, found))
     }
 
     /// `None` for a comment on the whole file.
@@ -164,40 +193,69 @@ impl<'a> Placer<'a> {
 
     fn trail(&mut self, anchor: &Anchor, now: &Arc<Text>) -> Option<&Trail> {
         let content = anchor.content.as_ref()?;
-        let make = || Some(Trail::new(self.store.text(content, &anchor.path).ok()?.into(), now.clone()));
+        let make = || {
+            let then =
+                self.store.text(content, &anchor.path).or_warn("loading the text that a comment was written on")?;
+            Some(Trail::new(then.into(), now.clone()))
+        };
         self.trails.entry((content.clone(), now.id)).or_insert_with(make).as_ref()
     }
 
     /// The name that commits have given to the anchor's file since it was made. History that cannot be read tells nothing.
     fn committed_name(&mut self, scope: &Scope, anchor: &Anchor) -> Option<String> {
         let from = anchor.base.as_ref().unwrap_or(&scope.base.commit);
-        let renames = self
-            .committed_renames
-            .entry(from.clone())
-            .or_insert_with(|| scope.repo.renames_between(from, "HEAD").unwrap_or_default());
-        let rename = |path: String, (old, new): &(String, String)| if path == *old { new.clone() } else { path };
-        let mut starts = anchor.later_path.iter().chain([&anchor.path]);
-        starts.find_map(|start| Some(renames.iter().fold(start.clone(), rename)).filter(|end| end != start))
+        let renames = self.committed_renames.entry(from.clone()).or_insert_with(|| {
+            scope.repo.renames_between(from, "HEAD").or_debug("looking for renames in commits").unwrap_or_default()
+        });
+        for start in anchor.later_path.iter().chain([&anchor.path]) {
+            let mut path = start;
+            for (old, new) in renames.iter() {
+                if path == old {
+                    path = new;
+                }
+            }
+            if path != start {
+                return Some(path.clone());
+            }
+        }
+        None
     }
 
-    /// The one file that the anchor's file has become, by its content. To git, a plain `mv` is a
-    /// deletion and an untracked file.
-    fn successor(&mut self, anchor: &Anchor) -> Option<Arc<File>> {
-        let then = self.store.text(anchor.content.as_ref()?, &anchor.path).ok()?;
-        let name = |path: &str| Path::new(path).file_name().map(ToOwned::to_owned);
-        let ending = |path: &str| Path::new(path).extension().map(ToOwned::to_owned);
+    /// The file that the anchor's file has become, if just one has much the same text and the comment's own code.
+    fn renamed_by_content(&mut self, anchor: &Anchor) -> Option<Arc<File>> {
+        let then = self.store.text(anchor.content.as_ref()?, &anchor.path);
+        let then = then.or_warn("loading the text that a comment was written on")?;
         let may_be_it =
             |file: &&Arc<File>| (is_new(file) || file.is_step()) && !anchor.siblings.contains(&path_hash(&file.path));
         let mut files: Vec<_> = self.changeset.shown().filter(may_be_it).collect();
+        // Only the first few are read, so those with the same name go first, and then those with the same ending.
+        let former = Path::new(&anchor.path);
         files.sort_by_cached_key(|file| {
-            (name(&file.path) != name(&anchor.path), ending(&file.path) != ending(&anchor.path))
+            let path = Path::new(&file.path);
+            (path.file_name() != former.file_name(), path.extension() != former.extension())
         });
-        let mut is_same = |file: &&Arc<File>| {
-            let Some(now) = file.good_text(Side::New).filter(|now| is_same_file(&then, now)) else { return false };
-            // A file that merely looks alike does not have the comment's own code.
-            self.follow(anchor, Some(now)).is_none_or(|found| !found.outdated)
-        };
-        let same: Vec<_> = files.into_iter().take(RENAME_CANDIDATES).filter(|file| is_same(file)).collect();
-        if let [only] = same[..] { Some(only.clone()) } else { None }
+        let mut found = Vec::new();
+        for (file, text) in change::renamed_to(files, |_| &then) {
+            if self.follow(anchor, Some(text)).is_none_or(|found| !found.outdated) {
+                found.push(file);
+            }
+        }
+        if let [only] = found[..] { Some(only.clone()) } else { None }
     }
+}
+
+/// A comment on a whole file follows its new side.
+fn side_of(anchor: &Anchor) -> Side {
+    anchor.span.map_or(Side::New, |span| span.side)
+}
+
+/// Where a file is, if it exists. Outside a working tree, only an absolute path names one.
+fn disk_path(root: Option<&Path>, path: &str) -> Option<PathBuf> {
+    let disk = root.unwrap_or(Path::new("")).join(path);
+    (disk.is_absolute() && disk.exists()).then_some(disk)
+}
+
+fn read_from_disk(root: Option<&Path>, path: &str) -> Option<Arc<Text>> {
+    let bytes = input::read_file(&disk_path(root, path)?).or_debug("reading a comment's file")?;
+    Some(Arc::new(Text::decode(path, &bytes, encoding_rs::UTF_8)))
 }

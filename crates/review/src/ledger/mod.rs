@@ -29,7 +29,6 @@ pub use readings::TrackKind;
 pub use recording::Recorder;
 pub use scope::Occasion;
 pub use tree::folder_mark;
-pub use unseen::RENAME_CANDIDATES;
 
 use crate::change::{File, Lister, Sources};
 use docent_error::Result;

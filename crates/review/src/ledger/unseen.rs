@@ -5,14 +5,11 @@ use super::readings::{Readings, TrackKind};
 use super::reverted::Reverted;
 use super::{Ledger, is_addition, is_deletion};
 use crate::change::{Blob, Changeset, Derived, File, NewSide, Purpose, Replaced};
-use docent_diff::anchor::is_same_file;
+use crate::change::{RENAME_CANDIDATES, renamed_to};
 use docent_error::{Error, LogError, Result};
 use docent_protocol::Side;
 use std::collections::HashSet;
 use std::sync::Arc;
-
-/// How many removed files, and how many added ones, are read in search of a rename that git does not know of.
-pub const RENAME_CANDIDATES: usize = 50;
 
 /// How much of one file's change the person has seen.
 enum Seen {
@@ -98,10 +95,9 @@ fn pair_renames(carrier: Carrier, files: &mut Vec<Derived>) -> Result<()> {
         let Derived::Replaced(Replaced { old: Some(seen), new, purpose, .. }) = gone else { continue };
         let Purpose::SinceSeen { files: stands_for, .. } = purpose else { continue };
         let Some(bytes) = carrier.load(seen)? else { continue };
-        let is_same =
-            |file: &Arc<File>| file.good_text(Side::New).is_some_and(|now| is_same_file(&file.decode(&bytes), &now));
-        if let Some(index) = candidates.iter().position(is_same) {
-            let file = candidates.remove(index);
+        let found = renamed_to(&candidates, |file| file.decode(&bytes)).next().map(|(file, _)| file.clone());
+        if let Some(file) = found {
+            candidates.retain(|candidate| !Arc::ptr_eq(candidate, &file));
             paired.insert(file.id);
             stands_for.push(file.clone());
             *new = NewSide::Of(file);

@@ -57,11 +57,13 @@ pub(super) fn label(index: usize) -> String {
     format!("step {}", index + 1)
 }
 
+/// The step that a spec stands for, in a file that has `count` lines on that side.
 pub(super) fn step(spec: &StepSpec, index: usize, file: usize, side: Side, count: u32) -> Result<WalkStep> {
     let line = |field: &str, value: &Option<Value>| {
         value.as_ref().map(line_number).transpose().map_err(|error| error.about(field))
     };
-    let (first, end) = (line("start", &spec.start)?.unwrap_or(1), line("end", &spec.end)?.unwrap_or(u32::MAX));
+    let first = line("start", &spec.start)?.unwrap_or(1);
+    let end = line("end", &spec.end)?.unwrap_or(u32::MAX);
     if first > count.max(1) {
         return Err(Error::invalid(format!(
             "start: line {first} is past the end of the file, which has {count} lines"
@@ -75,11 +77,14 @@ pub(super) fn step(spec: &StepSpec, index: usize, file: usize, side: Side, count
     let mut highlight =
         spec.highlight.as_ref().map_or(Ok(Vec::new()), highlighted).map_err(|error| error.about("highlight"))?;
     highlight.retain(|lines| lines.first <= count);
-    highlight.iter_mut().for_each(|lines| lines.last = lines.last.min(count));
+    for lines in &mut highlight {
+        lines.last = lines.last.min(count);
+    }
     let span = Span { side, lines: Lines { first, last: end.min(count.max(1)) } };
     Ok(WalkStep { file, name: spec.file.clone(), title, note: spec.note.clone().unwrap_or_default(), span, highlight })
 }
 
+/// Agents write a line as 12, 12.0 or "12".
 pub fn line_number(value: &Value) -> Result<u32> {
     let number = value
         .as_f64()

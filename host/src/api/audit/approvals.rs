@@ -6,6 +6,7 @@ use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::Result;
 use docent_protocol::{Lines, Side, UNTRACKED_HIDDEN};
+use docent_review::Checks;
 use docent_review::ledger::check::{Reason, Report, Unapproved};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -65,7 +66,7 @@ impl Request for GetApprovals {
 
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<Approvals>> {
         let session = self.session.find(&api.hub, cwd)?;
-        Ok(Outcome::Done(Approvals::new(&session.approval_report()?)))
+        Ok(Outcome::Done(Approvals::new(&Checks::of(&session).approvals()?)))
     }
 }
 

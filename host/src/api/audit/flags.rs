@@ -6,6 +6,7 @@ use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::Result;
 use docent_protocol::{Flag, Side};
+use docent_review::Checks;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -40,7 +41,7 @@ impl Request for GetFlags {
 
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<FlagList>> {
         let session = self.session.find(&api.hub, cwd)?;
-        Ok(Outcome::Done(FlagList::new(session.flags()?)))
+        Ok(Outcome::Done(FlagList::new(Checks::of(&session).flags()?)))
     }
 }
 

@@ -6,6 +6,7 @@ use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::{Error, Result};
 use docent_protocol::{ReceiptState, Region, Side};
+use docent_review::Checks;
 use docent_review::Session;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -82,7 +83,8 @@ impl Request for GetReceipts {
     type Reply = ReceiptList;
 
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<ReceiptList>> {
-        let Some(round) = self.session.find(&api.hub, cwd)?.receipts()? else {
+        let session = self.session.find(&api.hub, cwd)?;
+        let Some(round) = Checks::of(&session).receipts()? else {
             return Err(Error::not_found("no round has been finished in this review")
                 .hint("Receipts come after the person finishes."));
         };
@@ -122,7 +124,7 @@ impl Reply for ReceiptList {
 
 impl Coverage {
     pub fn of(walk: &Arc<Session>) -> Result<Self> {
-        let coverage = walk.coverage()?.unwrap_or_default();
+        let coverage = Checks::of(walk).coverage()?.unwrap_or_default();
         let omitted = coverage
             .omitted
             .iter()

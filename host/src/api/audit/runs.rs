@@ -5,6 +5,7 @@ use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::Result;
 use docent_protocol::{Run, visible};
+use docent_review::Checks;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -27,7 +28,7 @@ impl Request for GetRuns {
 
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<RunList>> {
         let session = self.session.find(&api.hub, cwd)?;
-        Ok(Outcome::Done(RunList { runs: session.runs()? }))
+        Ok(Outcome::Done(RunList { runs: Checks::of(&session).runs()? }))
     }
 }
 
@@ -57,7 +58,7 @@ impl Request for Refresh {
 
     fn handle(self, api: &Api, _: &Path) -> Result<Outcome<Refreshed>> {
         api.hub.services.store.touch();
-        api.hub.services.bell.ring();
+        api.hub.services.notifier.notify();
         Ok(Outcome::Done(Refreshed {}))
     }
 }

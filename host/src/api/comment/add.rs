@@ -8,7 +8,8 @@ use crate::api::{Api, Outcome, Reply, Request, ResultReply, keys, text};
 use clap::Args;
 use docent_error::{Error, Result};
 use docent_protocol::{Body, Comment, Lines, Source, Span};
-use docent_review::Draft;
+use docent_review::comments::Draft;
+use docent_review::comments::edit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -171,10 +172,10 @@ impl NewComment {
             severity: self.severity,
             ..Body::default()
         };
-        let draft = Draft::new(&context.session, Source::Agent, self.author, body)?;
+        let draft = Draft::new(&context.session_comments(), Source::Agent, self.author, body)?;
         let (file, (side, first)) = match (&self.reply_to, &self.file_path, self.hunk, self.line.given().as_slice()) {
             (Some(parent_id), _, None, []) => {
-                let parent = context.session.record(parent_id)?;
+                let parent = context.session_comments().record(parent_id)?;
                 return Ok(draft.in_reply_to(&parent));
             }
             (None, Some(name), None, &[line]) => (context.file(name)?, line),
@@ -199,7 +200,7 @@ impl NewComment {
 /// Stores the drafts, and says where each has landed. With `focus`, the view moves to the first.
 fn add_drafts(context: &RequestContext, drafts: Vec<Draft>, focus: bool) -> Result<Vec<CommentAdded>> {
     let ids: Vec<_> = drafts.iter().map(|draft| draft.record.id.clone()).collect();
-    context.session.add(drafts)?;
+    edit::add(&context.session, &drafts)?;
     let comments = context.comments()?;
     let mut added = Vec::new();
     for comment_id in ids {
@@ -213,7 +214,7 @@ fn add_drafts(context: &RequestContext, drafts: Vec<Draft>, focus: bool) -> Resu
             context.go_to(file, line, comment);
         }
         let position = file.map(|file| Position::new(file, line));
-        added.push(CommentAdded { comment_id, position, windows: context.session.windows() });
+        added.push(CommentAdded { comment_id, position, windows: context.session.window_count() });
     }
     Ok(added)
 }

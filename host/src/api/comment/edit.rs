@@ -9,7 +9,8 @@ use clap::Args;
 use docent_diff::text::Text;
 use docent_error::{Error, Result};
 use docent_protocol::{Body, Lines, Side, Source, Span};
-use docent_review::Draft;
+use docent_review::comments::Draft;
+use docent_review::comments::edit;
 use docent_system::input;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,7 +37,7 @@ impl Request for EditComment {
 
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<Self::Reply>> {
         let context = api.context(&self.session, cwd)?;
-        context.session.rewrite(&self.comment_id, self.summary)?;
+        edit::rewrite(&context.session, &self.comment_id, &self.summary)?;
         Ok(Outcome::result(read_back(&context, &self.comment_id)?))
     }
 }
@@ -83,13 +84,13 @@ impl Request for ResolveComment {
         };
         let reply = self.summary.map(|text| agents_draft(&context, text)).transpose()?;
         // Resolving a reply resolves its whole thread, and the reply to the request is the thread's first comment.
-        let thread_id = context.session.resolve(&self.comment_id, reply, fix)?;
+        let thread_id = edit::resolve(&context.session, &self.comment_id, reply, fix)?;
         Ok(Outcome::result(read_back(&context, &thread_id)?))
     }
 }
 
 fn agents_draft(context: &RequestContext, text: String) -> Result<Draft> {
-    Draft::new(&context.session, Source::Agent, None, Body { text, ..Body::default() })
+    Draft::new(&context.session_comments(), Source::Agent, None, Body { text, ..Body::default() })
 }
 
 /// Returns a draft whose only use is its anchor. The fix may be in a file that the session does not
@@ -109,7 +110,7 @@ fn locate_fix(context: &RequestContext, name: &str, span: Option<Span>) -> Resul
     let path = from_root.to_string_lossy().replace(MAIN_SEPARATOR, "/");
     let bytes = input::read_file(&on_disk).map_err(|error| error.about(name))?;
     let text = Text::decode(&path, &bytes, encoding_rs::UTF_8);
-    let draft = draft.on_file(&context.session, None, &path);
+    let draft = draft.on_file(&context.session_comments(), None, &path);
     match span {
         Some(span) if span.lines.first == 0 || span.lines.last > text.count() => {
             Err(Error::not_found(format!("{name} has {} lines, counted from 1", text.count())))
@@ -120,7 +121,7 @@ fn locate_fix(context: &RequestContext, name: &str, span: Option<Span>) -> Resul
 }
 
 fn read_back(context: &RequestContext, id: &str) -> Result<CommentInfo> {
-    let comments = context.session.all_comments(&context.changeset)?;
+    let comments = context.session_comments().all(&context.changeset)?;
     match comments.iter().find(|comment| comment.id == id) {
         Some(comment) => Ok(CommentInfo::new(&context.changeset, comment)),
         None => Err(Error::not_found(format!("comment {id} has just been removed"))),

@@ -70,7 +70,7 @@ impl Request for ListComments {
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<CommentList>> {
         let context = RequestContext::with_last_known_files(self.session.find(&api.hub, cwd)?, cwd);
         let comments = if self.everywhere {
-            context.session.all_comments(&context.changeset)?.into()
+            context.session_comments().all(&context.changeset)?.into()
         } else {
             context.comments()?
         };

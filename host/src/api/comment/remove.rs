@@ -7,6 +7,7 @@ use crate::api::{Api, Outcome, Reply, Request, ResultReply};
 use clap::Args;
 use docent_error::{Error, Result};
 use docent_protocol::{Comment, Source};
+use docent_review::comments::edit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -44,12 +45,12 @@ impl Request for RemoveComment {
 
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<Self::Reply>> {
         let context = api.context(&self.session, cwd)?;
-        let record = context.session.record(&self.comment_id)?;
+        let record = context.session_comments().record(&self.comment_id)?;
         if record.source.is_the_persons(record.verdict) && !self.include_user {
             return Err(Error::invalid("that comment is the person's")
                 .hint("Answer it, or resolve it. --include-user removes it, and they are told so."));
         }
-        context.session.remove(|record| record.id == self.comment_id)?;
+        edit::remove(&context.session, |record| record.id == self.comment_id)?;
         Ok(Outcome::result(CommentRemoved {
             comment_id: self.comment_id,
             removed: true,
@@ -111,7 +112,7 @@ impl Request for ClearComments {
         };
         let comments = context.comments()?;
         let ids: HashSet<_> = comments.iter().filter(should_go).map(|comment| &comment.id).collect();
-        let removed = context.session.remove(|record| ids.contains(&record.id))?;
+        let removed = edit::remove(&context.session, |record| ids.contains(&record.id))?;
         let removed_user_note_count = removed.iter().filter(|record| record.source == Source::User).count();
         let remaining = Remaining::count(&context)?;
         Ok(Outcome::result(CommentsCleared {

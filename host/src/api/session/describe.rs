@@ -43,7 +43,7 @@ impl Request for ListSessions {
 
     fn handle(self, api: &Api, cwd: &Path) -> Result<Outcome<SessionList>> {
         let mut sessions = Vec::new();
-        for session in api.hub.listed() {
+        for session in api.hub.sessions.listed() {
             let context = RequestContext::with_last_known_files(session, cwd);
             sessions.push(match context.comments() {
                 Ok(comments) => ListedSession::Readable(SessionInfo::new(api, &context, &comments).into()),
@@ -170,10 +170,10 @@ impl SessionInfo {
             file_count: files.len(),
             snapshot: Snapshot { updated_at: progress.used_at, state },
             url: api.url(session),
-            windows: session.windows(),
+            windows: session.window_count(),
             finished: !progress.phase.is_unfinished(),
             verdict: (progress.phase == Phase::Finished).then(|| VerdictInfo::of(session)),
-            error: session.problem(),
+            error: session.own_view().problem(),
             files,
         }
     }

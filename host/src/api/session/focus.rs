@@ -76,7 +76,7 @@ impl Request for GetContext {
         let context = api.context(&self.session, cwd)?;
         let selection = context.selection();
         let file = selection.map(|selection| selection.file.as_ref());
-        let (_, focus) = context.session.focus();
+        let focus = context.session.focus();
         let step_index = focus.step.unwrap_or(0);
         let info = FocusInfo {
             header: SessionHeader::new(&context.session),
@@ -87,7 +87,7 @@ impl Request for GetContext {
             cursor: focus.line.map(|(side, line)| Cursor { side, line }),
             selection: focus.selection.map(|span| SelectedLines::new(file, span)),
             step: context.changeset.steps.get(step_index as usize).map(|step| StepInfo::new(step_index, step)),
-            windows: context.session.windows(),
+            windows: context.session.window_count(),
         };
         Ok(Outcome::Done(ContextReply { context: info }))
     }

@@ -70,7 +70,7 @@ impl Request for GetOutline {
         let notes = self.include_notes.then(|| context.sorted_by_file(on_file));
         let selection = context.selection();
         let selected_hunk = selection.filter(|selection| !hunks(selection.file).is_empty());
-        let (_, focus) = context.session.focus();
+        let focus = context.session.focus();
         let review = Outline {
             header: SessionHeader::new(&context.session),
             selected_file: selection.map(|selection| FileInfo::with_hunks(selection.file)),

@@ -1,8 +1,8 @@
 //! `docent index`.
 
-use crate::api::{Format, Reply};
+use crate::api::{Format, Reply, wire};
 use crate::output::{print, print_reply, progress, say};
-use docent_assist::search::{Index, Lookup, Status, Which};
+use docent_assist::search::{Index, Lookup, LookupReply, Status, Which};
 use docent_error::Result;
 use docent_protocol::visible;
 use docent_system::home::Home;
@@ -52,7 +52,7 @@ pub fn run(home: &Home, command: Command, cwd: &Path, format: Format) -> Result<
 fn search(home: &Home, lookup: &Lookup, cwd: &Path, format: Format) -> Result<()> {
     let places = lookup.run(home, cwd, &progress)?;
     if format == Format::Json {
-        return print(&Lookup::shape(&places).to_string());
+        return print(&wire::to_json(&LookupReply::new(&places)));
     }
     if places.is_empty() {
         say("Nothing matches.");
@@ -69,7 +69,7 @@ fn search(home: &Home, lookup: &Lookup, cwd: &Path, format: Format) -> Result<()
 impl Reply for IndexStatus {
     fn text(&self) -> String {
         let status = &self.status;
-        let mut out = format!("state: {}\nfiles: {}\n", status.state, status.files);
+        let mut out = format!("state: {}\nfiles: {}\n", <&str>::from(status.state), status.files);
         for (name, value) in [("branch", &status.branch), ("commit", &status.commit), ("error", &status.error)] {
             if let Some(value) = value {
                 out += &format!("{name}: {}\n", visible(value));

@@ -62,7 +62,7 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
     let cancel = on_interrupt();
     if let Some(file) = options.fill {
         let late = cancel.clone();
-        std::thread::spawn(move || {
+        docent_system::thread::dedicated("hook's deadline", move || {
             std::thread::sleep(HOOK_DEADLINE);
             say(&format!("docent: the model has not finished in {} s", HOOK_DEADLINE.as_secs()));
             late.cancel();

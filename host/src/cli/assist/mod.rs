@@ -46,7 +46,7 @@ pub fn run(home: &Home, command: AssistCommand, cwd: &Path, format: Format, no_o
 fn on_interrupt() -> Cancel {
     let cancel = Cancel::new();
     let own = cancel.clone();
-    std::thread::spawn(move || watch_interrupts(&own).or_warn("listening for Ctrl-C"));
+    docent_system::thread::dedicated("Ctrl-C", move || watch_interrupts(&own).or_warn("listening for Ctrl-C"));
     cancel
 }
 

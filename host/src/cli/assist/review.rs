@@ -9,12 +9,10 @@ use crate::caller::{self, Browser, Resolver, Stdin};
 use crate::cli::args::parse_opening;
 use crate::client::Client;
 use crate::output::{print, print_reply, progress, report, say};
-use docent_assist::model::review::{Finding, Novelty, Parcel, Review};
-use docent_assist::model::{LeftOut, Model};
+use docent_assist::model::LeftOut;
+use docent_assist::model::review::{Finding, ModelReview, Novelty, Parcel};
 use docent_assist::project;
-use docent_assist::search::Index;
 use docent_error::{Error, Result};
-use docent_git::Git;
 use docent_review::find_flags;
 use docent_system::home::Home;
 use serde::Serialize;
@@ -67,16 +65,16 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
     if format == Format::Text && !flags.flags.is_empty() {
         print_reply(&flags, format)?;
     }
-    let model = Model::load(home).map_err(|error| error.with("flags", wire::to_value(&flags.flags)))?;
-    let (git, index) = (project::repo_of(subject).ok().map(Git::new), Index::for_subject(home, subject).ok());
+    let review =
+        ModelReview::for_subject(home, subject).map_err(|error| error.with("flags", wire::to_value(&flags.flags)))?;
     let browser = Browser::from_no_open_flag(options.no_open);
     let Opened { session_id: id, url, .. } = caller::open_session(home, opening, cwd, browser)?.reply;
     say(&format!("Keep or dismiss the findings at {url}\nWait for the kept ones with: docent session wait {id}"));
-    let review = Review { model: &model, git: git.as_ref(), index, cancel: &on_interrupt(), progress: &progress };
+    let cancel = on_interrupt();
     let started_at = docent_system::clock::now();
     let mut findings = Vec::new();
-    let outcome = review.run(&review.material(&changeset), &mut |finding| {
-        let kept = send(home, &id, &model, &started_at, finding);
+    let outcome = review.run(&review.material(&changeset), &cancel, &progress, &mut |finding| {
+        let kept = send(home, &id, review.model_name(), &started_at, finding);
         // One that the daemon could not take is still printed.
         let novelty = kept.clone().unwrap_or(Novelty::New);
         let is_new = novelty == Novelty::New;
@@ -96,7 +94,7 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
         print(&wire::to_json(&ModelReviewResult {
             session_id: &id,
             url: &url,
-            model: &model.name,
+            model: review.model_name(),
             findings,
             left_out: &outcome.left_out,
             warnings: &outcome.warnings,
@@ -108,11 +106,11 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
 }
 
 /// It connects each time, so that a review outlasts a restart.
-fn send(home: &Home, session: &str, model: &Model, started_at: &str, finding: &Finding) -> Result<Novelty> {
+fn send(home: &Home, session: &str, model: &str, started_at: &str, finding: &Finding) -> Result<Novelty> {
     let client = Client::connect_or_start(home)?;
     let parcel = Parcel {
         session: session.into(),
-        model: model.name.clone(),
+        model: model.into(),
         started_at: started_at.into(),
         finding: finding.clone(),
         content: finding.text.as_ref().map(|text| client.upload(text.content.as_bytes())).transpose()?,

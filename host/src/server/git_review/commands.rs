@@ -3,14 +3,16 @@
 use super::Request;
 use super::frames::{Command, FileError, PageComment, PageMessage, ReplyData, ToPage};
 use super::message_stream::MessageStream;
-use docent_assist::model::review::{Novelty, Review};
+use docent_assist::model::review::{ModelReview, Novelty};
 use docent_assist::model::{Material, Model, message};
 use docent_assist::project;
 use docent_assist::project::Project;
 use docent_assist::search::{Index, Which};
 use docent_error::{Error, Result};
 use docent_git::{Git, Remote, RemoteUrl, save_token};
+use docent_review::Services;
 use docent_system::home::Home;
+use docent_system::pool::Priority;
 use std::collections::HashSet;
 
 impl Request {
@@ -83,17 +85,16 @@ impl Request {
     }
 
     fn review(&self) -> Result<ReplyData> {
-        let (home, project, files) = (self.home(), self.project_if_any()?, self.frame.file_names("files")?);
-        let (model, git) = (Model::load(home)?, project.as_ref().map(|project| Git::new(project.repo.clone())));
-        let index = git.as_ref().map(|git| Index::of_project(home, git.repo.clone()));
-        let review =
-            Review { model: &model, git: git.as_ref(), index, cancel: &self.connection.closed, progress: &|_| {} };
-        let material = match self.given_diff(project.as_ref(), git.as_ref(), &files)? {
+        let home = self.home();
+        let project = self.project_if_any()?;
+        let files = self.frame.file_names("files")?;
+        let review = ModelReview::for_repo(home, project.as_ref().map(|project| &project.repo))?;
+        let material = match self.given_diff(project.as_ref(), review.git(), &files)? {
             Some(material) => material,
             None => review.material(&self.project()?.uncommitted(home, &files)?),
         };
         let mut sent = HashSet::new();
-        let outcome = review.run(&material, &mut |finding| {
+        let outcome = review.run(&material, &self.connection.closed, &|_| {}, &mut |finding| {
             let mut finding = finding.clone();
             if let Some((project, file)) = project.as_ref().zip(finding.file.as_mut()) {
                 *file = project.name(file).into();
@@ -122,7 +123,8 @@ impl Request {
         let project = self.project_if_any()?;
         let files = self.frame.file_names("stagedFiles")?;
         let git = project.as_ref().map(|project| Git::new(project.repo.clone()));
-        let _turn = git.as_ref().map(|git| message::Turn::take(&git.repo.root)).transpose()?;
+        let turns = &self.connection.server.message_turns;
+        let _turn = git.as_ref().map(|git| turns.take(&git.repo.root)).transpose()?;
         let model = Model::load(home)?;
         let material = match self.given_diff(project.as_ref(), git.as_ref(), &files)? {
             Some(material) => material,
@@ -142,7 +144,7 @@ impl Request {
         let status = index.status()?;
         if let Some(turn) = turn {
             let request = Request { connection: self.connection.clone(), frame: self.frame.clone() };
-            std::thread::spawn(move || {
+            self.services().pool.spawn(Priority::Background, move |_| {
                 if let Err(error) = index.update(turn, false, &|_| {}) {
                     request.tell_windows(&error);
                 }
@@ -179,6 +181,10 @@ impl Request {
     }
 
     fn home(&self) -> &Home {
-        &self.connection.hub.services.home
+        &self.services().home
+    }
+
+    fn services(&self) -> &Services {
+        &self.connection.server.api.hub.services
     }
 }

@@ -10,8 +10,8 @@ use docent_assist::Cancel;
 use docent_assist::project::Project;
 use docent_error::{Error, ErrorKind, LogError, Result};
 use docent_git::Repo;
-use docent_protocol::ToViewer;
-use docent_review::Hub;
+use docent_review::Window;
+use docent_system::pool::Priority;
 use frames::{Command, Failure, Incoming, PageMessage, ReplyData, Success, ToPage};
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
@@ -22,13 +22,13 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, mpsc};
 use warp::ws::{Message, WebSocket};
 
-/// The most requests of one connection that run at once, each on a thread. Further ones wait their turn.
+/// The most requests of one connection that run at once in the pool. Further ones wait their turn.
 const MAX_RUNNING: usize = 32;
 /// How often a page's branch is looked at.
 const BRANCH_POLL: Duration = Duration::from_millis(300);
 
 struct Connection {
-    hub: Arc<Hub>,
+    server: Arc<Server>,
     /// The project's path, if the socket's URL gave one.
     path: Option<String>,
     outgoing: mpsc::UnboundedSender<String>,
@@ -55,8 +55,8 @@ struct Request {
 pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket) {
     let (mut sink, mut stream) = socket.split();
     let (outgoing, mut to_write) = mpsc::unbounded_channel();
-    let hub = server.api.hub.clone();
-    let connection = Arc::new(Connection { hub, path, outgoing, closed: Cancel::new(), page: Mutex::default() });
+    let connection =
+        Arc::new(Connection { server: server.clone(), path, outgoing, closed: Cancel::new(), page: Mutex::default() });
     let running = Arc::new(Semaphore::new(MAX_RUNNING));
     let read = async {
         while let Some(message) = stream.next().await
@@ -65,7 +65,7 @@ pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket)
             if message.is_text() || message.is_binary() {
                 let permit = running.clone().acquire_owned().await;
                 let request = Request { connection: connection.clone(), frame: Incoming::parse(message.as_bytes()) };
-                std::thread::spawn(move || {
+                server.api.hub.services.pool.spawn(Priority::Normal, move |_| {
                     request.handle();
                     drop(permit);
                 });
@@ -88,8 +88,9 @@ pub async fn serve(server: Arc<Server>, path: Option<String>, socket: WebSocket)
             blocking(move || connection.refresh_if_branch_changed()).await.or_warn("following a page's branch");
         }
     };
+    // This also cancels the requests if the daemon stops, which drops this future.
+    let _cancel_requests = connection.closed.clone().drop_guard();
     tokio::select! { () = read => {}, () = write => {}, () = watch => {} }
-    connection.closed.cancel();
 }
 
 impl Connection {
@@ -177,13 +178,9 @@ impl Request {
     fn tell_windows(&self, error: &Error) {
         let Ok(Ok(folder)) = self.folder().map(dunce::canonicalize) else { return };
         let Some(root) = Repo::nearest_root(&folder) else { return };
-        let hub = &self.connection.hub;
-        for window in hub.windows.lock().iter() {
-            if window.session().is_some_and(|session| session.subject().input.root() == Some(root)) {
-                window.send(ToViewer::Notice(error.to_string()));
-            }
-        }
-        hub.services.bell.ring();
+        let is_in_project =
+            |window: &Window| window.session().is_some_and(|session| session.subject().input.root() == Some(root));
+        self.connection.server.api.hub.windows.tell(&error.to_string(), is_in_project);
     }
 
     fn folder(&self) -> Result<PathBuf> {

@@ -89,7 +89,7 @@ impl Server {
                 continue;
             }
             let wait = retry_after(error).unwrap_or(Duration::from_secs(1 << tries));
-            if !is_passing(error) || tries == RETRIES || wait > LONGEST_WAIT {
+            if !is_transient(error) || tries == RETRIES || wait > LONGEST_WAIT {
                 return Err(self.explain(error, reply.has_begun()));
             }
             progress(format!("{}; trying again in {} s", self.explain(error, false).message, wait.as_secs()));
@@ -116,8 +116,10 @@ impl Server {
             auth: AuthData::Key(self.key.clone().unwrap_or("none".into())),
             model: ModelIden::new(self.adapter, format!("{name}_")),
         };
-        let (dialect, limit) = (self.dialect.get(), self.reply_limit(settings));
-        let (mut options, mut body) = (ChatOptions::default(), json!({ "model": name }));
+        let dialect = self.dialect.get();
+        let limit = self.reply_limit(settings);
+        let mut options = ChatOptions::default();
+        let mut body = json!({ "model": name });
         match limit {
             Some(limit) if dialect.needs_max_completion_tokens => body["max_completion_tokens"] = limit.into(),
             Some(limit) => options = options.with_max_tokens(limit),
@@ -159,10 +161,11 @@ impl Server {
         settings.reply_tokens.or((self.adapter == AdapterKind::Anthropic).then_some(usual))
     }
 
-    /// Returns whether the request would now be another.
+    /// Learns the server's dialect from a refusal. Returns whether the request would now be different.
     fn learn_from(&self, error: &genai::Error, settings: &ModelSettings) -> bool {
         let genai::Error::HttpError { status, body, .. } = error else { return false };
-        let (known, is_openai) = (self.dialect.get(), self.adapter == AdapterKind::OpenAI);
+        let known = self.dialect.get();
+        let is_openai = self.adapter == AdapterKind::OpenAI;
         let names = |field: &str| matches!(status.as_u16(), 400 | 422) && body.contains(field);
         let is_set = settings.reply_tokens.is_some();
         self.dialect.set(Dialect {
@@ -185,7 +188,10 @@ impl Server {
             _ => (format!("no reply from the model at {}", self.url), root_cause(error)),
         };
         // A server may repeat a key that it refuses.
-        let cause = self.key.iter().fold(cause, |cause, key| cause.replace(key, "[key]"));
+        let cause = match &self.key {
+            Some(key) => cause.replace(key, "[key]"),
+            None => cause,
+        };
         let failure = Error::failed(format!("{what}: {}", clipped(&cause, 500)));
         match (error.status().map(|status| status.as_u16()), retry_after(error)) {
             (_, Some(wait)) => failure.hint(format!("It asks for a wait of {} s.", wait.as_secs())),
@@ -236,7 +242,7 @@ fn check_ending(reason: Option<StopReason>, limit: Option<u32>) -> Result<()> {
 }
 
 /// Whether a fault may be gone in a moment. OpenAI answers 429 for an empty account too, and 529 is Anthropic's "overloaded".
-fn is_passing(error: &genai::Error) -> bool {
+fn is_transient(error: &genai::Error) -> bool {
     match error {
         genai::Error::HttpError { status, body, .. } => {
             matches!(status.as_u16(), 429 | 500 | 502..=504 | 529) && !body.contains("insufficient_quota")

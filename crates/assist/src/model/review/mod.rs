@@ -8,7 +8,7 @@ mod split;
 pub use keep::{Parcel, keep, receive_finding};
 
 use super::client::{Ending, Piece, Prompt};
-use super::material::{Shown, too_big};
+use super::material::{MaterialFile, too_big};
 use super::{LeftOut, Material, Model};
 use crate::project::repo_of;
 use crate::search::Index;
@@ -211,7 +211,7 @@ impl ModelReview {
 }
 
 /// Never guesses: a place that does not exist is only mentioned in the comment.
-fn place<'a>(claim: &reply::Claim, files: impl Iterator<Item = &'a Shown> + Clone) -> Finding {
+fn place<'a>(claim: &reply::Claim, files: impl Iterator<Item = &'a MaterialFile> + Clone) -> Finding {
     let name = claim.file().trim_start_matches("./");
     let named = files.filter(|file| file.path == name || visible(&file.path) == name);
     let line = claim.line().and_then(|line| u32::try_from(line).ok());
@@ -227,7 +227,7 @@ fn place<'a>(claim: &reply::Claim, files: impl Iterator<Item = &'a Shown> + Clon
         line: at_line.and(line),
         severity: claim.severity(),
         comment: note + clipped(claim.comment.trim(), MAX_COMMENT_BYTES - 1024),
-        text: at_line.and_then(Shown::text),
+        text: at_line.and_then(MaterialFile::text),
     }
 }
 

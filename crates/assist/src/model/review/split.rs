@@ -1,6 +1,6 @@
 //! Cuts a change into parts that each fit in one prompt.
 
-use crate::model::material::{Row, Shown};
+use crate::model::material::{MaterialFile, Row};
 
 /// The material of one prompt.
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub struct Part<'a> {
 /// Some rows of a file: all of them, unless it fills more than a part.
 #[derive(Clone, Copy)]
 pub struct Excerpt<'a> {
-    pub file: &'a Shown,
+    pub file: &'a MaterialFile,
     pub rows: &'a [Row],
 }
 

@@ -45,8 +45,8 @@ pub struct File {
     /// On disk, where that is known. It only guides the order of work.
     pub(super) size: u64,
     is_being_compared_urgently: AtomicBool,
-    pub(super) fingerprints: OnceLock<super::moved::Packed>,
-    pub sightings: OnceLock<Vec<super::Sighting>>,
+    pub(super) fingerprints: OnceLock<super::moved::StoredFingerprints>,
+    pub rule_matches: OnceLock<Vec<super::RuleMatch>>,
     pub(super) sources: Arc<Sources>,
     /// `None` if the two sides turned out to be the same.
     patch: OnceLock<Result<Option<Patch>>>,
@@ -81,7 +81,7 @@ impl File {
             size: 0,
             is_being_compared_urgently: AtomicBool::new(false),
             fingerprints: OnceLock::new(),
-            sightings: OnceLock::new(),
+            rule_matches: OnceLock::new(),
             sources: sources.clone(),
             patch: OnceLock::new(),
             spilled: OnceLock::new(),

@@ -3,7 +3,7 @@
 use docent_protocol::Side;
 
 /// A changed line that a flag's rule matches, on either side.
-pub struct Sighting {
+pub struct RuleMatch {
     pub rule: usize,
     pub side: Side,
     pub line: u32,
