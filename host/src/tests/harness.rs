@@ -27,7 +27,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// Only a test that is about to fail waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 /// Longer than the core ever waits before it looks at the files again.
 const WHILE: Duration = Duration::from_secs(600);
 

@@ -12,6 +12,7 @@ mod model;
 mod receipts;
 mod rounds;
 mod upgrade;
+mod windows;
 
 use harness::{Tab, World, numbered};
 use serde_json::{Value, json};
