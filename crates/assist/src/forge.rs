@@ -51,7 +51,7 @@ pub fn fetch(home: &Home, cwd: &Path, request: &str, progress: &dyn Fn(String)) 
         Some(_) => find_target(&cache, &git, &merge, &head_id, progress)?,
         None => git.resolve(DEFAULT_BRANCH)?,
     };
-    if git.repo.is_within(&head_id, &base_id)? {
+    if git.repo.is_ancestor(&head_id, &base_id)? {
         // The request has been merged, so it is compared with its target as that was just before.
         base_id = git.repo.merged_onto(&head_id, &base_id)?.ok_or_else(|| {
             Error::invalid(format!("#{number} was merged by fast-forward, so git cannot tell where it began"))
@@ -90,13 +90,13 @@ fn find_host_refs(remote: &Remote, number: u64) -> Result<Option<HostRefs>> {
 /// commits of its target. In that case the target's present tip is fetched: it is the branch that contains that parent.
 fn find_target(cache: &Cache, git: &Git, merge: &str, head: &str, progress: &dyn Fn(String)) -> Result<String> {
     let first_parent = git.resolve(&format!("{merge}^"))?;
-    let is_merge_current = git.find(&format!("{merge}^2"))?.as_deref() == Some(head);
+    let is_merge_current = git.find_revision(&format!("{merge}^2"))?.as_deref() == Some(head);
     if is_merge_current {
         return Ok(first_parent);
     }
     cache.fetch(&[("HEAD", DEFAULT_BRANCH)], false)?;
     let default = git.resolve(DEFAULT_BRANCH)?;
-    let (target, compared_with) = if git.repo.is_within(&first_parent, &default)? {
+    let (target, compared_with) = if git.repo.is_ancestor(&first_parent, &default)? {
         (default, "the default branch")
     } else {
         cache.fetch(&[("refs/heads/*", &format!("{BRANCHES}/*"))], false)?;

@@ -62,7 +62,7 @@ pub fn status(home: &Home, folder: &Path) -> Result<RepositoryStatus> {
 
 /// A file's part of a diff that `git apply` can read.
 pub fn diff_text(file: &File) -> Result<String> {
-    let Some(patch) = file.full_patch()? else { return Ok(String::new()) };
+    let Some(patch) = file.load_patch_with_lines()? else { return Ok(String::new()) };
     let (text, _) = file.patch_encoding().decode_without_bom_handling(&patch.raw);
     let path = &file.path;
     if file.status() != Status::Untracked {
@@ -144,7 +144,7 @@ impl Project {
 
     pub fn changes(&self, home: &Home) -> Result<Vec<Change>> {
         let changeset = self.list(home, Query::uncommitted(), &[])?;
-        let modified = self.repo.modified()?;
+        let modified = self.repo.list_modified()?;
         let staged = self.list(home, Query { tip: Tip::Index, ..Query::uncommitted() }, &[])?;
         // A file can be the same as in HEAD only if it has both staged and unstaged edits, or neither.
         let is_unsure = |file: &File| modified.contains(&file.path) == staged.file(file.id).is_some();

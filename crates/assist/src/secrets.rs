@@ -22,14 +22,14 @@ const COPY_EXTENSIONS: &[&str] = &["bak", "backup", "orig", "old", "save", "swp"
 
 /// The reason to withhold a file, judged by its name and its git attributes. `path` is relative to the root of `git`.
 /// If the attributes cannot be read, the result is an error, so that the file is not let through unchecked.
-pub fn in_path(path: &[u8], git: Option<&Git>) -> Result<Option<&'static str>> {
+pub fn reason_for_path(path: &[u8], git: Option<&Git>) -> Result<Option<&'static str>> {
     if has_secret_name(&path.to_str_lossy()) {
         return Ok(Some("files of this name usually hold secrets"));
     }
     // Tools such as git-crypt use a filter to keep a file encrypted in git and readable on disk.
     if let Some(git) = git
-        && let Some(relative) = inside(path, git)
-        && git.attributes(relative.as_os_str().as_encoded_bytes())?.filtered
+        && let Some(relative) = relative_path(path, git)
+        && git.load_attributes(relative.as_os_str().as_encoded_bytes())?.filtered
     {
         return Ok(Some("it is under a git filter"));
     }
@@ -38,7 +38,7 @@ pub fn in_path(path: &[u8], git: Option<&Git>) -> Result<Option<&'static str>> {
 
 /// `path` relative to the repository's root, or `None` if it lies outside. A patch can name a file anywhere, and git
 /// answers only for those inside.
-pub fn inside(path: &[u8], git: &Git) -> Option<PathBuf> {
+pub fn relative_path(path: &[u8], git: &Git) -> Option<PathBuf> {
     let given = path.to_path_lossy();
     let relative = given.strip_prefix(&git.repo.root).unwrap_or(&given);
     let stays_inside = relative.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
@@ -46,7 +46,7 @@ pub fn inside(path: &[u8], git: &Git) -> Option<PathBuf> {
 }
 
 /// The reason to withhold a file, judged by its content.
-pub fn in_content(content: &[u8]) -> Option<&'static str> {
+pub fn reason_for_content(content: &[u8]) -> Option<&'static str> {
     let opens_key = |at: usize| {
         let label = content[at..].lines().next().unwrap_or_default();
         label[..label.len().min(50)].contains_str(" PRIVATE KEY")

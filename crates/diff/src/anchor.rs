@@ -22,7 +22,7 @@ pub struct Found {
 }
 
 /// The diff between two versions of a file, by which lines are followed from one to the other.
-pub struct Trail {
+pub struct LineTracker {
     pub then: Arc<Text>,
     pub now: Arc<Text>,
     pub changes: Vec<Change>,
@@ -35,9 +35,9 @@ struct Excerpt<'a> {
     lines: Lines,
 }
 
-impl Trail {
+impl LineTracker {
     pub fn new(then: Arc<Text>, now: Arc<Text>) -> Self {
-        Trail { changes: line_changes(&then, &now), then, now }
+        LineTracker { changes: line_changes(&then, &now), then, now }
     }
 
     /// Finds where `lines` of the old version are in the new one.
@@ -281,7 +281,7 @@ mod tests {
 
     fn follow(then: &str, now: &str, line: u32) -> Option<u32> {
         let [then, now] = [then, now].map(|lines| text(&lines.split('|').collect::<Vec<_>>()));
-        let found = Trail::new(then.into(), now.into()).follow(Lines::one(line));
+        let found = LineTracker::new(then.into(), now.into()).follow(Lines::one(line));
         (!found.outdated).then_some(found.lines.first)
     }
 
@@ -343,8 +343,8 @@ mod tests {
                 [&original, &edited].map(|lines| text(&lines.iter().map(|(_, line)| line).collect::<Vec<_>>()));
             let intact =
                 edited.windows(own.len()).position(|lines| lines.iter().map(|(id, _)| *id).eq(own.clone().map(Some)));
-            let found =
-                Trail::new(then.into(), now.into()).follow(Lines { first: own.start as u32 + 1, last: own.end as u32 });
+            let found = LineTracker::new(then.into(), now.into())
+                .follow(Lines { first: own.start as u32 + 1, last: own.end as u32 });
             assert_eq!((!found.outdated).then_some(found.lines.first as usize - 1), intact, "{own:?} in {edited:?}");
         }
     }

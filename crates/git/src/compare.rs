@@ -199,7 +199,7 @@ impl Comparison {
 }
 
 fn find_or_empty_tree(git: &Git, revision: &str) -> Result<String> {
-    match git.find(revision)? {
+    match git.find_revision(revision)? {
         Some(id) => Ok(id),
         None => git.repo.empty_tree(),
     }

@@ -33,7 +33,7 @@ pub(super) fn overrides_repository() -> bool {
 /// # Safety
 ///
 /// No other thread may have been started.
-pub unsafe fn forget_caller() {
+pub unsafe fn clear_git_environment() {
     let count = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok()).unwrap_or(0);
     let mut kept = Vec::new();
     for index in 0..count {

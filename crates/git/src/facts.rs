@@ -15,7 +15,7 @@ impl Repo {
     }
 
     /// Bytes that change whenever HEAD may have moved to another branch. It reads the disk, and does not run git.
-    pub fn head_stamp(&self) -> Vec<u8> {
+    pub fn read_head_stamp(&self) -> Vec<u8> {
         // The second file exists only where refs are kept in a reftable, in which case the first never changes.
         ["HEAD", "reftable/tables.list"].map(|name| self.read_git_file(name).unwrap_or_default()).concat()
     }
@@ -29,7 +29,7 @@ impl Repo {
     }
 
     /// The latest messages up to `commit`, newest first and without merges.
-    pub fn messages(&self, commit: &str, count: usize) -> Result<Vec<String>> {
+    pub fn load_commit_messages(&self, commit: &str, count: usize) -> Result<Vec<String>> {
         let options = ["log", "-z", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%B"];
         let log = self.run_text(&[&options[..], &[&format!("-{count}"), "--end-of-options", commit, "--"]].concat())?;
         Ok(log.split('\0').map(|message| message.trim().to_owned()).filter(|message| !message.is_empty()).collect())
@@ -37,7 +37,7 @@ impl Repo {
 
     /// The tracked files, even those that are missing from the disk. With `untracked`, also the files that are neither
     /// tracked nor ignored.
-    pub fn files(&self, untracked: bool) -> Result<Vec<BString>> {
+    pub fn list_files(&self, untracked: bool) -> Result<Vec<BString>> {
         let mut command = self.command(["ls-files", "-z", "--cached", "--exclude-standard"]);
         if untracked {
             command.arg("--others");
@@ -50,13 +50,13 @@ impl Repo {
     }
 
     /// The files whose content or mode differs from the index. Git reads a file only if its metadata cannot tell.
-    pub fn modified(&self) -> Result<HashSet<String>> {
+    pub fn list_modified(&self) -> Result<HashSet<String>> {
         let listed = run(&mut self.command(["ls-files", "-z", "--modified"]))?;
         Ok(listed.to_str_lossy().split('\0').map(String::from).collect())
     }
 
     /// The path, blob id and size of each regular file in a commit.
-    pub fn blobs(&self, commit: &str) -> Result<Vec<(BString, String, u64)>> {
+    pub fn list_blobs(&self, commit: &str) -> Result<Vec<(BString, String, u64)>> {
         let listed = run(&mut self.command(["ls-tree", "-r", "-z", "--long", "--end-of-options", commit]))?;
         let parse_blob = |record: &[u8]| {
             let (metadata, path) = record.split_once_str("\t")?;
@@ -98,7 +98,7 @@ impl Repo {
     }
 
     /// Whether `commit` is `other` or one of its ancestors. Both are ids.
-    pub fn is_within(&self, commit: &str, other: &str) -> Result<bool> {
+    pub fn is_ancestor(&self, commit: &str, other: &str) -> Result<bool> {
         Ok(self.run_text(&["rev-list", "-1", &format!("{other}..{commit}")])?.is_empty())
     }
 

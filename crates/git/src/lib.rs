@@ -16,7 +16,7 @@ mod url;
 
 pub use compare::{Base, Comparison, Query, Tip};
 pub use entry::Entry;
-pub use environment::{LOCAL_VARIABLES, forget_caller};
+pub use environment::{LOCAL_VARIABLES, clear_git_environment};
 pub use history::{Branch, ReflogEntry};
 pub use reader::{Attributes, Git};
 pub use remote::{Cache, Remote, RemoteRef};
@@ -128,7 +128,7 @@ impl Repo {
     }
 
     /// The message, id, author and date of a commit, or of each since `since`, oldest first.
-    pub fn describe(&self, commit: &str, since: Option<&str>) -> Result<String> {
+    pub fn describe_commits(&self, commit: &str, since: Option<&str>) -> Result<String> {
         let format = "--format=%s%n%n%b%n%n%h  %an <%ae>  %ad%n";
         let mut command =
             self.command(["log", "--no-show-signature", "--no-color", "--encoding=UTF-8", "--date=iso", format]);

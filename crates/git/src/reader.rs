@@ -139,25 +139,25 @@ impl Git {
     }
 
     /// Ends the running processes, so that the next query does not see what they have cached.
-    pub fn rest(&self) {
+    pub fn stop_processes(&self) {
         *self.objects.lock() = None;
         *self.attributes.lock() = None;
         *self.ignored.lock() = None;
     }
 
     /// The id of a revision, or `None` if there is no such thing.
-    pub fn find(&self, revision: &str) -> Result<Option<String>> {
+    pub fn find_revision(&self, revision: &str) -> Result<Option<String>> {
         Ok(self.load_object(revision)?.map(|object| object.id))
     }
 
     pub fn resolve(&self, revision: &str) -> Result<String> {
-        self.find(revision)?.ok_or_else(|| {
+        self.find_revision(revision)?.ok_or_else(|| {
             Error::not_found(format!("no revision named {revision:?}"))
                 .hint("List branches with `git branch`. Paths go after `--`.")
         })
     }
 
-    pub fn blob(&self, name: &str) -> Result<Vec<u8>> {
+    pub fn load_blob(&self, name: &str) -> Result<Vec<u8>> {
         let object = self.load_object(name)?.ok_or_else(|| Error::not_found(format!("git has no object {name}")))?;
         Ok(object.content)
     }
@@ -178,7 +178,7 @@ impl Git {
         })
     }
 
-    pub fn attributes(&self, path: &[u8]) -> Result<Attributes> {
+    pub fn load_attributes(&self, path: &[u8]) -> Result<Attributes> {
         self.ask(&self.attributes, CHECK_ATTR_ARGS, |input, output| {
             input.write_all(&[path, b"\0"].concat())?;
             read_attributes(output)

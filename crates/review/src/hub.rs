@@ -62,7 +62,7 @@ impl Hub {
         if !is_any_loaded {
             self.services.texts.clear();
             self.services.store.forget_files();
-            docent_system::memory::give_back();
+            docent_system::memory::release_free_pages();
         }
     }
 
@@ -72,7 +72,7 @@ impl Hub {
         for session in self.sessions.all() {
             session.save().or_warn("storing a session's progress");
         }
-        self.services.store.checkpoint();
+        self.services.store.flush_log();
     }
 
     fn stop_work(&self) {

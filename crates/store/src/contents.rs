@@ -55,12 +55,12 @@ impl Store {
         decompress_size_prepended(&packed).map(Some).map_err(|error| store_error(&self.path, error))
     }
 
-    pub fn content(&self, hash: &str) -> Result<Vec<u8>> {
+    pub fn load_content(&self, hash: &str) -> Result<Vec<u8>> {
         self.find_content(hash)?.ok_or_else(|| Error::not_found(format!("the store has no content {hash}")))
     }
 
-    pub fn text(&self, hash: &str, path: &str) -> Result<Text> {
-        let content = String::from_utf8(self.content(hash)?).map_err(|error| store_error(&self.path, error))?;
+    pub fn load_text(&self, hash: &str, path: &str) -> Result<Text> {
+        let content = String::from_utf8(self.load_content(hash)?).map_err(|error| store_error(&self.path, error))?;
         Ok(Text::new(path, content))
     }
 }

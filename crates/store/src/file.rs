@@ -39,7 +39,7 @@ impl StoreFile {
 
     /// Writes the store out again from the files that are still open. Another file that has taken its name is not
     /// overwritten, but renamed.
-    pub fn put_back(&mut self, home: &Home) -> Result<()> {
+    pub fn restore_file(&mut self, home: &Home) -> Result<()> {
         let path = home.store();
         let draft = with_suffix(&path, ".new");
         home.private_file(&draft)?.set_len(0).map_err(|error| store_error(&draft, error))?;

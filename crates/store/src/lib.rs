@@ -142,15 +142,15 @@ impl Store {
         self.path.parent().unwrap_or(&self.path)
     }
 
-    /// False once the store's file has been deleted, moved or replaced. Writes then fail until [`Store::put_back`].
+    /// False once the store's file has been deleted, moved or replaced. Writes then fail until [`Store::restore_file`].
     pub fn is_in_place(&self) -> bool {
         self.file.lock().is_at(&self.path)
     }
 
     /// Writes the store's file out again, if it is no longer in place.
-    pub fn put_back(&self, home: &Home) -> Result<()> {
+    pub fn restore_file(&self, home: &Home) -> Result<()> {
         let mut file = self.file.lock();
-        if file.is_at(&self.path) { Ok(()) } else { file.put_back(home) }
+        if file.is_at(&self.path) { Ok(()) } else { file.restore_file(home) }
     }
 
     /// Grows with every change to a comment, an approval, a round or a run.
@@ -228,7 +228,7 @@ impl Store {
     }
 
     /// Moves SQLite's write-ahead log into the main file, so that a copy of that file alone is complete.
-    pub fn checkpoint(&self) {
+    pub fn flush_log(&self) {
         self.read(|connection| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())))
             .or_warn("emptying the store's write-ahead log");
     }

@@ -220,7 +220,7 @@ impl Store {
     }
 
     /// Raises [`Store::revision`]. Call it when another process has written to the store.
-    pub fn touch(&self) {
+    pub fn note_outside_write(&self) {
         self.revision.fetch_add(1, SeqCst);
     }
 

@@ -21,7 +21,7 @@ fn format_1_opens_whole() {
     let anchor = comments[0].anchor.as_ref().unwrap();
     let seen = old.round.unwrap().snapshot.files.remove("a.txt").flatten().unwrap().hash;
     for hash in [anchor.content.as_ref(), old.approvals["a.txt"][0].contents.new.as_ref(), Some(&seen)] {
-        assert_eq!(store.content(hash.unwrap()).unwrap(), b"new\n");
+        assert_eq!(store.load_content(hash.unwrap()).unwrap(), b"new\n");
     }
     assert_eq!(store.runs("/repo").unwrap()[0].command, "true");
 }
@@ -32,7 +32,7 @@ fn tidying_keeps_every_comment_and_its_session() {
     let orphan = store.put_content(b"nothing needs this").unwrap();
     store.tidy(|_| true).unwrap();
     assert_eq!((store.sessions().unwrap().len(), store.comments("/repo").unwrap().len()), (1, 2));
-    assert!(store.content(&orphan).is_err());
+    assert!(store.load_content(&orphan).is_err());
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn a_damaged_row_costs_only_itself() {
     let (_folder, store) = restored(&format!("{};{damage}", include_str!("format-1.sql")));
     let orphan = store.put_content(b"the damaged session may need this").unwrap();
     store.tidy(|_| true).unwrap();
-    assert!(store.content(&orphan).is_ok());
+    assert!(store.load_content(&orphan).is_ok());
     let sessions = store.sessions().unwrap();
     assert_eq!((sessions.len(), sessions[0].2.phase), (6, Phase::Closed));
     let texts = texts(&store);
@@ -93,7 +93,7 @@ fn a_store_that_has_lost_its_file_takes_no_write_until_it_is_put_back_whole() {
             add_comment(&Store::open(&home).unwrap(), "another's").unwrap();
         }
         assert!(add_comment(&store, "after").unwrap_err().message.contains("deleted or replaced"));
-        store.put_back(&home).unwrap();
+        store.restore_file(&home).unwrap();
         add_comment(&store, "after").unwrap();
         assert_eq!(texts(&Store::open(&home).unwrap()), ["before", "after"], "{name}");
 

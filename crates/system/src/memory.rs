@@ -11,7 +11,7 @@ pub fn tune() {
 }
 
 /// Returns the free pages inside the heap to the system, after work that needed many.
-pub fn give_back() {
+pub fn release_free_pages() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: `malloc_trim` touches only memory that has been freed.
     unsafe {

@@ -180,7 +180,7 @@ impl LineArgs {
 }
 
 pub fn hunks(file: &File) -> &[Hunk] {
-    file.good_patch().map_or(&[], |patch| &patch.hunks)
+    file.load_patch_or_none().map_or(&[], |patch| &patch.hunks)
 }
 
 /// The index of the hunk that holds a line, or else of the nearest. With no line or no hunks it is 0.
@@ -203,7 +203,7 @@ pub fn hunk_line(file: &File, number: u32) -> Result<SideLine> {
     let missing = || {
         Error::not_found(format!("{} has no hunk {number}: it has {}, counted from 1", file.path, hunks(file).len()))
     };
-    let patch = file.patch()?.ok_or_else(missing)?;
+    let patch = file.load_patch()?.ok_or_else(missing)?;
     let index = number.checked_sub(1).ok_or_else(missing)?;
     let hunk = patch.hunks.get(index as usize).ok_or_else(missing)?;
     for side in [Side::New, Side::Old] {
@@ -222,7 +222,7 @@ pub fn first_line(comment: &Comment) -> Option<SideLine> {
 
 /// Whether git listed a file that then proved to have no change. Asking for the patch is what finds that out.
 fn is_dropped(file: &File) -> bool {
-    matches!(file.patch(), Ok(None)) && file.is_dropped()
+    matches!(file.load_patch(), Ok(None)) && file.is_dropped()
 }
 
 /// Resolves the links in a path's folder but not the file itself, which may be a link under review, or deleted.

@@ -150,7 +150,7 @@ impl FileInfo {
             deletions: counts.old,
             hunk_count: hunks(file).len(),
             status: file.status(),
-            error: file.patch().err().map(|error| error.to_string()),
+            error: file.load_patch().err().map(|error| error.to_string()),
             hunks: None,
             patch: None,
         }
@@ -162,7 +162,7 @@ impl FileInfo {
     }
 
     pub fn with_patch(file: &File) -> Self {
-        let (patch, error) = match file.full_patch() {
+        let (patch, error) = match file.load_patch_with_lines() {
             Ok(Some(patch)) => (file.patch_encoding().decode_without_bom_handling(&patch.raw).0.into_owned(), None),
             Ok(None) => (String::new(), None),
             Err(error) => (String::new(), Some(error.to_string())),
@@ -182,7 +182,7 @@ impl HunkInfo {
     }
 
     pub fn with_header(file: &File, index: usize) -> Self {
-        let patch = file.good_patch().filter(|patch| index < patch.hunks.len());
+        let patch = file.load_patch_or_none().filter(|patch| index < patch.hunks.len());
         HunkInfo { header: patch.map(|patch| patch.header(index)), ..Self::new(file, index) }
     }
 

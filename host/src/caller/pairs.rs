@@ -40,7 +40,7 @@ pub fn names_two_files(cwd: &Path, git: Option<&Git>, what: &DiffArgs) -> bool {
         |name: &String| dunce::canonicalize(cwd.join(name)).is_ok_and(|path| !path.starts_with(&git.repo.root));
     let is_on_disk = |name: &String| {
         cwd.join(name).metadata().is_ok_and(|found| !found.is_dir() || names.iter().any(is_outside))
-            && git.find(name).is_ok_and(|found| found.is_none())
+            && git.find_revision(name).is_ok_and(|found| found.is_none())
     };
     names.iter().all(|name| is_on_disk(name) || find_blob(git, cwd, name).is_ok_and(|blob| blob.is_some()))
 }
@@ -122,8 +122,8 @@ fn find_blob(git: &Git, cwd: &Path, name: &str) -> Result<Option<Vec<u8>>> {
     let folder =
         cwd.strip_prefix(&git.repo.root).unwrap_or(Path::new("")).join("").to_string_lossy().replace('\\', "/");
     let id = match name.split_once(':').filter(|(_, path)| path.starts_with("./") || path.starts_with("../")) {
-        Some((revision, path)) => git.find(&format!("{revision}:./{folder}{path}"))?,
-        None => git.find(name)?,
+        Some((revision, path)) => git.find_revision(&format!("{revision}:./{folder}{path}"))?,
+        None => git.find_revision(name)?,
     };
     match id {
         Some(id) => git.find_blob(&format!("{id}^{{blob}}")),

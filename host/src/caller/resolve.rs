@@ -125,7 +125,7 @@ impl<'a> Resolver<'a> {
 
     fn tracked_files_of_review(&self, paths: &[String]) -> Result<TitledInput> {
         let repo = Repo::discover(self.cwd)?;
-        let base = Ledger::open(self.home)?.review_scope(&repo, Occasion::Looking)?.base.commit.clone();
+        let base = Ledger::open(self.home)?.review_scope(&repo, Occasion::Reading)?.base.commit.clone();
         let pathspecs = revisions::pathspecs(&repo.root, self.cwd, paths);
         let query = Query { base: Base::Revision(base), tip: Tip::WorkingTree { untracked: false }, pathspecs };
         Ok((title(&repo, "tracked files"), Input::Diff { repo, query }))

@@ -11,7 +11,7 @@ pub fn diff(git: &Git, cwd: &Path, what: &DiffArgs) -> Result<(Query, String)> {
     // Git lets paths follow the revisions with no `--`, if they exist.
     let mut count = 0;
     while let Some(target) = targets.get(count)
-        && (!paths.is_empty() || !cwd.join(target).exists() || git.find(target)?.is_some())
+        && (!paths.is_empty() || !cwd.join(target).exists() || git.find_revision(target)?.is_some())
     {
         count += 1;
     }
@@ -64,7 +64,7 @@ fn one_argument(argument: &str, local: Tip) -> (Base, Tip) {
 /// so that a new commit does not replace them under the person's eyes.
 pub fn commits(git: &Git, name: &str, pathspecs: Vec<String>) -> Result<Query> {
     let commit = |name: &str| {
-        let id = git.find(&format!("{}^{{commit}}", git.resolve(&or_head(name))?))?;
+        let id = git.find_revision(&format!("{}^{{commit}}", git.resolve(&or_head(name))?))?;
         id.ok_or_else(|| Error::invalid(format!("{name} is not a commit")))
     };
     // `:/text` looks for a message, which may hold dots.
@@ -80,7 +80,7 @@ pub fn commits(git: &Git, name: &str, pathspecs: Vec<String>) -> Result<Query> {
     }
     let since = commit(since)?;
     let until = commit(until)?;
-    if git.repo.is_within(&until, &since)? {
+    if git.repo.is_ancestor(&until, &since)? {
         return Err(Error::not_found(format!("{name} has no commits")));
     }
     Ok(Query { base: Base::Fork(since, until.clone()), tip: Tip::Revision(until), pathspecs })

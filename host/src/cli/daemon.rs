@@ -89,7 +89,7 @@ pub fn run(home: &Home, command: DaemonCommand, format: Format) -> Result<()> {
     match command {
         DaemonCommand::Serve { background } => {
             // SAFETY: no other thread has been started.
-            unsafe { docent_git::forget_caller() };
+            unsafe { docent_git::clear_git_environment() };
             docent_system::memory::tune();
             if background { serve_in_background(home) } else { serve_in_foreground(home) }
         }
@@ -117,7 +117,7 @@ pub fn run(home: &Home, command: DaemonCommand, format: Format) -> Result<()> {
 
 fn serve_in_foreground(home: &Home) -> Result<()> {
     let Some(daemon) = Daemon::bind(home.clone(), named_port()?)? else {
-        let port = home.address().map_or(String::new(), |address| format!(" on port {}", address.port));
+        let port = home.read_address().map_or(String::new(), |address| format!(" on port {}", address.port));
         return Err(
             Error::failed(format!("a daemon is already running{port}")).hint("Stop it with `docent daemon stop`.")
         );

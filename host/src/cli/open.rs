@@ -137,7 +137,7 @@ fn wait(home: &Home, session_id: &str, cwd: &Path, timeout: Option<f64>) -> Resu
                     return Ok(None);
                 }
                 std::thread::sleep(Duration::from_millis(100));
-                if home.address().is_some() {
+                if home.read_address().is_some() {
                     daemon_lost_at = None;
                 }
             }

@@ -70,7 +70,7 @@ pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
 
 fn record(home: &Home, repo: &Repo, run: &RunRecord) -> Result<()> {
     let ledger = Ledger::open(home)?;
-    ledger.store.add_run(ledger.review_scope(repo, Occasion::Looking)?.review(), run)?;
+    ledger.store.add_run(ledger.review_scope(repo, Occasion::Reading)?.review(), run)?;
     // With no daemon there is no window to tell.
     Client::connect(home).and_then(|client| client.call(Refresh {}, &repo.root)).or_debug("telling the daemon");
     Ok(())

@@ -21,12 +21,12 @@ const MAX_LOG_BYTES: u64 = 1 << 20;
 impl Client {
     /// The running daemon, wherever it listens.
     pub fn find(home: &Home) -> Result<Option<Self>> {
-        let Some(address) = home.address() else { return Ok(None) };
+        let Some(address) = home.read_address() else { return Ok(None) };
         if let Some(machine) = address.other_machine() {
             return Err(Error::failed(format!("{} is in use by a daemon on {machine}", home.data.display()))
                 .hint("Run `docent daemon stop` there, or set DOCENT_HOME to a folder on this machine."));
         }
-        Ok(Some(Client { port: address.port, token: home.token()? }))
+        Ok(Some(Client { port: address.port, token: home.read_token()? }))
     }
 
     /// Lets a daemon whose files have been deleted put them back, which it does whenever it takes a
@@ -35,7 +35,7 @@ impl Client {
         if home.is_complete() {
             return;
         }
-        let port = match (home.address(), named_port()) {
+        let port = match (home.read_address(), named_port()) {
             (Some(address), _) => address.port,
             (None, Ok(Some(port))) => port,
             // A `DOCENT_PORT` that is not a number is reported by the commands that need it.
@@ -67,13 +67,13 @@ impl Client {
 
     /// Starts a daemon unless there is one. `port` is used if the user has named none.
     pub fn start_on(home: &Home, port: Option<u16>) -> Result<Self> {
-        if home.address().is_some() {
+        if home.read_address().is_some() {
             return Self::connect(home);
         }
         let child = spawn_until_one_listens(home, port)?;
         // If another command's daemon won the race, ours must not take over when that one is stopped.
         if let Some(mut child) = child
-            && home.address().is_some_and(|address| address.pid != child.id())
+            && home.read_address().is_some_and(|address| address.pid != child.id())
         {
             child.kill().and_then(|()| child.wait()).or_warn("ending a daemon that is not needed");
         }
@@ -83,11 +83,11 @@ impl Client {
     }
 
     pub fn stop(&self, home: &Home) -> Result<()> {
-        let pid = home.address().map(|address| address.pid);
+        let pid = home.read_address().map(|address| address.pid);
         // A daemon that is already stopping may not answer, so a failure here matters only if it stays.
         let asked = self.send(Method::POST, "daemon/stop", Vec::new(), SHORT_TIMEOUT);
         let started = Instant::now();
-        while home.address().is_some_and(|address| Some(address.pid) == pid) {
+        while home.read_address().is_some_and(|address| Some(address.pid) == pid) {
             if started.elapsed() > SHORT_TIMEOUT {
                 let error = asked.err().unwrap_or(Error::failed("the daemon did not stop"));
                 return Err(error.hint(format!("End process {}. No comment will be lost.", pid.unwrap_or(0))));
@@ -146,7 +146,7 @@ fn spawn_until_one_listens(home: &Home, port: Option<u16>) -> Result<Option<Chil
     let log_start = log.seek(SeekFrom::End(0)).context("daemon.log")?;
     let started = Instant::now();
     let mut child: Option<Child> = None;
-    while home.address().is_none() {
+    while home.read_address().is_none() {
         let is_starting = match &mut child {
             None => false,
             Some(child) => match child.try_wait().context("cannot wait for the daemon")? {

@@ -8,7 +8,7 @@ use crate::api::table::AnyRequest;
 use crate::api::wait::wait_limit;
 use crate::api::wire::{self, AttachedSession, Call, DaemonStatus, HttpFailure, MAX_REQUEST_BYTES, VERSION_HEADER};
 use crate::api::{Format, Request};
-use docent_assist::model::review::{Novelty, Parcel};
+use docent_assist::model::review::{Novelty, PostedFinding};
 use docent_error::{Context, Error, ErrorKind, LogError, Result};
 use docent_protocol::Build;
 use docent_system::home::Home;
@@ -70,7 +70,7 @@ impl Client {
         self.send(Method::POST, "api/content", bytes.to_vec(), LONG_TIMEOUT)
     }
 
-    pub fn post_finding(&self, finding: &Parcel) -> Result<Novelty> {
+    pub fn post_finding(&self, finding: &PostedFinding) -> Result<Novelty> {
         parse_reply(&self.send(Method::POST, "api/finding", wire::to_json(finding).into(), LONG_TIMEOUT)?)
     }
 

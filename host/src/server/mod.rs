@@ -156,7 +156,7 @@ impl Server {
             return;
         }
         let restored = match claim.publish(self.api.port) {
-            Ok(true) => store.put_back(&hub.services.home),
+            Ok(true) => store.restore_file(&hub.services.home),
             // Another daemon has taken the home meanwhile.
             Ok(false) => return self.stop.notify_one(),
             Err(error) => Err(error),

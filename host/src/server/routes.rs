@@ -151,8 +151,8 @@ async fn route(
             Ok(blocking(move || hub.services.store.put_content(&bytes)).await??.into_response())
         }
         ("POST", "api/finding") => {
-            let parcel = parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
-            Ok(json(&blocking(move || receive_finding(&hub, parcel)).await??))
+            let posted = parse_json(&read(headers, body, MAX_REQUEST_BYTES, "a request").await?)?;
+            Ok(json(&blocking(move || receive_finding(&hub, posted)).await??))
         }
         (method, path) => page::file(path)
             .filter(|_| method == "GET" || method == "HEAD")

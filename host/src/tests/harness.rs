@@ -201,8 +201,12 @@ impl World {
             rows.push(
                 file.previous_path.as_ref().map_or(file.path.clone(), |previous| format!("{previous} > {}", file.path)),
             );
-            for line in
-                file.full_patch().unwrap().iter().flat_map(|patch| patch.lines()).filter(|line| line.is_changed())
+            for line in file
+                .load_patch_with_lines()
+                .unwrap()
+                .iter()
+                .flat_map(|patch| patch.lines())
+                .filter(|line| line.is_changed())
             {
                 let sign = if line.numbers.new.is_some() { '+' } else { '-' };
                 rows.push(format!("{sign}{}", String::from_utf8_lossy(line.bytes).trim_end()));

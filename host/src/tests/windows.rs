@@ -3,8 +3,8 @@
 use super::harness::PATIENCE;
 use super::*;
 use docent_protocol::{
-    Block, BlockId, BlockWish, Body, Colouring, Decision, Deed, FileEntry, FileWish, Finish, Operation, Side, Target, TextId, ToHost,
-    ToViewer, Wishes,
+    Block, BlockId, BlockWish, Body, Colouring, Decision, Deed, FileEntry, FileWish, Finish, Operation, Side, Target,
+    TextId, ToHost, ToViewer, Wishes,
 };
 use docent_review::{Connection, Feed};
 use std::time::{Duration, Instant};

@@ -145,18 +145,18 @@ pub fn too_big() -> Error {
 
 /// The error says why the file is kept back. A name that marks a secret is the reason even if there is no room.
 fn read_file(file: &Arc<File>, git: Option<&Git>, has_room: bool) -> Result<(Vec<Row>, Option<Source>)> {
-    let patch = file.patch()?.ok_or_else(|| Error::invalid("it has no changes"))?;
+    let patch = file.load_patch()?.ok_or_else(|| Error::invalid("it has no changes"))?;
     check_names(patch, file.previous_path.as_deref(), git, "")?;
     if !has_room {
         return Err(too_big());
     }
-    let text = file.good_text(Side::New);
-    let whole = text.clone().or_else(|| file.good_text(Side::Old));
+    let text = file.load_text_or_none(Side::New);
+    let whole = text.clone().or_else(|| file.load_text_or_none(Side::Old));
     check_content(&file.path, file.attributes(), whole.as_deref())?;
     if matches!(file.origin, Origin::Patch) {
         check_on_disk(&file.path, git)?;
     }
-    let patch = file.full_patch()?.ok_or_else(|| Error::invalid("it cannot be read"))?;
+    let patch = file.load_patch_with_lines()?.ok_or_else(|| Error::invalid("it cannot be read"))?;
     Ok((rows(&patch, file.patch_encoding())?, Some(Source { file: file.clone(), text })))
 }
 
@@ -168,7 +168,7 @@ fn keep_back(reason: &str) -> Result<()> {
 fn check_names(patch: &Patch, previous: Option<&str>, git: Option<&Git>, folder: &str) -> Result<()> {
     let paths = [&patch.paths.old, &patch.paths.new].into_iter().flatten().map(|path| path.as_slice());
     for path in paths.chain(previous.map(str::as_bytes)) {
-        secrets::in_path(&[folder.as_bytes(), path].concat(), git)?.map_or(Ok(()), keep_back)?;
+        secrets::reason_for_path(&[folder.as_bytes(), path].concat(), git)?.map_or(Ok(()), keep_back)?;
     }
     match (patch.binary, patch.lacks_lines) {
         (true, _) => keep_back("it is binary"),
@@ -182,18 +182,18 @@ fn check_content(path: &str, attributes: &Attributes, whole: Option<&Text>) -> R
     if is_generated(path, attributes, whole) {
         return keep_back("it is generated");
     }
-    whole.and_then(|whole| secrets::in_content(whole.content.as_bytes())).map_or(Ok(()), keep_back)
+    whole.and_then(|whole| secrets::reason_for_content(whole.content.as_bytes())).map_or(Ok(()), keep_back)
 }
 
 /// A bare patch has only its hunks, so the working tree's file of that name stands in for the rest.
 fn check_on_disk(path: &str, git: Option<&Git>) -> Result<()> {
-    let Some((git, inside)) = git.and_then(|git| Some((git, secrets::inside(path.as_bytes(), git)?))) else {
+    let Some((git, inside)) = git.and_then(|git| Some((git, secrets::relative_path(path.as_bytes(), git)?))) else {
         return check_content(path, &Attributes::default(), None);
     };
     let disk = git.repo.root.join(&inside);
     let whole =
         disk.is_file().then(|| input::read_file(&disk)).transpose()?.map(|bytes| Text::decode(path, &bytes, UTF_8));
-    check_content(path, &git.attributes(inside.as_os_str().as_encoded_bytes())?, whole.as_ref())
+    check_content(path, &git.load_attributes(inside.as_os_str().as_encoded_bytes())?, whole.as_ref())
 }
 
 fn heading(path: &str, previous: Option<&str>, status: Status) -> String {
@@ -208,7 +208,7 @@ fn heading(path: &str, previous: Option<&str>, status: Status) -> String {
 }
 
 fn rows(patch: &Patch, encoding: &'static Encoding) -> Result<Vec<Row>> {
-    secrets::in_content(&patch.raw).map_or(Ok(()), keep_back)?;
+    secrets::reason_for_content(&patch.raw).map_or(Ok(()), keep_back)?;
     let mut rows = Vec::new();
     let mut lines = patch.lines().peekable();
     for hunk in &patch.hunks {

@@ -83,7 +83,7 @@ pub fn write(
         }
     };
     let left_out = loop {
-        let (text, left_out) = fit(&log, material, model.room(INSTRUCTIONS) - CLOSING.len());
+        let (text, left_out) = fit(&log, material, model.material_budget(INSTRUCTIONS) - CLOSING.len());
         let prompt = Prompt { instructions: INSTRUCTIONS, material: text + CLOSING, schema: None };
         if model.ask(&prompt, cancel, progress, &mut pass)? == Ending::Complete {
             break left_out;
@@ -97,8 +97,8 @@ pub fn write(
 }
 
 fn recent_messages(git: &Git) -> Result<Vec<String>> {
-    match git.find("HEAD")? {
-        Some(head) => git.repo.messages(&head, EXAMPLES),
+    match git.find_revision("HEAD")? {
+        Some(head) => git.repo.load_commit_messages(&head, EXAMPLES),
         None => Ok(Vec::new()),
     }
 }

@@ -1,6 +1,6 @@
 //! Finds names. FTS5 picks the files, and their stored text gives the lines.
 
-use super::tables::FAULT;
+use super::tables::ERROR_CONTEXT;
 use super::words;
 use crate::clipped;
 use bstr::ByteSlice;
@@ -62,7 +62,7 @@ impl Search<'_> {
         let mut found = Vec::new();
         let mut seen = HashSet::new();
         // Every pass sees the same index, even if an update lands meanwhile.
-        let _snapshot = connection.unchecked_transaction().context(FAULT)?;
+        let _snapshot = connection.unchecked_transaction().context(ERROR_CONTEXT)?;
         for pass in PASSES.into_iter().filter(|pass| pass.whole_name || !self.exact) {
             let start = found.len();
             if start >= self.limit {
@@ -70,7 +70,7 @@ impl Search<'_> {
             }
             // More definitions are gathered than fit, so that those with the query's own spelling can come first.
             let enough = if pass.only_definitions { 2 * self.limit } else { self.limit };
-            for (path, blob) in load_candidates(connection, pass, &parts).context(FAULT)? {
+            for (path, blob) in load_candidates(connection, pass, &parts).context(ERROR_CONTEXT)? {
                 if found.len() >= enough {
                     break;
                 }
@@ -158,10 +158,10 @@ fn load_candidates(connection: &Connection, pass: Pass, parts: &[String]) -> rus
 }
 
 fn load_text(connection: &Connection, blob: i64) -> Result<String> {
-    let mut statement = connection.prepare_cached("SELECT text FROM blobs WHERE id = ?").context(FAULT)?;
-    let packed: Vec<u8> = statement.query_row([blob], |row| row.get(0)).context(FAULT)?;
-    let bytes = lz4_flex::block::decompress_size_prepended(&packed).context(FAULT)?;
-    String::from_utf8(bytes).context(FAULT)
+    let mut statement = connection.prepare_cached("SELECT text FROM blobs WHERE id = ?").context(ERROR_CONTEXT)?;
+    let packed: Vec<u8> = statement.query_row([blob], |row| row.get(0)).context(ERROR_CONTEXT)?;
+    let bytes = lz4_flex::block::decompress_size_prepended(&packed).context(ERROR_CONTEXT)?;
+    String::from_utf8(bytes).context(ERROR_CONTEXT)
 }
 
 fn is_prose(path: &str) -> bool {

@@ -12,7 +12,7 @@ const DEFAULT_LIMIT: usize = 50;
 
 #[derive(Default, clap::Args, Deserialize, JsonSchema)]
 #[command(about = None, long_about = None)]
-pub struct Which {
+pub struct IndexSelector {
     /// A remote repository, in place of this project
     #[arg(long)]
     pub url: Option<String>,
@@ -39,7 +39,7 @@ pub struct Lookup {
     cached: bool,
     #[command(flatten)]
     #[serde(flatten)]
-    which: Which,
+    which: IndexSelector,
 }
 
 impl Lookup {

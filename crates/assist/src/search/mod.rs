@@ -8,7 +8,7 @@ mod tables;
 pub mod words;
 
 pub use find::Search;
-pub use lookup::{Lookup, LookupReply, Which};
+pub use lookup::{IndexSelector, Lookup, LookupReply};
 
 use docent_error::{Context, Error, LogError, Result};
 use docent_git::{Cache, Git, Remote, RemoteUrl, Repo, Tip};
@@ -22,7 +22,7 @@ use source::Source;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use tables::FAULT;
+use tables::ERROR_CONTEXT;
 
 /// How long a search waits for another process's update before it uses the old index.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -78,7 +78,7 @@ impl From<State> for &str {
 
 impl Index {
     /// Of a remote, or with no URL of the repository that holds `folder`. Its branch that is checked out is read from the disk.
-    pub fn locate(home: &Home, folder: &Path, Which { url, branch }: &Which) -> Result<Self> {
+    pub fn locate(home: &Home, folder: &Path, IndexSelector { url, branch }: &IndexSelector) -> Result<Self> {
         let is_odd = |character: char| character.is_control() || " ~^:?*[\\".contains(character);
         if let Some(branch) = branch.as_ref().filter(|branch| branch.is_empty() || branch.contains(is_odd)) {
             return Err(Error::invalid(format!("{branch:?} is not a branch's name")));
@@ -94,7 +94,7 @@ impl Index {
         if repo.branch()?.as_ref() == Some(branch) {
             return Ok(Self::of_project(home, repo));
         }
-        if Git::new(repo.clone()).find(&format!("refs/heads/{branch}"))?.is_none() {
+        if Git::new(repo.clone()).find_revision(&format!("refs/heads/{branch}"))?.is_none() {
             return Err(Error::not_found(format!("{} has no branch {branch}", repo.name())));
         }
         Ok(Self::new(home, Target::LocalBranch(repo, branch.clone())))
@@ -168,7 +168,7 @@ impl Index {
                 Ok(()) => return Ok(Some(Turn(lock))),
                 Err(TryLockError::WouldBlock) if started.elapsed() > PATIENCE => return Ok(None),
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
-                Err(TryLockError::Error(error)) => return Err(error).context(FAULT),
+                Err(TryLockError::Error(error)) => return Err(error).context(ERROR_CONTEXT),
             }
         }
     }
@@ -179,7 +179,7 @@ impl Index {
         }
         progress("Waiting for another update of the index".into());
         let lock = self.lock()?;
-        lock.lock().context(FAULT)?;
+        lock.lock().context(ERROR_CONTEXT)?;
         Ok(Turn(lock))
     }
 
@@ -207,10 +207,10 @@ impl Index {
         if !self.file.exists() {
             self.home.private_file(&self.file)?;
         }
-        let mut connection = Connection::open(&self.file).context(FAULT)?;
-        choose_journal(&connection, is_on_network(&self.home.data)).context(FAULT)?;
+        let mut connection = Connection::open(&self.file).context(ERROR_CONTEXT)?;
+        choose_journal(&connection, is_on_network(&self.home.data)).context(ERROR_CONTEXT)?;
         let indexed = tables::update(&mut connection, &source, afresh, progress)?;
-        let tables::Built { branch, commit, files } = tables::built(&connection)?.unwrap_or_default();
+        let tables::Built { branch, commit, files } = tables::load_build_info(&connection)?.unwrap_or_default();
         Ok((indexed, Status { state: State::Ready, branch, commit, files, error: None }))
     }
 
@@ -247,8 +247,8 @@ impl Index {
 
     fn read(&self) -> Result<Option<(Connection, tables::Built)>> {
         let read = || {
-            let connection = Connection::open(&self.file).context(FAULT)?;
-            Ok(tables::built(&connection)?.map(|built| (connection, built)))
+            let connection = Connection::open(&self.file).context(ERROR_CONTEXT)?;
+            Ok(tables::load_build_info(&connection)?.map(|built| (connection, built)))
         };
         let found: Result<_> = if self.file.exists() { read() } else { Ok(None) };
         found.map_err(|error| error.hint("Make it anew with `docent index rebuild`."))
@@ -281,7 +281,7 @@ impl Index {
         let git = Git::new(repo);
         let commit = match &revision {
             Some(revision) => Some(git.resolve(revision)?),
-            None => git.find("HEAD")?,
+            None => git.find_revision("HEAD")?,
         };
         let encoding = Config::load(&self.home).or_debug("reading the configuration").unwrap_or_default().encoding;
         Ok(Source { git, branch, commit, is_on_disk: revision.is_none(), encoding })

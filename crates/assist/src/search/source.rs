@@ -33,7 +33,7 @@ impl Source {
     pub fn entries(&self) -> Result<Vec<Entry>> {
         let repo = &self.git.repo;
         if let Some(commit) = self.commit.as_ref().filter(|_| !self.is_on_disk) {
-            let blobs = repo.blobs(commit)?.into_iter().filter(|(.., size)| *size <= MAX_FILE_BYTES);
+            let blobs = repo.list_blobs(commit)?.into_iter().filter(|(.., size)| *size <= MAX_FILE_BYTES);
             return Ok(blobs.map(|(path, stamp, _)| Entry { path, stamp }).collect());
         }
         let entry = |path: BString| {
@@ -41,7 +41,7 @@ impl Source {
             let found = repo.root.join(path.to_path_lossy()).symlink_metadata().ok()?;
             (found.is_file() && found.len() <= MAX_FILE_BYTES).then(|| Entry { path, stamp: stamp(&found) })
         };
-        Ok(repo.files(!self.git.hides_untracked()?)?.into_iter().filter_map(entry).collect())
+        Ok(repo.list_files(!self.git.hides_untracked()?)?.into_iter().filter_map(entry).collect())
     }
 
     /// `None` for a file that is binary, secret or cannot be read.
@@ -49,18 +49,19 @@ impl Source {
         let bytes = if self.is_on_disk {
             input::read_file(&self.git.repo.root.join(entry.path.to_path_lossy())).or_debug("reading a file to index")
         } else {
-            Some(self.git.blob(&entry.stamp)?)
+            Some(self.git.load_blob(&entry.stamp)?)
         };
-        let Some(bytes) = bytes.filter(|bytes| !text::looks_binary(bytes) && secrets::in_content(bytes).is_none())
+        let Some(bytes) =
+            bytes.filter(|bytes| !text::looks_binary(bytes) && secrets::reason_for_content(bytes).is_none())
         else {
             return Ok(None);
         };
-        if secrets::in_path(&entry.path, self.is_on_disk.then_some(&self.git))?.is_some() {
+        if secrets::reason_for_path(&entry.path, self.is_on_disk.then_some(&self.git))?.is_some() {
             return Ok(None);
         }
         let mut encoding = self.encoding;
         if self.is_on_disk && !bytes.is_ascii() {
-            let attributes = self.git.attributes(&entry.path)?;
+            let attributes = self.git.load_attributes(&entry.path)?;
             if let Some(label) = attributes.working_tree_encoding.or(attributes.encoding) {
                 encoding = config::encoding(&label).or_debug("reading a file's encoding").unwrap_or(encoding);
             }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 /// Part of each index's file name. A change to the tables or to `words` needs a new one.
 pub const FORMAT: u32 = 1;
 /// What an error from SQLite is said to be about.
-pub const FAULT: &str = "the index";
+pub const ERROR_CONTEXT: &str = "the index";
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 const TABLES: &str = "
@@ -48,12 +48,12 @@ struct Difference {
 }
 
 /// `None` until an update has succeeded.
-pub fn built(connection: &Connection) -> Result<Option<Built>> {
+pub fn load_build_info(connection: &Connection) -> Result<Option<Built>> {
     let read = |row: &rusqlite::Row| Ok(Built { branch: row.get(0)?, commit: row.get(1)?, files: row.get(2)? });
-    if !connection.table_exists(None, "built").context(FAULT)? {
+    if !connection.table_exists(None, "built").context(ERROR_CONTEXT)? {
         return Ok(None);
     }
-    connection.query_row("SELECT branch, commit_id, files FROM built", [], read).optional().context(FAULT)
+    connection.query_row("SELECT branch, commit_id, files FROM built", [], read).optional().context(ERROR_CONTEXT)
 }
 
 /// Whether the index has the same searchable text as the source. It reads every file whose stamp has changed.
@@ -71,12 +71,12 @@ pub fn is_current(connection: &Connection, source: &Source) -> Result<bool> {
 pub fn update(connection: &mut Connection, source: &Source, afresh: bool, progress: &dyn Fn(String)) -> Result<usize> {
     // Deleted text is overwritten, since a file may have left the index for being a secret.
     let settings = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON";
-    connection.execute_batch(settings).context(FAULT)?;
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).context(FAULT)?;
-    transaction.execute_batch(TABLES).context(FAULT)?;
+    connection.execute_batch(settings).context(ERROR_CONTEXT)?;
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).context(ERROR_CONTEXT)?;
+    transaction.execute_batch(TABLES).context(ERROR_CONTEXT)?;
     if afresh {
         let clear = "DELETE FROM files; DELETE FROM blobs; INSERT INTO words (words) VALUES ('delete-all')";
-        transaction.execute_batch(clear).context(FAULT)?;
+        transaction.execute_batch(clear).context(ERROR_CONTEXT)?;
     }
     let Difference { suspects, gone } = load_difference(&transaction, source)?;
     let mut indexed = 0;
@@ -86,32 +86,32 @@ pub fn update(connection: &mut Connection, source: &Source, afresh: bool, progre
             progress(format!("Indexing: {done} of {} files", suspects.len()));
             last_report = Instant::now();
         }
-        let is_new_content = index_file(&transaction, entry, source.text(entry)?).context(FAULT)?;
+        let is_new_content = index_file(&transaction, entry, source.text(entry)?).context(ERROR_CONTEXT)?;
         if is_new_content {
             indexed += 1;
         }
     }
     let is_same_commit = |built: Built| built.branch == source.branch && built.commit == source.commit;
-    if suspects.is_empty() && gone.is_empty() && !afresh && built(&transaction)?.is_some_and(is_same_commit) {
+    if suspects.is_empty() && gone.is_empty() && !afresh && load_build_info(&transaction)?.is_some_and(is_same_commit) {
         return Ok(0);
     }
     for path in gone.keys() {
-        transaction.execute("DELETE FROM files WHERE path = ?", [path]).context(FAULT)?;
+        transaction.execute("DELETE FROM files WHERE path = ?", [path]).context(ERROR_CONTEXT)?;
     }
     let old_hashes = suspects.iter().map(|(_, hash)| hash).chain(gone.values().map(|known| &known.hash));
     for hash in old_hashes.flatten() {
-        drop_if_unused(&transaction, hash).context(FAULT)?;
+        drop_if_unused(&transaction, hash).context(ERROR_CONTEXT)?;
     }
-    transaction.execute("DELETE FROM built", []).context(FAULT)?;
+    transaction.execute("DELETE FROM built", []).context(ERROR_CONTEXT)?;
     let record_build = "INSERT INTO built SELECT ?, ?, count(hash) FROM files";
-    transaction.execute(record_build, params![source.branch, source.commit]).context(FAULT)?;
-    transaction.commit().context(FAULT)?;
+    transaction.execute(record_build, params![source.branch, source.commit]).context(ERROR_CONTEXT)?;
+    transaction.commit().context(ERROR_CONTEXT)?;
     Ok(indexed)
 }
 
 fn load_difference(connection: &Connection, source: &Source) -> Result<Difference> {
     // Each file that the source still has is taken out, which leaves those that are gone.
-    let mut gone = load_indexed_files(connection).context(FAULT)?;
+    let mut gone = load_indexed_files(connection).context(ERROR_CONTEXT)?;
     let mut suspects = Vec::new();
     let mut unchanged = Vec::new();
     for entry in source.entries()? {

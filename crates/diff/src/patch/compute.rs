@@ -66,7 +66,7 @@ impl Patch {
     }
 
     /// Fills in `raw`, for a patch that [`Patch::between`] made from these texts.
-    pub fn written_out(&self, texts: Sides<Option<&Text>>) -> Patch {
+    pub fn with_raw_text(&self, texts: Sides<Option<&Text>>) -> Patch {
         let name =
             |side, prefix| self.paths[side].as_ref().map_or("/dev/null".into(), |path| format!("{prefix}/{path}"));
         let mut raw = format!("--- {}\n+++ {}\n", name(Side::Old, 'a'), name(Side::New, 'b')).into_bytes();

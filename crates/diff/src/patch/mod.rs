@@ -153,7 +153,7 @@ impl Patch {
     }
 
     /// Rebuilds one side from the patch alone. The lines that the patch leaves out are empty.
-    pub fn sketch(&self, side: Side) -> Result<Vec<u8>> {
+    pub fn reconstruct_side(&self, side: Side) -> Result<Vec<u8>> {
         if self.hunks.last().is_some_and(|hunk| hunk.lines[side].end > MAX_LINE_NUMBER) {
             return Err(Error::new(ErrorKind::TooLarge, "a hunk lies past line 50,000,000, so the file is not shown"));
         }

@@ -60,7 +60,7 @@ pub(super) fn span_of(file: &File, change: &Change) -> Span {
     let side = shown_side(file);
     let lines = &change[side];
     if lines.is_empty() {
-        let last_line = file.good_text(side).map_or(1, |text| text.count().max(1));
+        let last_line = file.load_text_or_none(side).map_or(1, |text| text.count().max(1));
         return Span::line(side, lines.start.min(last_line));
     }
     Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } }

@@ -41,7 +41,7 @@ impl History<'_> {
     pub fn load_now(&self, path: &str) -> Result<FileState> {
         match self.file(path) {
             Some(file) => {
-                let text = file.text(Side::New)?.unwrap_or_else(|| Arc::new(Text::new(path, String::new())));
+                let text = file.load_text(Side::New)?.unwrap_or_else(|| Arc::new(Text::new(path, String::new())));
                 Ok(FileState { version: file.load_version(Side::New)?, text })
             }
             None if self.whole.renamed_from(path).is_some() => self.load_state(path, None),
@@ -103,11 +103,11 @@ impl History<'_> {
     /// The file of the change at `path`, unless it turns out to be unchanged.
     fn file(&self, path: &str) -> Option<&Arc<File>> {
         let id = self.whole.named(path).filter(|file| !file.is_withdrawn()).last()?.id;
-        self.whole.file(id).filter(|file| !matches!(file.patch(), Ok(None)))
+        self.whole.file(id).filter(|file| !matches!(file.load_patch(), Ok(None)))
     }
 
     fn has_commit(&self, commit: &str) -> Result<bool> {
-        Ok(self.ledger.lister.git(&self.scope.repo).find(commit)?.is_some())
+        Ok(self.ledger.lister.git(&self.scope.repo).find_revision(commit)?.is_some())
     }
 
     fn load_from_commit(&self, commit: &str, path: &str) -> Result<FileState> {
@@ -134,7 +134,7 @@ impl FileEdits {
         let hunks = changes.iter().map(|change| Hunk { lines: change.clone(), heading: String::new() }).collect();
         let paths = Sides::each(|side| (self.texts[side].count() > 0).then(|| self.path.as_str().into()));
         let part = Patch { paths, changes, hunks, ..Patch::default() };
-        String::from_utf8_lossy(&part.written_out(Sides::each(|side| Some(&*self.texts[side]))).raw).into_owned()
+        String::from_utf8_lossy(&part.with_raw_text(Sides::each(|side| Some(&*self.texts[side]))).raw).into_owned()
     }
 }
 

@@ -153,11 +153,13 @@ fn scan_file(file: &File) -> Vec<RuleMatch> {
         return Vec::new();
     }
     // A file that cannot be compared has its own row to say so.
-    let Some(patch) = file.full_patch().or_debug("scanning a file for flags").flatten() else { return Vec::new() };
+    let Some(patch) = file.load_patch_with_lines().or_debug("scanning a file for flags").flatten() else {
+        return Vec::new();
+    };
     let mut matches = scan_patch(file, &patch, &rules);
     // A marker in the text can also say that the file is generated. That is checked last, since it loads the text.
-    if !matches.is_empty() && file.is_generated(file.good_text(Side::New).as_deref()) {
-        match file.good_text(Side::Old) {
+    if !matches.is_empty() && file.is_generated(file.load_text_or_none(Side::New).as_deref()) {
+        match file.load_text_or_none(Side::Old) {
             Some(old) if file.is_generated(Some(&old)) => matches.clear(),
             // This change added the marker, which must not also hide what else was done to the file.
             Some(_) => {}
@@ -240,7 +242,7 @@ fn listed_names(list: &str) -> impl Iterator<Item = String> {
 /// Whether a line is under the heading that the rule asks for, if it asks for one.
 fn is_in_wanted_section(file: &File, side: Side, line: u32, rule: &CompiledRule) -> bool {
     let Some([any_heading, wanted_heading]) = &rule.under else { return true };
-    let Some(text) = file.good_text(side) else { return false };
+    let Some(text) = file.load_text_or_none(side) else { return false };
     let mut lines_above = (1..line).rev().map(|number| text.line(number).trim());
     let heading = lines_above.find(|line| is_match(any_heading, line));
     heading.is_some_and(|heading| is_match(wanted_heading, heading))

@@ -101,7 +101,7 @@ impl<'a> Checks<'a> {
             report.files.into_iter().partition(|file| file.reason == Some(Reason::OnlyInIndex));
         Ok(WholeChange {
             id: changeset.content_id(),
-            files: changeset.shown().filter(|file| !file.is_step() || file.good_patch().is_some()).count(),
+            files: changeset.shown().filter(|file| !file.is_step() || file.load_patch_or_none().is_some()).count(),
             unapproved_lines,
             unapproved_files: in_view.len(),
             unapproved_without_lines: in_view.iter().filter(|file| file.stretches.is_empty()).count(),

@@ -98,7 +98,7 @@ fn unapproved_around(view: &View) -> Result<Vec<Unapproved>> {
         _ if input.is_work_in_progress() || matches!(input, Input::Show { .. }) => input.repo().cloned(),
         // A pull request has no working tree, and another branch has a review of its own.
         (_, Some(scope)) if scope.repo.root.join(".git").exists() => {
-            let checked_out = view.ledger().review_scope(&scope.repo, Occasion::Looking)?;
+            let checked_out = view.ledger().review_scope(&scope.repo, Occasion::Reading)?;
             (checked_out.version_key == scope.version_key).then(|| scope.repo.clone())
         }
         _ => None,

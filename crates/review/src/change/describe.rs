@@ -19,10 +19,10 @@ pub fn describe(file: &File, ignore_whitespace: bool) -> FileDiff {
         let problem = Remark::Problem(error.to_string());
         remarks.extend((!remarks.contains(&problem)).then_some(problem));
     };
-    let patch = if comparing { None } else { file.patch().map_err(&mut complain).ok().flatten() };
+    let patch = if comparing { None } else { file.load_patch().map_err(&mut complain).ok().flatten() };
     let wanted = |side| (file.is_step() && side == Side::New) || patch.is_some_and(|patch| !patch.binary);
     let texts =
-        Sides::each(|side| wanted(side).then(|| file.text(side).map_err(&mut complain).ok().flatten()).flatten());
+        Sides::each(|side| wanted(side).then(|| file.load_text(side).map_err(&mut complain).ok().flatten()).flatten());
     let is_readable =
         |patch: &&Patch| Side::BOTH.iter().all(|side| texts[*side].is_some() || patch.paths[*side].is_none());
     let (mut hunks, mut changes) =
@@ -69,7 +69,7 @@ pub fn describe(file: &File, ignore_whitespace: bool) -> FileDiff {
 
 fn facts(file: &File, patch: Option<&Patch>, texts: &Sides<Option<Arc<Text>>>) -> Vec<String> {
     let Some(patch) = patch else {
-        return match (file.is_step() && file.patch().is_ok(), file.git()) {
+        return match (file.is_step() && file.load_patch().is_ok(), file.git()) {
             (true, Some(_)) => vec!["No changes: this file is the same as in the base.".into()],
             (true, None) => vec!["No changes to show: this file is not in a git repository.".into()],
             _ => Vec::new(),

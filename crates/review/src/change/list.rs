@@ -79,7 +79,7 @@ impl Lister {
     pub fn list_patch(&self, hash: &str, previous: &Changeset) -> Result<Changeset> {
         let touched = Touched::new();
         let mut listing = Listing::new(self, previous, &touched);
-        let preface = listing.patch(hash, &self.sources.store.content(hash)?)?;
+        let preface = listing.patch(hash, &self.sources.store.load_content(hash)?)?;
         Ok(Changeset { preface, ..Changeset::new(listing.files) })
     }
 
@@ -149,10 +149,10 @@ impl Lister {
     }
 
     /// Ends the gits that stay running. They start again when they are needed.
-    pub fn rest(&self) {
+    pub fn stop_processes(&self) {
         let gits: Vec<_> = self.gits.lock().values().cloned().collect();
         for git in gits {
-            git.rest();
+            git.stop_processes();
         }
     }
 

@@ -228,7 +228,7 @@ impl Changeset {
         if !cancel.is_cancelled() {
             moved::find(&self.files);
             notifier.notify();
-            docent_system::memory::give_back();
+            docent_system::memory::release_free_pages();
         }
     }
 

@@ -146,7 +146,9 @@ fn compute_fingerprints(file: &File) -> Vec<Fingerprint> {
     if file.changed_lines() > MAX_CHANGED_LINES {
         return Vec::new();
     }
-    let Some(patch) = file.full_patch().or_debug("looking for moved blocks").flatten() else { return Vec::new() };
+    let Some(patch) = file.load_patch_with_lines().or_debug("looking for moved blocks").flatten() else {
+        return Vec::new();
+    };
     let mut fingerprints = Vec::new();
     for line in patch.lines().filter(|line| line.is_changed()) {
         let text = line.bytes.trim();

@@ -14,7 +14,7 @@ const MAX_SHOWN_BYTES: usize = 1 << 20;
 
 pub(super) fn version(lister: &Lister, path: &str, folder: &Path) -> Result<Blob> {
     let repo = Repo::nested(folder)?;
-    let commit = Git::new(repo.clone()).find("HEAD")?;
+    let commit = Git::new(repo.clone()).find_revision("HEAD")?;
     let inner = lister.list_query(&repo, &Query::uncommitted(), &Changeset::default(), &Default::default())?;
     let mut text = commit.as_deref().map_or("A repository with no commit yet\n".into(), submodule_line).into_bytes();
     for file in inner.complete().shown() {
@@ -34,7 +34,7 @@ fn describe(file: &File, text: &mut Vec<u8>) -> Result<()> {
         None => "deleted".into(),
     };
     text.extend(format!("Uncommitted in it: {} ({from}{state})\n", file.path).bytes());
-    if let Some(patch) = file.full_patch()?
+    if let Some(patch) = file.load_patch_with_lines()?
         && let Some(first) = patch.bodies.first()
         && text.len() + patch.raw.len() <= MAX_SHOWN_BYTES
     {

@@ -18,7 +18,7 @@ pub fn renamed_to<'a, T: Borrow<Text>>(
     former_text: impl Fn(&File) -> T,
 ) -> impl Iterator<Item = (&'a Arc<File>, Arc<Text>)> {
     candidates.into_iter().take(RENAME_CANDIDATES).filter_map(move |file| {
-        let text = file.good_text(Side::New)?;
+        let text = file.load_text_or_none(Side::New)?;
         is_same_file(former_text(file).borrow(), &text).then_some((file, text))
     })
 }

@@ -8,7 +8,7 @@ use docent_protocol::{Hits, Side, Sides, Step, matches, visible};
 pub(super) fn in_file(file: &File, query: &str, steps: &[Step], is_unfolded: bool) -> Option<Hits> {
     let is_hit = |line: &str| !matches(&visible(line.trim_end_matches(['\r', '\n'])), query).is_empty();
     let mut hits = Sides::<Vec<u32>>::default();
-    if let Some(patch) = file.full_patch().or_debug("loading a patch to search").flatten() {
+    if let Some(patch) = file.load_patch_with_lines().or_debug("loading a patch to search").flatten() {
         let encoding = file.patch_encoding();
         for line in patch.lines().filter(|line| is_hit(&encoding.decode(line.bytes).0)) {
             let (side, number) = line.place();
@@ -21,7 +21,7 @@ pub(super) fn in_file(file: &File, query: &str, steps: &[Step], is_unfolded: boo
         beyond_hunks.push(1..u32::MAX);
     }
     if !beyond_hunks.is_empty()
-        && let Some(text) = file.good_text(Side::New)
+        && let Some(text) = file.load_text_or_none(Side::New)
     {
         let lines = beyond_hunks.into_iter().flat_map(|range| range.start..range.end.min(text.count() + 1));
         hits.new.extend(lines.filter(|line| is_hit(text.line(*line))));

@@ -34,7 +34,7 @@ pub fn is_on_disk(version: &DiskVersion, path: &Path) -> bool {
 
 /// A file whose name is not UTF-8 is left out, and later counts as edited.
 pub fn take(git: &Arc<Git>) -> Result<Snapshot> {
-    let commit = git.find("HEAD")?;
+    let commit = git.find_revision("HEAD")?;
     let entries = Comparison::new(git, &Query::uncommitted())?.list()?;
     let paths = entries.iter().flat_map(|entry| entry.paths()).filter_map(|path| path.to_str().ok());
     let paths = paths.map(|path| path.trim_end_matches('/'));
@@ -49,7 +49,7 @@ pub fn is_current(snapshot: &Snapshot, lister: &Lister, repo: &Repo) -> Result<b
         None => disk_mode(&repo.root.join(path)).is_none(),
     };
     let commit = match &snapshot.commit {
-        Some(commit) => lister.git(repo).find(commit)?,
+        Some(commit) => lister.git(repo).find_revision(commit)?,
         None => Some(repo.empty_tree()?),
     };
     let Some(commit) = commit.filter(|_| snapshot.files.iter().all(is_same)) else { return Ok(false) };
@@ -58,7 +58,7 @@ pub fn is_current(snapshot: &Snapshot, lister: &Lister, repo: &Repo) -> Result<b
     let is_known = |file: &&Arc<super::File>| {
         std::iter::once(&file.path).chain(&file.previous_path).all(|path| snapshot.files.contains_key(path))
     };
-    Ok(changeset.files.iter().filter(|file| !is_known(file)).all(|file| matches!(file.patch(), Ok(None))))
+    Ok(changeset.files.iter().filter(|file| !is_known(file)).all(|file| matches!(file.load_patch(), Ok(None))))
 }
 
 fn digest(snapshot: &Snapshot) -> String {

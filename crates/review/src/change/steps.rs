@@ -3,7 +3,7 @@
 use super::file::{old_bytes, only_patch};
 use super::{Blob, File, MAX_NAMED_FILES, Origin};
 use bstr::BString;
-use docent_diff::anchor::Trail;
+use docent_diff::anchor::LineTracker;
 use docent_diff::patch::Patch;
 use docent_diff::text::Text;
 use docent_error::{LogError, Result};
@@ -33,22 +33,23 @@ struct Group<'a> {
 /// Moves the steps of one file to where their code is now. They count in the text with the hash `written_on`.
 pub(super) fn follow_code(steps: Vec<&mut Step>, file: &File, written_on: &str) {
     let Some(side) = steps.first().map(|step| step.span.side) else { return };
-    let now = file.good_text(side);
+    let now = file.load_text_or_none(side);
     if now.as_ref().is_some_and(|now| now.hash == written_on) {
         return;
     }
-    let then = file.sources.store.text(written_on, &file.path).or_debug("loading the text that a walk was written on");
-    let trail = then.zip(now).map(|(then, now)| Trail::new(then.into(), now));
+    let then =
+        file.sources.store.load_text(written_on, &file.path).or_debug("loading the text that a walk was written on");
+    let tracker = then.zip(now).map(|(then, now)| LineTracker::new(then.into(), now));
     for step in steps {
-        let Some(trail) = &trail else {
+        let Some(tracker) = &tracker else {
             step.changed = true;
             step.highlight.clear();
             continue;
         };
-        let found = trail.follow(step.span.lines);
+        let found = tracker.follow(step.span.lines);
         step.changed = found.outdated;
         step.span.lines = found.lines;
-        let highlight = step.highlight.iter().map(|lines| trail.follow(*lines));
+        let highlight = step.highlight.iter().map(|lines| tracker.follow(*lines));
         step.highlight = highlight.filter(|found| !found.outdated).map(|found| found.lines).collect();
     }
 }
@@ -88,7 +89,7 @@ impl<'a> StepComparison<'a> {
     }
 
     pub fn patch_of(&mut self, file: &File) -> Result<Option<Patch>> {
-        let new = file.text(Side::New)?;
+        let new = file.load_text(Side::New)?;
         if let Some(old) = self.base.overrides.get(&file.path) {
             let bytes = old.clone().map(|old| Blob::from(old).load(&file.sources.store, Some(self.git))).transpose()?;
             let patch = between_texts(file, bytes.flatten().as_deref(), new.as_deref());
@@ -102,7 +103,7 @@ impl<'a> StepComparison<'a> {
                     with_working_tree(self.git, Base::Index)?.patches_of(vec![&path], take)
                 });
             }
-            let is_new = self.git.find(&format!("{}:{path}", self.base.commit))?.is_none();
+            let is_new = self.git.find_revision(&format!("{}:{path}", self.base.commit))?.is_none();
             return Ok(is_new.then(|| between_texts(file, None, new.as_deref())));
         };
         let renamed = if patch.paths.old.is_none() { self.as_renamed(&path)? } else { None };

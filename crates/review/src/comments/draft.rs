@@ -45,7 +45,7 @@ impl Draft {
         let scope = file.map_or(changeset.scope(), |file| changeset.scope_of(file));
         let siblings = placer::new_files_like(&changeset, path).filter(|other| other.path != path);
         // A comment on a whole file follows it by its content.
-        self.text = file.and_then(|file| file.good_text(Side::New));
+        self.text = file.and_then(|file| file.load_text_or_none(Side::New));
         self.old_commit = changeset.commit_of(Side::Old).cloned();
         self.record.review = comments.review_for(file);
         self.record.anchor = Some(Anchor {

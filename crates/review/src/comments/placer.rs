@@ -2,7 +2,7 @@
 
 use crate::change;
 use crate::change::{Changeset, File, Scope};
-use docent_diff::anchor::{Found, Trail};
+use docent_diff::anchor::{Found, LineTracker};
 use docent_diff::text::Text;
 use docent_error::{LogError, Result};
 use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId};
@@ -27,7 +27,7 @@ pub struct Placer<'a> {
     /// By review. One that is missing here is in no working tree.
     roots: HashMap<String, PathBuf>,
     /// By the hash of the text that an anchor counts in, and the text that it is followed to.
-    trails: HashMap<(String, TextId), Option<Trail>>,
+    trackers: HashMap<(String, TextId), Option<LineTracker>>,
     /// By the commit that they count from.
     committed_renames: HashMap<String, Vec<(String, String)>>,
 }
@@ -53,7 +53,7 @@ fn is_new(file: &File) -> bool {
 
 impl<'a> Placer<'a> {
     pub fn new(store: &'a Store, changeset: &'a Changeset, roots: HashMap<String, PathBuf>) -> Self {
-        Placer { store, changeset, roots, trails: HashMap::new(), committed_renames: HashMap::new() }
+        Placer { store, changeset, roots, trackers: HashMap::new(), committed_renames: HashMap::new() }
     }
 
     /// A reply whose parent is not among `records` is left out.
@@ -173,7 +173,7 @@ impl<'a> Placer<'a> {
     fn best_of(&mut self, files: Vec<Arc<File>>, anchor: &Anchor) -> Option<(Arc<File>, Option<Found>)> {
         let mut ranked = Vec::new();
         for file in files {
-            let text = file.good_text(side_of(anchor));
+            let text = file.load_text_or_none(side_of(anchor));
             let is_same_text = text.as_ref().is_some_and(|text| Some(&text.hash) == anchor.content.as_ref());
             let found = self.follow(anchor, text);
             ranked.push((found.map(|found| (found.outdated, !is_same_text)), file, found));
@@ -187,18 +187,20 @@ impl<'a> Placer<'a> {
         if now.as_ref().is_some_and(|now| anchor.content.as_ref() == Some(&now.hash)) {
             return Some(Found { lines, outdated: false });
         }
-        let trail = now.and_then(|now| self.trail(anchor, &now));
-        Some(trail.map_or(Found { lines, outdated: true }, |trail| trail.follow(lines)))
+        let tracker = now.and_then(|now| self.tracker(anchor, &now));
+        Some(tracker.map_or(Found { lines, outdated: true }, |tracker| tracker.follow(lines)))
     }
 
-    fn trail(&mut self, anchor: &Anchor, now: &Arc<Text>) -> Option<&Trail> {
+    fn tracker(&mut self, anchor: &Anchor, now: &Arc<Text>) -> Option<&LineTracker> {
         let content = anchor.content.as_ref()?;
         let make = || {
-            let then =
-                self.store.text(content, &anchor.path).or_warn("loading the text that a comment was written on")?;
-            Some(Trail::new(then.into(), now.clone()))
+            let then = self
+                .store
+                .load_text(content, &anchor.path)
+                .or_warn("loading the text that a comment was written on")?;
+            Some(LineTracker::new(then.into(), now.clone()))
         };
-        self.trails.entry((content.clone(), now.id)).or_insert_with(make).as_ref()
+        self.trackers.entry((content.clone(), now.id)).or_insert_with(make).as_ref()
     }
 
     /// The name that commits have given to the anchor's file since it was made. History that cannot be read tells nothing.
@@ -223,7 +225,7 @@ impl<'a> Placer<'a> {
 
     /// The file that the anchor's file has become, if just one has much the same text and the comment's own code.
     fn renamed_by_content(&mut self, anchor: &Anchor) -> Option<Arc<File>> {
-        let then = self.store.text(anchor.content.as_ref()?, &anchor.path);
+        let then = self.store.load_text(anchor.content.as_ref()?, &anchor.path);
         let then = then.or_warn("loading the text that a comment was written on")?;
         let may_be_it =
             |file: &&Arc<File>| (is_new(file) || file.is_step()) && !anchor.siblings.contains(&path_hash(&file.path));

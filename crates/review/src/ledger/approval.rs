@@ -154,7 +154,7 @@ fn describe_withdrawn_header(
 
 /// The changes in the file's patch. There are none if it could not be compared.
 pub(crate) fn shown_changes(file: &File) -> &[Change] {
-    file.good_patch().map_or(&[], |patch| &patch.changes)
+    file.load_patch_or_none().map_or(&[], |patch| &patch.changes)
 }
 
 /// The weave that was stored with the reading, if the file and its diff are still the same. Otherwise a new one is
@@ -178,7 +178,7 @@ impl ThreeTexts {
     /// `None` if the file is binary, or its texts do not fit its patch. If the version that was read is binary or
     /// lost, the old side takes its place, so that nothing counts as read.
     pub(super) fn load(readings: &Readings, file: &File, read: &ReadVersion) -> Result<Option<Self>> {
-        if file.good_patch().is_some_and(|patch| patch.binary) {
+        if file.load_patch_or_none().is_some_and(|patch| patch.binary) {
             return Ok(None);
         }
         let base = file.load_bytes(Side::Old)?.unwrap_or_default();

@@ -88,7 +88,7 @@ impl BaseFinder<'_> {
 
     /// `full_name` is a full ref or a commit id.
     fn resolve_target(&self, full_name: &str) -> Result<Option<Target>> {
-        let Some(commit) = self.git.find(&format!("{full_name}^{{commit}}"))? else { return Ok(None) };
+        let Some(commit) = self.git.find_revision(&format!("{full_name}^{{commit}}"))? else { return Ok(None) };
         let short_name =
             ["refs/heads/", "refs/remotes/", "refs/tags/"].iter().find_map(|start| full_name.strip_prefix(start));
         let name = short_name.map_or_else(|| abbreviated(full_name), String::from);
@@ -112,7 +112,7 @@ impl BaseFinder<'_> {
         if stored.held_from.is_some() && !self.is_held()? {
             return Ok(None);
         }
-        if self.git.find(&stored.baseline.commit)?.is_none() {
+        if self.git.find_revision(&stored.baseline.commit)?.is_none() {
             return Ok(None);
         }
         Ok(Some(stored))
@@ -156,7 +156,7 @@ impl BaseFinder<'_> {
     fn find_previous_base(&self) -> Result<Option<String>> {
         match &self.review.base {
             Some(stored) if self.review.opened_at.is_some() => {
-                self.git.find(stored.held_from.as_ref().unwrap_or(&stored.baseline.commit))
+                self.git.find_revision(stored.held_from.as_ref().unwrap_or(&stored.baseline.commit))
             }
             _ => Ok(None),
         }
@@ -168,7 +168,10 @@ impl BaseFinder<'_> {
         let mut upstream_names = HashSet::new();
         for name in moves.iter().filter_map(reflog::merged_name).collect::<HashSet<_>>() {
             let is_no_local_branch = name == "FETCH_HEAD" || name.contains('@') || name.starts_with("refs/");
-            if name == target.name || is_no_local_branch || self.git.find(&format!("refs/remotes/{name}"))?.is_some() {
+            if name == target.name
+                || is_no_local_branch
+                || self.git.find_revision(&format!("refs/remotes/{name}"))?.is_some()
+            {
                 upstream_names.insert(name);
             }
         }
@@ -237,9 +240,9 @@ impl BaseFinder<'_> {
             }
         }
         // The base commit has been rewritten and garbage-collected.
-        if self.git.find(&stored.baseline.commit)?.is_none() {
+        if self.git.find_revision(&stored.baseline.commit)?.is_none() {
             let parent = match &stored.parent {
-                Some(parent) => self.git.find(parent)?,
+                Some(parent) => self.git.find_revision(parent)?,
                 None => None,
             };
             return at(parent.as_deref().unwrap_or(head)).map(FoundBase::new);
@@ -301,7 +304,8 @@ impl BaseFinder<'_> {
             Some(head) => self.git.repo.commits_between(&baseline.commit, head)?.len() as u32,
             None => 0,
         };
-        let is_empty_tree = head.is_none() || self.git.find(&format!("{}^{{commit}}", baseline.commit))?.is_none();
+        let is_empty_tree =
+            head.is_none() || self.git.find_revision(&format!("{}^{{commit}}", baseline.commit))?.is_none();
         let name = match target {
             Some(target) => target.name.clone(),
             None if is_empty_tree => "the empty repository".into(),
@@ -309,7 +313,7 @@ impl BaseFinder<'_> {
         };
         Ok(BaseRecord {
             name,
-            parent: if is_empty_tree { None } else { self.git.find(&format!("{}^", baseline.commit))? },
+            parent: if is_empty_tree { None } else { self.git.find_revision(&format!("{}^", baseline.commit))? },
             head,
             targets: target.map(|target| target.commits.clone()).unwrap_or_default(),
             held_from: None,

@@ -54,8 +54,8 @@ fn is_squash_of(commit: &str, review: &ReviewRecord, git: &Git) -> Result<bool> 
     let Some(record) = &review.base else { return Ok(false) };
     let Some(head) = &record.head else { return Ok(false) };
     let base = &record.baseline.commit;
-    let Some(parent) = git.find(&format!("{commit}^"))? else { return Ok(false) };
-    if git.find(base)?.is_none() || git.find(head)?.is_none() {
+    let Some(parent) = git.find_revision(&format!("{commit}^"))? else { return Ok(false) };
+    if git.find_revision(base)?.is_none() || git.find_revision(head)?.is_none() {
         return Ok(false);
     }
     let committed = git.repo.changed_between(&parent, commit, false)?;
@@ -121,7 +121,7 @@ fn adopt_if_caught_up(tree: &mut TreeRecord, own: usize, checkout: &Checkout, gi
     };
     let Some(orphan) = tree.reviews.iter().position(is_candidate) else { return Ok(own) };
     if let Some(last) = last_head(&tree.reviews[orphan])
-        && let Some(last) = git.find(last)?
+        && let Some(last) = git.find_revision(last)?
         && git.repo.merge_base(head, std::slice::from_ref(&last))? == Some(last)
     {
         return Ok(give_to_branch(tree, orphan, branch));

@@ -55,7 +55,7 @@ impl Report {
         let by_file: HashMap<_, _> = approved.iter().map(|approved| (approved.file, &**approved)).collect();
         let mut report = Report { hides_untracked: changeset.hides_untracked, ..Report::default() };
         // A walk can show a file that has no change.
-        for file in changeset.shown().filter(|file| !file.is_step() || !matches!(file.patch(), Ok(None))) {
+        for file in changeset.shown().filter(|file| !file.is_step() || !matches!(file.load_patch(), Ok(None))) {
             report.add(file, by_file.get(&file.id).copied(), file.is_withdrawn().then_some(Reason::Withdrawn));
         }
         report
@@ -70,7 +70,7 @@ impl Report {
         self.approved_lines += approved.map_or(0, Approved::count);
         if !approved.is_some_and(|approved| approved.whole) {
             let stretches = unapproved_stretches(shown_changes(file), approved.unwrap_or(&Approved::default()));
-            let error = file.patch().err().map(|error| error.to_string());
+            let error = file.load_patch().err().map(|error| error.to_string());
             self.files.push(Unapproved { path: file.path.clone(), stretches, reason, error });
         }
     }

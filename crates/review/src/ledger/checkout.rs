@@ -26,7 +26,7 @@ impl Checkout {
             let head = Some(current.commit.clone());
             return Ok(Checkout { branch, head, branches });
         }
-        let head = git.find("HEAD")?;
+        let head = git.find_revision("HEAD")?;
         let branch = if head.is_some() { git.repo.rebasing_branch() } else { git.repo.branch()? };
         let mut checkout = Checkout { branch, head, branches };
         if checkout.branch.is_none() && checkout.head.is_some() {

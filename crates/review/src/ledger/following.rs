@@ -17,7 +17,7 @@ impl Ledger {
     /// version stays with the base that it was read against, so that a rebase that is aborted loses nothing.
     pub(super) fn follow_base(&self, git: &Git, review: &str, from: &str, to: &FoundBase) -> Result<()> {
         let records = self.store.files(review)?;
-        if records.is_empty() || git.find(from)?.is_none() {
+        if records.is_empty() || git.find_revision(from)?.is_none() {
             return Ok(());
         }
         let commit = &to.record.baseline.commit;

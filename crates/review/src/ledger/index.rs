@@ -115,7 +115,7 @@ fn may_be_committed(readings: &Readings, staged: &File, read: &ReadVersion, whol
     if omitted.is_empty() {
         return Ok(true);
     }
-    let in_working_tree = whole.named(&staged.path).find(|file| file.patch().is_ok() && !file.is_dropped());
+    let in_working_tree = whole.named(&staged.path).find(|file| file.load_patch().is_ok() && !file.is_dropped());
     let now = match in_working_tree {
         Some(file) => file.load_bytes(Side::New)?,
         None => staged.load_bytes(Side::Old)?,

@@ -26,7 +26,7 @@ impl Ledger {
         let no_paths = Touched::new();
         let previous = options.previous.unwrap_or(&no_changeset);
         let touched = options.touched.unwrap_or(&no_paths);
-        self.lister.rest();
+        self.lister.stop_processes();
         let list_whole = |repo: &Repo, pathspecs: &[String]| {
             let scope = self.review_scope(repo, options.occasion)?;
             self.upgrade(&scope)?;
@@ -184,10 +184,10 @@ impl Ledger {
             Some((_, Query { base: Base::Fork(since, _), .. })) => Some(since.as_str()),
             _ => None,
         };
-        let mut preface = repo.describe(commit, since)?;
+        let mut preface = repo.describe_commits(commit, since)?;
         // A stash keeps its untracked files in a third parent.
         if matches!(input, Input::Stash { .. })
-            && let Some(untracked) = self.lister.git(repo).find(&format!("{commit}^3"))?
+            && let Some(untracked) = self.lister.git(repo).find_revision(&format!("{commit}^3"))?
         {
             preface += &format!("\n\nIt has untracked files too: docent show {untracked:.12}");
         }

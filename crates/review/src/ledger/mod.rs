@@ -28,7 +28,7 @@ pub use listing::ListOptions;
 pub use readings::TrackKind;
 pub use recording::Recorder;
 pub use scope::Occasion;
-pub use tree::folder_mark;
+pub use tree::read_folder_mark;
 
 use crate::change::{File, Lister, Sources};
 use docent_error::Result;

@@ -96,7 +96,7 @@ impl<'a> Readings<'a> {
         // A walk's file is not listed by git, so only its patch can say that it was renamed.
         if file.is_step()
             && file.is_compared()
-            && let Some(patch) = file.good_patch()
+            && let Some(patch) = file.load_patch_or_none()
             && let Some(old_path) = &patch.paths.old
         {
             return is_recorded(&old_path.to_string());

@@ -193,7 +193,7 @@ impl<'a> Recorder<'a> {
         if !scope.shows_working_tree || self.wholly_approved.is_empty() {
             return Ok(());
         }
-        let Some(head) = self.approved.ledger.lister.git(&scope.repo).find("HEAD")? else { return Ok(()) };
+        let Some(head) = self.approved.ledger.lister.git(&scope.repo).find_revision("HEAD")? else { return Ok(()) };
         if head == scope.base.commit {
             return Ok(());
         }
@@ -344,7 +344,9 @@ impl<'a> Recorder<'a> {
         let contents = &mut self.batch.contents;
         if let Some(old) = file.load_version(Side::Old)? {
             carrier.store_bytes_with(&old, contents, || match file.load_bytes(Side::Old)? {
-                None if file.good_patch().is_none_or(|patch| !patch.binary) => carrier.load(&old.clone().into()),
+                None if file.load_patch_or_none().is_none_or(|patch| !patch.binary) => {
+                    carrier.load(&old.clone().into())
+                }
                 bytes => Ok(bytes),
             })?;
         }

@@ -23,7 +23,7 @@ pub enum Occasion {
     Opening,
     /// Anything else, such as a check or a reload.
     #[default]
-    Looking,
+    Reading,
 }
 
 /// A working tree's record, just after it has been brought up to date.
@@ -43,9 +43,9 @@ impl Ledger {
     /// Remembers `--base` for the branch that is checked out.
     pub fn choose_base(&self, repo: &Repo, revision: &str) -> Result<()> {
         let git = self.lister.git(repo);
-        let commit = git.find(&format!("{}^{{commit}}", git.resolve(revision)?))?;
+        let commit = git.find_revision(&format!("{}^{{commit}}", git.resolve(revision)?))?;
         let commit = commit.ok_or_else(|| Error::invalid(format!("--base: {revision} is not a commit")))?;
-        if let Some(head) = git.find("HEAD")?
+        if let Some(head) = git.find_revision("HEAD")?
             && repo.merge_base(&head, std::slice::from_ref(&commit))?.is_none()
         {
             return Err(Error::invalid(format!("--base: {revision} and HEAD have no common ancestor")));
@@ -64,7 +64,7 @@ impl Ledger {
                 review.base = None;
             }
         };
-        self.refresh_tree(repo, Occasion::Looking, choose)?;
+        self.refresh_tree(repo, Occasion::Reading, choose)?;
         Ok(())
     }
 
@@ -92,7 +92,7 @@ impl Ledger {
                 other_branches: Vec::new(),
             });
         }
-        let occasion = if matches!(query.tip, Tip::Revision(_)) { Occasion::Looking } else { occasion };
+        let occasion = if matches!(query.tip, Tip::Revision(_)) { Occasion::Reading } else { occasion };
         let state = self.refresh_tree(repo, occasion, |_, _| {})?;
         let whole = state.scope(repo);
         let old_side = match old_commit {
@@ -137,7 +137,7 @@ impl Ledger {
             let add_review = |tree: &mut TreeRecord, _| {
                 branch::find_or_add_review(tree, Some(name));
             };
-            let state = self.refresh_tree(repo, Occasion::Looking, add_review)?;
+            let state = self.refresh_tree(repo, Occasion::Reading, add_review)?;
             let review = state.tree.reviews.iter().find(|review| review.branch.as_deref() == Some(name));
             let keys = review.map(ReviewRecord::comment_keys).ok_or_else(|| Error::failed("the branch has gone"))?;
             return Ok(Some(Scope {
@@ -147,7 +147,7 @@ impl Ledger {
                 ..standalone
             }));
         }
-        let commit = git.find(&format!("{}^{{commit}}", git.resolve(name)?))?;
+        let commit = git.find_revision(&format!("{}^{{commit}}", git.resolve(name)?))?;
         let base = state.base();
         if let (Some(commit), Some(head)) = (&commit, &state.checkout.head) {
             let is_own = commit == head
@@ -158,7 +158,7 @@ impl Ledger {
             }
         }
         let key = format!("{}\n{name}", state.tree.id);
-        let is_remote_branch = git.find(&format!("refs/remotes/{name}"))?.is_some();
+        let is_remote_branch = git.find_revision(&format!("refs/remotes/{name}"))?.is_some();
         // A remote branch is someone else's work, and has its own comments. Those on any other
         // commit join the review's.
         let comment_keys = if is_remote_branch { vec![key.clone()] } else { standalone.comment_keys.clone() };

@@ -12,7 +12,7 @@ use std::path::Path;
 pub(super) fn find(trees: &[TreeRecord], repo: &Repo) -> (Option<TreeRecord>, TreeRecord) {
     // A working tree that was named by `GIT_WORK_TREE` shares its git folder with others, so that cannot identify it.
     let has_own_folder = repo.root.join(".git").exists();
-    let folder_mark = if has_own_folder { folder_mark(&repo.git_dir) } else { None };
+    let folder_mark = if has_own_folder { read_folder_mark(&repo.git_dir) } else { None };
     let history_mark = if has_own_folder { read_history_mark(&repo.git_dir) } else { None };
     let by_folder = || trees.iter().find(|tree| folder_mark.is_some() && tree.folder_mark == folder_mark);
     let by_root = || trees.iter().find(|tree| tree.root == repo.root);
@@ -28,7 +28,7 @@ pub(super) fn find(trees: &[TreeRecord], repo: &Repo) -> (Option<TreeRecord>, Tr
 
 /// Identifies a folder on its disk, whatever it is called, by its inode and its time of creation. `None` if the folder
 /// is gone, or its file system has no such time: the inode alone will not do, since a deleted folder's is soon reused.
-pub fn folder_mark(folder: &Path) -> Option<String> {
+pub fn read_folder_mark(folder: &Path) -> Option<String> {
     let metadata = folder.metadata().ok()?;
     let born = metadata.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_nanos();
     #[cfg(unix)]

@@ -32,8 +32,8 @@ impl Ledger {
     pub(super) fn resume_format_1(&self, git: &Git, checkout: &Checkout, review: &mut ReviewRecord) -> Result<()> {
         let Some(round) = self.store.format_1_review(&review.id)?.and_then(|old| old.round) else { return Ok(()) };
         if let (Some(commit), Some(head)) = (round.snapshot.commit, &checkout.head)
-            && git.find(&commit)?.is_some()
-            && git.repo.is_within(&commit, head)?
+            && git.find_revision(&commit)?.is_some()
+            && git.repo.is_ancestor(&commit, head)?
         {
             review.base = Some(BaseRecord { baseline: Baseline::at(commit), ..BaseRecord::default() });
             review.opened_at = Some(round.finished_at);
@@ -118,7 +118,7 @@ impl Ledger {
         let new = file.load_version(Side::New)?;
         let base = file.load_bytes(Side::Old)?.unwrap_or_default();
         let now = file.load_bytes(Side::New)?.unwrap_or_default();
-        let hash = |side| file.good_text(side).map(|text| text.hash.clone());
+        let hash = |side| file.load_text_or_none(side).map(|text| text.hash.clone());
         let mut approved = base.clone();
         // Where two approvals disagree, the later one stands. So it is merged first, and wins each conflict.
         for approval in approvals.iter().rev() {
@@ -163,7 +163,7 @@ impl Ledger {
 
     /// `None` if the approval covers no lines.
     fn load_approved_texts(&self, approval: &Format1Approval) -> Result<Option<ApprovedTexts>> {
-        let load = |hash: &Option<String>| hash.as_ref().map(|hash| self.store.content(hash)).transpose();
+        let load = |hash: &Option<String>| hash.as_ref().map(|hash| self.store.load_content(hash)).transpose();
         let old = load(&approval.contents.old)?;
         let new = load(&approval.contents.new)?;
         if approval.changes.is_empty() {
@@ -176,7 +176,7 @@ impl Ledger {
     }
 
     fn load_committed_id(&self, scope: &Scope, path: &str) -> Result<String> {
-        Ok(self.lister.git(&scope.repo).find(&format!("HEAD:{path}"))?.unwrap_or_default())
+        Ok(self.lister.git(&scope.repo).find_revision(&format!("HEAD:{path}"))?.unwrap_or_default())
     }
 
     /// In format 1 a round was a commit, and the files on disk that differed from it. Each file in it becomes a seen
@@ -194,9 +194,9 @@ impl Ledger {
         let mut fork = scope.base.commit.clone();
         let mut seen = BTreeMap::new();
         if let Some(commit) = &snapshot.commit
-            && let Some(commit) = git.find(commit)?
+            && let Some(commit) = git.find_revision(commit)?
         {
-            let is_base_a_commit = git.find(&format!("{}^{{commit}}", scope.base.commit))?.is_some();
+            let is_base_a_commit = git.find_revision(&format!("{}^{{commit}}", scope.base.commit))?.is_some();
             if is_base_a_commit
                 && let Some(merge_base) = repo.merge_base(&commit, std::slice::from_ref(&scope.base.commit))?
             {
@@ -273,7 +273,7 @@ fn apply_changes(old: &[u8], new: &[u8], changes: &[Change]) -> Vec<u8> {
 /// The string by which format 1 recorded the approval of anything besides lines: the file's existence, mode, binary
 /// content and previous name. `None` if the change has only lines.
 fn load_identity(file: &File) -> Result<Option<String>> {
-    let Some(patch) = file.patch()? else { return Ok(None) };
+    let Some(patch) = file.load_patch()? else { return Ok(None) };
     let mode = match (patch.modes.old, patch.modes.new) {
         (Some(old), Some(new)) if old != new => new,
         _ => 0,
@@ -296,7 +296,7 @@ fn load_identity(file: &File) -> Result<Option<String>> {
 /// A binary file's bytes from git, or from the disk if git has not stored them.
 fn load_binary(file: &File, id: Option<&str>) -> Option<Vec<u8>> {
     if let (Some(git), Some(id)) = (file.git(), id)
-        && let Some(bytes) = git.blob(id).or_debug("loading a binary file from git")
+        && let Some(bytes) = git.load_blob(id).or_debug("loading a binary file from git")
     {
         return Some(bytes);
     }

@@ -27,7 +27,7 @@ pub(super) fn prepare(context: &Context, request: &Approve, batch: &mut Batch) -
 fn find_held(context: &Context, request: &Approve) -> Option<HeldFile> {
     // After a restart the file has yet to be read, and has no content id until it is.
     if let Some(file) = context.changeset.file(request.file)
-        && file.patch().is_ok()
+        && file.load_patch().is_ok()
         && file.content_id() == Some(request.content)
     {
         return Some(HeldFile::of(file, &context.changeset));

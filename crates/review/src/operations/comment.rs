@@ -103,7 +103,7 @@ impl Editor<'_> {
             Target::Lines { file, path, text, span, quote, neighbours } => {
                 let file = changeset.file(*file).map(Arc::as_ref);
                 let draft = draft.on_file(self.comments, file, path);
-                let now = file.and_then(|file| file.good_text(span.side));
+                let now = file.and_then(|file| file.load_text_or_none(span.side));
                 let seen = now.clone().filter(|now| now.id == *text);
                 if let Some(seen) = seen.or_else(|| self.context.session.services.texts.get(*text)) {
                     return Ok(draft.on_lines(seen, *span));
@@ -160,7 +160,7 @@ impl Editor<'_> {
             return Ok(None);
         }
         let file = place.file.and_then(|id| changeset.file(id));
-        let Some(text) = file.and_then(|file| file.good_text(Side::New)) else { return Ok(None) };
+        let Some(text) = file.and_then(|file| file.load_text_or_none(Side::New)) else { return Ok(None) };
         let anchor = Anchor {
             path: place.path,
             later_path: None,

@@ -116,7 +116,7 @@ fn find_held(session: &Session, finish: &Finish) -> Result<Vec<HeldFile>> {
     if !finish.held.iter().all(|key| known.contains_key(key)) {
         // After a restart the files have yet to be read.
         for file in &displayed.load_changeset()?.complete().files {
-            file.good_text(Side::New);
+            file.load_text_or_none(Side::New);
         }
         known = session.held_files();
     }

@@ -58,7 +58,11 @@ pub(super) fn prepare(services: &Services, request: &WalkRequest) -> Result<(Pre
             let side = if walk.files[file].path.exists() { Side::New } else { Side::Old };
             let is_pinned = walk.files[file].base.is_some();
             // A file whose deletion is committed is only in the review's base.
-            if side == Side::Old && may_use_review_base && is_pinned && listed.files[file].good_text(side).is_none() {
+            if side == Side::Old
+                && may_use_review_base
+                && is_pinned
+                && listed.files[file].load_text_or_none(side).is_none()
+            {
                 return prepare(services, &WalkRequest { base: WalkBase::Review, ..*request });
             }
             let text = text_to_show(&listed.files[file], side).map_err(|error| about_file(error, index, spec))?;
@@ -111,7 +115,7 @@ fn find_files(request: &WalkRequest) -> Result<(Walk, Vec<usize>)> {
 
 /// Whatever is wrong with the file, it is the step that names it which must change.
 fn text_to_show(file: &File, side: Side) -> Result<Arc<Text>> {
-    match file.text(side) {
+    match file.load_text(side) {
         Ok(Some(text)) => Ok(text),
         Ok(None) if side == Side::New => Err(Error::invalid("is binary, not text")),
         Ok(None) => Err(Error::invalid("no such file")),
@@ -124,7 +128,7 @@ fn about_file(error: Error, index: usize, spec: &StepSpec) -> Error {
 }
 
 fn has_changes(step: &WalkStep, listed: &Changeset) -> bool {
-    let patch = listed.files[step.file].good_patch();
+    let patch = listed.files[step.file].load_patch_or_none();
     patch.is_some_and(|patch| patch.changes.iter().any(|change| within_step(change, step.span).is_some()))
 }
 
@@ -159,7 +163,7 @@ fn pin_base(ledger: &Ledger, walk: &mut Walk, scopes: &[Scope], base: &WalkBase)
         let git = ledger.lister.git(&scope.repo);
         let commit = match base {
             WalkBase::Review => None,
-            WalkBase::HeadIfChanged => git.find("HEAD")?.filter(|head| *head != scope.base.commit),
+            WalkBase::HeadIfChanged => git.find_revision("HEAD")?.filter(|head| *head != scope.base.commit),
             WalkBase::Revision(name) => Some(fork_point(&git, name)?),
         };
         for file in walk.files.iter_mut().filter(|file| file.repo.as_ref() == Some(&scope.repo)) {
@@ -172,9 +176,9 @@ fn pin_base(ledger: &Ledger, walk: &mut Walk, scopes: &[Scope], base: &WalkBase)
 /// Where HEAD left the named revision, or that revision itself if the two have nothing in common.
 fn fork_point(git: &Git, name: &str) -> Result<String> {
     let invalid = |why: &str| Error::invalid(format!("base: {name:?} {why}"));
-    let object = git.find(name)?.ok_or_else(|| invalid("is not a revision, nor \"branch\""))?;
-    let commit = git.find(&format!("{object}^{{commit}}"))?.ok_or_else(|| invalid("is not a commit"))?;
-    let Some(head) = git.find("HEAD")? else { return Ok(commit) };
+    let object = git.find_revision(name)?.ok_or_else(|| invalid("is not a revision, nor \"branch\""))?;
+    let commit = git.find_revision(&format!("{object}^{{commit}}"))?.ok_or_else(|| invalid("is not a commit"))?;
+    let Some(head) = git.find_revision("HEAD")? else { return Ok(commit) };
     Ok(git.repo.merge_base(&head, std::slice::from_ref(&commit))?.unwrap_or(commit))
 }
 

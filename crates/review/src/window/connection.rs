@@ -127,7 +127,8 @@ impl Connection {
             None => sessions.open_quietly(Subject::new(title, input, &repo.root))?,
         };
         let changeset = whole.own_view().load_changeset()?;
-        let same_file = || changeset.named(&step_file.path).find(|file| file.patch().is_ok() && !file.is_dropped());
+        let same_file =
+            || changeset.named(&step_file.path).find(|file| file.load_patch().is_ok() && !file.is_dropped());
         match other_file.and_then(|id| changeset.file(id)).or_else(same_file) {
             Some(file) => whole.steer(Focus { file: Some(file.id), line, ..Focus::default() }),
             None => {
@@ -163,6 +164,6 @@ fn in_own_view(session: &Session, mut focus: Focus) -> Focus {
 
 fn new_line_beside(session: &Session, file: FileId, old_line: u32) -> Option<u32> {
     let changeset = session.displayed_view().last_changeset()?;
-    let patch = changeset.file(file).filter(|file| file.is_compared())?.good_patch()?;
+    let patch = changeset.file(file).filter(|file| file.is_compared())?.load_patch_or_none()?;
     Some(across(&patch.changes, Side::Old, old_line).unwrap_or_else(|next_line| next_line))
 }

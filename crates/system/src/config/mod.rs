@@ -2,7 +2,7 @@
 
 mod model;
 
-pub use model::{ModelSettings, Provider, Words};
+pub use model::{CommandLine, ModelSettings, Provider};
 
 use crate::home::Home;
 use docent_error::{Context, Error, Result};

@@ -12,8 +12,8 @@ pub struct ModelSettings {
     pub url: Option<String>,
     pub key_env: Option<String>,
     pub key_file: Option<PathBuf>,
-    pub key_command: Option<Words>,
-    pub command: Option<Words>,
+    pub key_command: Option<CommandLine>,
+    pub command: Option<CommandLine>,
     /// The size of the model's context, which holds the prompt and the reply together.
     pub context_tokens: u32,
     pub reply_tokens: Option<u32>,
@@ -35,7 +35,7 @@ pub enum Provider {
 /// A program and its arguments. No shell reads them.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged, expecting = "expected a command in quotes, or a list of its words")]
-pub enum Words {
+pub enum CommandLine {
     Line(String),
     List(Vec<String>),
 }

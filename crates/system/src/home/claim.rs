@@ -50,7 +50,7 @@ impl Claim {
     /// Claims the home. `None` if another process has already done so.
     pub fn take(home: &Home) -> Result<Option<Self>> {
         let Some(daemon_lock) = acquire_lock(home, DAEMON_LOCK)? else { return Ok(None) };
-        let token = match home.token().or_debug("reading the last daemon's token") {
+        let token = match home.read_token().or_debug("reading the last daemon's token") {
             Some(token) if token.len() >= MIN_TOKEN_LENGTH => token,
             _ => crate::random_id(32),
         };
@@ -64,7 +64,7 @@ impl Claim {
             let Some(daemon_lock) = acquire_lock(&self.home, DAEMON_LOCK)? else { return Ok(false) };
             self.daemon_lock = daemon_lock;
         }
-        if !self.home.token().is_ok_and(|saved| saved == self.token) {
+        if !self.home.read_token().is_ok_and(|saved| saved == self.token) {
             write_atomically(&self.home, TOKEN, self.token.as_bytes())?;
         }
         let machine = is_on_network(&self.home.data).then(this_machine);
@@ -90,7 +90,7 @@ impl Claim {
 }
 
 impl Home {
-    pub fn token(&self) -> Result<String> {
+    pub fn read_token(&self) -> Result<String> {
         let path = self.data.join(TOKEN);
         Ok(fs::read_to_string(&path).context(path.display())?.trim().into())
     }
@@ -101,7 +101,7 @@ impl Home {
 
     /// The address of the daemon, if one is running. A dead daemon's address is never returned, so the token is not
     /// sent to whichever program has that port now.
-    pub fn address(&self) -> Option<Address> {
+    pub fn read_address(&self) -> Option<Address> {
         if !is_locked(self, ADDRESS_LOCK) {
             return None;
         }

@@ -57,7 +57,7 @@ impl Request for Refresh {
     type Reply = Refreshed;
 
     fn handle(self, api: &Api, _: &Path) -> Result<Outcome<Refreshed>> {
-        api.hub.services.store.touch();
+        api.hub.services.store.note_outside_write();
         api.hub.services.notifier.notify();
         Ok(Outcome::Done(Refreshed {}))
     }

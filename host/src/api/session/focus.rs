@@ -101,7 +101,7 @@ impl Reply for ContextReply {
 
 impl SelectedLines {
     fn new(file: Option<&File>, Span { side, lines }: Span) -> Self {
-        let text = file.and_then(|file| file.good_text(side)).map(|text| text.quote(lines));
+        let text = file.and_then(|file| file.load_text_or_none(side)).map(|text| text.quote(lines));
         SelectedLines { side, line: lines.first, end_line: lines.last, text }
     }
 }

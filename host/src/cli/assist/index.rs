@@ -2,7 +2,7 @@
 
 use crate::api::{Format, Reply, wire};
 use crate::output::{print, print_reply, progress, say};
-use docent_assist::search::{Index, Lookup, LookupReply, Status, Which};
+use docent_assist::search::{Index, IndexSelector, Lookup, LookupReply, Status};
 use docent_error::Result;
 use docent_protocol::visible;
 use docent_system::home::Home;
@@ -12,14 +12,14 @@ use std::path::Path;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Say whether the index is missing, indexing, ready, stale or failed
-    Status(Which),
+    Status(IndexSelector),
     /// Index what has changed
     Rebuild {
         /// Index every file again
         #[arg(long)]
         full: bool,
         #[command(flatten)]
-        which: Which,
+        which: IndexSelector,
     },
     /// List a name's definitions, then its uses. camelCase and snake_case match each other
     Search(Lookup),

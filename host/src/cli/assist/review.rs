@@ -10,7 +10,7 @@ use crate::cli::args::parse_opening;
 use crate::client::Client;
 use crate::output::{print, print_reply, progress, report, say};
 use docent_assist::model::LeftOut;
-use docent_assist::model::review::{Finding, ModelReview, Novelty, Parcel};
+use docent_assist::model::review::{Finding, ModelReview, Novelty, PostedFinding};
 use docent_assist::project;
 use docent_error::{Error, Result};
 use docent_review::find_flags;
@@ -108,14 +108,14 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
 /// It connects each time, so that a review outlasts a restart.
 fn send(home: &Home, session: &str, model: &str, started_at: &str, finding: &Finding) -> Result<Novelty> {
     let client = Client::connect_or_start(home)?;
-    let parcel = Parcel {
+    let posted = PostedFinding {
         session: session.into(),
         model: model.into(),
         started_at: started_at.into(),
         finding: finding.clone(),
         content: finding.text.as_ref().map(|text| client.upload(text.content.as_bytes())).transpose()?,
     };
-    client.post_finding(&parcel)
+    client.post_finding(&posted)
 }
 
 /// What `docent diff` takes, or a whole opening command.

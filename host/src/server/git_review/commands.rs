@@ -7,7 +7,7 @@ use docent_assist::model::review::{ModelReview, Novelty};
 use docent_assist::model::{Material, Model, message};
 use docent_assist::project;
 use docent_assist::project::Project;
-use docent_assist::search::{Index, Which};
+use docent_assist::search::{Index, IndexSelector};
 use docent_error::{Error, Result};
 use docent_git::{Git, Remote, RemoteUrl, save_token};
 use docent_review::Services;
@@ -166,7 +166,7 @@ impl Request {
         let url = self.frame.string("repoUrl")?.map(String::from);
         let branch = self.frame.string("branch")?.map(String::from);
         let root = if url.is_some() { Default::default() } else { self.project()?.repo.root };
-        Index::locate(self.home(), &root, &Which { url, branch })
+        Index::locate(self.home(), &root, &IndexSelector { url, branch })
     }
 
     /// The error's hint is left out, since it is advice for someone at a command line.

@@ -115,7 +115,7 @@ impl Connection {
 impl Page {
     /// Says whether the branch has changed since the last call. With HEAD detached, every move counts.
     fn has_changed_branch(&mut self) -> Result<bool> {
-        let head_stamp = self.repo.head_stamp();
+        let head_stamp = self.repo.read_head_stamp();
         if head_stamp == self.head_stamp {
             return Ok(false);
         }
@@ -169,7 +169,7 @@ impl Request {
     /// Has the project's branch followed from now on.
     fn follow(&self, project: &Project) -> Result<()> {
         let repo = project.repo.clone();
-        let page = Page { folder: self.folder()?, head_stamp: repo.head_stamp(), branch: repo.branch()?, repo };
+        let page = Page { folder: self.folder()?, head_stamp: repo.read_head_stamp(), branch: repo.branch()?, repo };
         *self.connection.page.lock() = Some(page);
         Ok(())
     }

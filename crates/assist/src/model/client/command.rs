@@ -3,7 +3,7 @@
 use super::{Prompt, Reply, in_time};
 use crate::clipped;
 use docent_error::{Context, Error, LogError, Result};
-use docent_system::config::{ModelSettings, Words};
+use docent_system::config::{CommandLine, ModelSettings};
 use docent_system::home::Home;
 use docent_system::process::{Exit, Process};
 use docent_system::thread;
@@ -18,7 +18,7 @@ const DEADLINE: Duration = Duration::from_secs(3600);
 
 pub struct Program {
     pub name: String,
-    words: Words,
+    words: CommandLine,
     /// An empty folder. Such programs take settings and hooks from where they run, and the code
     /// under review must not get to supply those.
     folder: PathBuf,
@@ -30,7 +30,7 @@ enum Event {
 }
 
 impl Program {
-    pub fn new(home: &Home, words: &Words) -> Result<Self> {
+    pub fn new(home: &Home, words: &CommandLine) -> Result<Self> {
         let command = from_words(words)?;
         let name = Path::new(command.get_program()).file_stem().unwrap_or_default().to_string_lossy().into();
         Ok(Program { name, words: words.clone(), folder: home.data.join("model") })
@@ -87,10 +87,10 @@ fn events_of(process: Process) -> mpsc::Receiver<Event> {
     events
 }
 
-pub fn from_words(words: &Words) -> Result<Command> {
+pub fn from_words(words: &CommandLine) -> Result<Command> {
     let words = match words {
-        Words::Line(line) => shlex::split(line).unwrap_or_default(),
-        Words::List(words) => words.clone(),
+        CommandLine::Line(line) => shlex::split(line).unwrap_or_default(),
+        CommandLine::List(words) => words.clone(),
     };
     let (program, args) =
         words.split_first().ok_or_else(|| Error::invalid("the command is empty, or has an unclosed quote"))?;

@@ -1,7 +1,7 @@
 //! Reads the model's key from where the configuration says that it is.
 
 use docent_error::{Context, Error, Result};
-use docent_system::config::{ModelSettings, Words};
+use docent_system::config::{CommandLine, ModelSettings};
 use docent_system::process::Process;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -43,7 +43,7 @@ fn resolve_path(file: &Path, folder: &Path) -> PathBuf {
     folder.join(file)
 }
 
-fn run_key_command(words: &Words, folder: &Path) -> Result<Vec<u8>> {
+fn run_key_command(words: &CommandLine, folder: &Path) -> Result<Vec<u8>> {
     let mut command = super::command::from_words(words)?;
     let process = Process::spawn_in_foreground(command.current_dir(folder)).context("cannot run key_command")?;
     let mut bytes = Vec::new();

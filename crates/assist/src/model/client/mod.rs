@@ -82,7 +82,7 @@ impl Model {
     }
 
     /// How many bytes of material fit beside `instructions`. Code with line numbers has about 2.5 bytes to a token.
-    pub fn room(&self, instructions: &str) -> usize {
+    pub fn material_budget(&self, instructions: &str) -> usize {
         (self.prompt_tokens.get() * 5 / 2).saturating_sub(instructions.len())
     }
 

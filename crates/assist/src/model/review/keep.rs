@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 /// A finding on its way from the command line to the daemon.
 #[derive(Serialize, Deserialize)]
-pub struct Parcel {
+pub struct PostedFinding {
     pub session: String,
     pub model: String,
     pub started_at: String,
@@ -19,11 +19,11 @@ pub struct Parcel {
     pub content: Option<String>,
 }
 
-pub fn receive_finding(hub: &Hub, parcel: Parcel) -> Result<Novelty> {
-    let Parcel { session, model, started_at, mut finding, content } = parcel;
+pub fn receive_finding(hub: &Hub, posted: PostedFinding) -> Result<Novelty> {
+    let PostedFinding { session, model, started_at, mut finding, content } = posted;
     let session = hub.sessions.find(&session).ok_or_else(|| Error::not_found("the session is gone"))?;
     if let (Some(hash), Some(path)) = (&content, &finding.file) {
-        finding.text = Some(Arc::new(hub.services.store.text(hash, path)?));
+        finding.text = Some(Arc::new(hub.services.store.load_text(hash, path)?));
     }
     keep(&session, &model, &started_at, &finding)
 }

@@ -5,7 +5,7 @@ mod related;
 mod reply;
 mod split;
 
-pub use keep::{Parcel, keep, receive_finding};
+pub use keep::{PostedFinding, keep, receive_finding};
 
 use super::client::{Ending, Piece, Prompt};
 use super::material::{MaterialFile, too_big};
@@ -113,7 +113,7 @@ impl ModelReview {
     }
 
     pub fn material(&self, changeset: &Changeset) -> Material {
-        let limit = self.model.room(INSTRUCTIONS).saturating_mul(self.model.settings.max_requests);
+        let limit = self.model.material_budget(INSTRUCTIONS).saturating_mul(self.model.settings.max_requests);
         Material::of_changeset(changeset, self.git(), limit)
     }
 
@@ -168,11 +168,17 @@ impl ModelReview {
 
     fn related_code(&self, part: &Part, material: &Material) -> Result<Related> {
         let Some(index) = &self.index else { return Ok(Related::default()) };
-        related::code(part, index, self.git(), &material.left_out, self.model.room(INSTRUCTIONS) / RELATED_SHARE)
+        related::code(
+            part,
+            index,
+            self.git(),
+            &material.left_out,
+            self.model.material_budget(INSTRUCTIONS) / RELATED_SHARE,
+        )
     }
 
     fn split<'m>(&self, excerpts: impl Iterator<Item = Excerpt<'m>>) -> VecDeque<Part<'m>> {
-        let room = self.model.room(INSTRUCTIONS);
+        let room = self.model.material_budget(INSTRUCTIONS);
         split::parts(excerpts, room - room / RELATED_SHARE).into()
     }
 

@@ -50,7 +50,7 @@ pub fn code(part: &Part, index: &Index, git: Option<&Git>, left_out: &[LeftOut],
                 format!("{what} of {name} at {}:{}\n{}\n", visible(&place.path), place.line, place.text.join("\n"));
             // The index leaves out secrets, but a git filter can be set outside the working tree, where the index does
             // not notice it. So the path is checked again.
-            if text.len() + entry.len() <= room && secrets::in_path(place.path.as_bytes(), git)?.is_none() {
+            if text.len() + entry.len() <= room && secrets::reason_for_path(place.path.as_bytes(), git)?.is_none() {
                 text.push_str(&entry);
                 paths.insert(place.path);
             }

@@ -13,7 +13,7 @@ fn parse(text: &str) -> Result<Vec<Patch>> {
 }
 
 fn seen(text: &str) -> Vec<(String, String, String)> {
-    let side = |patch: &Patch, side| String::from_utf8(patch.sketch(side).unwrap()).unwrap();
+    let side = |patch: &Patch, side| String::from_utf8(patch.reconstruct_side(side).unwrap()).unwrap();
     parse(text)
         .unwrap()
         .iter()
@@ -197,7 +197,7 @@ fn any_two_texts_survive_being_written_parsed_and_applied() {
             Text::new("x", text + ["", "end"][random.usize(..2)])
         });
         let both = Sides::each(|side| Some(&texts[side]));
-        let made = Patch::between("x", both).written_out(both);
+        let made = Patch::between("x", both).with_raw_text(both);
         if !made.hunks.is_empty() {
             let read = parse(made.raw.to_str().unwrap()).unwrap().remove(0);
             assert_eq!((&read.hunks, &read.changes), (&made.hunks, &made.changes));

@@ -4,7 +4,7 @@ use crate::audit::coverage::span_of;
 use crate::audit::edits::{FileEdits, History};
 use crate::change::Changeset;
 use crate::ledger::shown_changes;
-use docent_diff::anchor::Trail;
+use docent_diff::anchor::LineTracker;
 use docent_diff::patch::line_changes;
 use docent_diff::text::Text;
 use docent_diff::version::Version;
@@ -94,8 +94,9 @@ impl<'a> Examiner<'a> {
                 let then = self.history.load_then(Some(checkpoint), &file.path)?.text;
                 self.history.load_edits(then, &file.path, Some(&checkpoint.commit))?
             } else {
-                let text =
-                    |side| file.good_text(side).unwrap_or_else(|| Arc::new(Text::new(&file.path, String::new())));
+                let text = |side| {
+                    file.load_text_or_none(side).unwrap_or_else(|| Arc::new(Text::new(&file.path, String::new())))
+                };
                 FileEdits { path: file.path.clone(), texts: Sides::each(text), changes: changes.to_vec() }
             };
             for change in edits.changes.iter().filter(|change| !self.claims.has(&file.path, &change.new)) {
@@ -131,7 +132,7 @@ impl<'a> Examiner<'a> {
             let mut changes = edits.changes.clone();
             if let (Some(span), Some(text)) = (fix.span, self.load_anchor_text(fix)?) {
                 // The file may have been edited again since the agent named these lines.
-                let named = Trail::new(text, edits.texts.new.clone()).follow(span.lines).lines.range();
+                let named = LineTracker::new(text, edits.texts.new.clone()).follow(span.lines).lines.range();
                 changes.retain(|change| touches(&change.new, &named));
             }
             if fix.span.is_none() && edits.changes.is_empty() {
@@ -167,7 +168,8 @@ impl<'a> Examiner<'a> {
         // Lines that have only moved are unchanged, though the diff shows them as removed.
         let is_intact = !is_broad
             && anchor.span.is_some_and(|span| {
-                span.side == Side::New && !Trail::new(then.clone(), edits.texts.new.clone()).follow(span.lines).outdated
+                span.side == Side::New
+                    && !LineTracker::new(then.clone(), edits.texts.new.clone()).follow(span.lines).outdated
             });
         let is_answer = |change: &&Change| {
             let is_at_comment = match anchor.span {
@@ -225,7 +227,7 @@ impl<'a> Examiner<'a> {
     /// The text that the anchor's lines are counted in.
     fn load_anchor_text(&self, anchor: &Anchor) -> Result<Option<Arc<Text>>> {
         let Some(hash) = &anchor.content else { return Ok(None) };
-        Ok(Some(Arc::new(self.history.ledger.store.text(hash, &anchor.path)?)))
+        Ok(Some(Arc::new(self.history.ledger.store.load_text(hash, &anchor.path)?)))
     }
 
     /// The file as it was when the anchor was made. `None` if the anchor is on the old side, and so has that text.

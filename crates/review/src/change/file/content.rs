@@ -54,13 +54,13 @@ pub(super) fn load_bytes(file: &File, side: Side) -> Result<Option<Vec<u8>>> {
             NewSide::Unreadable(error) => Err(error.clone()),
         },
         (Origin::Untracked { .. } | Origin::Step { .. }, Side::New) | (Origin::Pair { .. }, _) => {
-            if file.text(side)?.is_none() {
+            if file.load_text(side)?.is_none() {
                 return Ok(None);
             }
             Ok(super::version::stored_form(file, side)?.map(|form| form.bytes))
         }
         (Origin::Untracked { .. }, Side::Old) => Ok(None),
-        (Origin::Tracked { .. } | Origin::Step { .. } | Origin::Patch, _) => match file.patch()? {
+        (Origin::Tracked { .. } | Origin::Step { .. } | Origin::Patch, _) => match file.load_patch()? {
             Some(_) => bytes_from_patch(file, side),
             None if file.is_step() => load_bytes(file, Side::New),
             // It was only touched, so both sides are what git listed.
@@ -72,9 +72,9 @@ pub(super) fn load_bytes(file: &File, side: Side) -> Result<Option<Vec<u8>>> {
 /// A side as its patch gives it. The new side is the old one with the patch applied, so it is what git compared.
 pub(super) fn bytes_from_patch(file: &File, side: Side) -> Result<Option<Vec<u8>>> {
     let has_lines = |patch: &&Patch| !patch.binary && !patch.lacks_lines && patch.paths[side].is_some();
-    let Some(patch) = file.patch()?.filter(has_lines) else { return Ok(None) };
+    let Some(patch) = file.load_patch()?.filter(has_lines) else { return Ok(None) };
     match (&file.origin, side) {
-        (Origin::Patch, _) => file.printed_patch()?.map(|printed| printed.sketch(side)).transpose(),
+        (Origin::Patch, _) => file.printed_patch()?.map(|printed| printed.reconstruct_side(side)).transpose(),
         (_, Side::Old) => old_bytes(file, patch).map(Some),
         (_, Side::New) => {
             let old = old_bytes(file, patch)?;
@@ -94,9 +94,9 @@ pub fn old_bytes(file: &File, patch: &Patch) -> Result<Vec<u8>> {
         // A step's base can have versions that only the store has.
         (Some(id), Some(git)) if file.is_step() => match file.sources.store.find_content(&id)? {
             Some(bytes) => Ok(bytes),
-            None => git.blob(&id),
+            None => git.load_blob(&id),
         },
-        (Some(id), Some(git)) if patch.paths.old.is_some() => git.blob(&id),
+        (Some(id), Some(git)) if patch.paths.old.is_some() => git.load_blob(&id),
         // Only the name or the mode of a step's file has changed.
         (None, Some(_)) if file.is_step() && patch.paths.old.is_some() => {
             Ok(load_bytes(file, Side::New)?.unwrap_or_default())
@@ -132,7 +132,7 @@ fn read_current_bytes(file: &File, side: Side) -> Result<Option<Vec<u8>>> {
         (Origin::Step { disk, .. }, Side::New) if disk_mode(disk).is_some() => input::read_file(disk).map(Some),
         (Origin::Pair { contents }, _) => match &contents[side] {
             Some(Content::Disk(path)) => input::read_file(path).map(Some).map_err(|error| error.about(path.display())),
-            Some(Content::Stored(hash)) => file.sources.store.content(hash).map(Some),
+            Some(Content::Stored(hash)) => file.sources.store.load_content(hash).map(Some),
             None => Ok(None),
         },
         _ => Ok(None),

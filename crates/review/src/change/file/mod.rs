@@ -176,7 +176,7 @@ impl File {
     }
 
     pub fn counts(&self) -> Sides<u32> {
-        self.good_patch().map(Patch::counts).unwrap_or_default()
+        self.load_patch_or_none().map(Patch::counts).unwrap_or_default()
     }
 
     /// Lines removed and added, together.
@@ -186,12 +186,12 @@ impl File {
     }
 
     /// Waits for git, if the patch is not there yet.
-    pub fn patch(&self) -> Result<Option<&Patch>> {
+    pub fn load_patch(&self) -> Result<Option<&Patch>> {
         self.init_patch(|| patch::compute(self)).as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
     /// For a caller to whom a failure is the same as no patch. The file's own row reports it.
-    pub fn good_patch(&self) -> Option<&Patch> {
+    pub fn load_patch_or_none(&self) -> Option<&Patch> {
         self.init_patch(|| patch::compute(self)).as_ref().ok()?.as_ref()
     }
 
@@ -200,11 +200,11 @@ impl File {
     }
 
     /// The patch with its lines.
-    pub fn full_patch(&self) -> Result<Option<Cow<'_, Patch>>> {
+    pub fn load_patch_with_lines(&self) -> Result<Option<Cow<'_, Patch>>> {
         match self.printed_patch()? {
             Some(patch) if patch.raw.is_empty() && !patch.hunks.is_empty() => {
                 let texts = content::load_both_texts(self)?;
-                Ok(Some(Cow::Owned(patch.written_out(Sides::each(|side| texts[side].as_ref())))))
+                Ok(Some(Cow::Owned(patch.with_raw_text(Sides::each(|side| texts[side].as_ref())))))
             }
             printed => Ok(printed),
         }
@@ -212,7 +212,7 @@ impl File {
 
     /// The patch with its lines, if it came with any.
     fn printed_patch(&self) -> Result<Option<Cow<'_, Patch>>> {
-        match (self.patch()?, self.spilled.get()) {
+        match (self.load_patch()?, self.spilled.get()) {
             (Some(patch), Some(raw)) => Ok(Some(Cow::Owned(Patch { raw: raw.read()?, ..patch.clone() }))),
             (patch, _) => Ok(patch.map(Cow::Borrowed)),
         }
@@ -262,7 +262,7 @@ impl File {
     }
 
     /// `None` if the file does not exist on that side, or is binary.
-    pub fn text(&self, side: Side) -> Result<Option<Arc<Text>>> {
+    pub fn load_text(&self, side: Side) -> Result<Option<Arc<Text>>> {
         let mut held = self.texts[side].lock();
         let text = match held.upgrade() {
             Some(text) => text,
@@ -281,8 +281,8 @@ impl File {
     }
 
     /// For a caller to whom a failure is the same as no text. The file's own row reports it.
-    pub fn good_text(&self, side: Side) -> Option<Arc<Text>> {
-        self.text(side).or_debug("loading a file's text").flatten()
+    pub fn load_text_or_none(&self, side: Side) -> Option<Arc<Text>> {
+        self.load_text(side).or_debug("loading a file's text").flatten()
     }
 
     /// Known once the text has been loaded, even if it has left memory since.
@@ -297,14 +297,16 @@ impl File {
                 Origin::Tracked { entry: Entry { path, .. }, .. } | Origin::Untracked { path, .. } => path.as_slice(),
                 _ => self.path.as_bytes(),
             };
-            git.attributes(path.trim_end_with(|c| c == '/')).or_warn("reading a file's attributes").unwrap_or_default()
+            git.load_attributes(path.trim_end_with(|c| c == '/'))
+                .or_warn("reading a file's attributes")
+                .unwrap_or_default()
         })
     }
 
-    /// Of the lines in [`File::full_patch`].
+    /// Of the lines in [`File::load_patch_with_lines`].
     pub fn patch_encoding(&self) -> &'static Encoding {
         let is_written_from_texts =
-            self.good_patch().is_some_and(|patch| patch.raw.is_empty()) && self.spilled.get().is_none();
+            self.load_patch_or_none().is_some_and(|patch| patch.raw.is_empty()) && self.spilled.get().is_none();
         if is_written_from_texts { UTF_8 } else { content::encoding_in_git(self) }
     }
 

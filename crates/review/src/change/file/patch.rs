@@ -31,7 +31,7 @@ pub(super) fn compute(file: &File) -> Result<Option<Patch>> {
         Origin::Replaced(replaced) => {
             if let NewSide::Of(source) = &replaced.new {
                 // Its content has no id until then.
-                source.patch()?;
+                source.load_patch()?;
             }
             between_versions(file)
         }

@@ -81,7 +81,7 @@ fn new_side_of_tracked(file: &File, entry: &Entry) -> Result<Option<Version>> {
     if let Some(listed) = entry.version(Side::New).filter(|_| entry.status != Status::Conflicted) {
         return Ok(Some(listed));
     }
-    match file.patch()? {
+    match file.load_patch()? {
         None if entry.id(Side::Old).is_none() => Err(Error::invalid("has an unresolved conflict")),
         None => file.load_version(Side::Old),
         Some(patch) if patch.paths.new.is_none() => Ok(None),
@@ -100,7 +100,7 @@ fn from_disk(file: &File, side: Side, mode: Option<u32>) -> Result<Option<Versio
 }
 
 fn from_patch_alone(file: &File, side: Side) -> Result<Option<Version>> {
-    let Some(patch) = file.full_patch()? else { return Ok(None) };
+    let Some(patch) = file.load_patch_with_lines()? else { return Ok(None) };
     let Some(path) = &patch.paths[side] else { return Ok(None) };
     // The lines of a binary patch are all that is known of its file.
     let known =
@@ -110,7 +110,7 @@ fn from_patch_alone(file: &File, side: Side) -> Result<Option<Version>> {
 }
 
 fn of_step(file: &File, git: &Git, side: Side) -> Result<Option<Version>> {
-    let patch = file.patch()?;
+    let patch = file.load_patch()?;
     if let (Side::Old, Some(Patch { paths, old_id: Some(id), modes, .. })) = (side, patch) {
         let mode = modes.old.unwrap_or(REGULAR_FILE);
         return Ok(paths.old.as_ref().map(|path| Version { path: path.to_string(), id: id.clone(), mode }));
@@ -147,7 +147,7 @@ pub(super) fn stored_form(file: &File, side: Side) -> Result<Option<StoredForm>>
     let mut bytes = bytes;
     // In UTF-16, the bytes do not split into the lines that are shown.
     if (is_reencoded || text::looks_binary(&bytes))
-        && let Some(text) = file.text(side)?
+        && let Some(text) = file.load_text(side)?
     {
         bytes = text.content.clone().into_bytes();
     }

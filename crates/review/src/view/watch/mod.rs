@@ -5,7 +5,7 @@ mod targets;
 
 use crate::Services;
 use crate::change::Touched;
-use crate::ledger::folder_mark;
+use crate::ledger::read_folder_mark;
 use docent_error::{Error, LogError, Result};
 use docent_store::Input;
 use docent_system::pool::{Lane, Priority};
@@ -83,7 +83,7 @@ impl Watch {
             problem: None,
         };
         Arc::new_cyclic(|watch| Watch {
-            folder_marks: targets.repo_folders().map(|folder| (folder.clone(), folder_mark(folder))).collect(),
+            folder_marks: targets.repo_folders().map(|folder| (folder.clone(), read_folder_mark(folder))).collect(),
             targets,
             events: Arc::default(),
             scheduler: Scheduler { lane: Arc::new(services.pool.lane()), watch: watch.clone() },
@@ -129,7 +129,7 @@ impl Watch {
 
     /// Whether another folder has taken the place of the one that it watches.
     pub fn has_lost_its_folder(&self) -> bool {
-        self.folder_marks.iter().any(|(folder, mark)| folder.is_dir() && folder_mark(folder) != *mark)
+        self.folder_marks.iter().any(|(folder, mark)| folder.is_dir() && read_folder_mark(folder) != *mark)
     }
 
     /// Why edits are not being followed.
@@ -208,7 +208,7 @@ impl Watch {
         drop(events);
         if has_new_rules {
             // The git that answers has read the old rules.
-            git.rest();
+            git.stop_processes();
             return true;
         }
         let is_busy = self.state.lock().last_burst.is_some_and(|time| time.elapsed() < BUSY_INTERVAL);

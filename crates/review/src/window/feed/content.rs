@@ -118,7 +118,7 @@ impl SentContent {
         if held == Some(Colouring::Final) {
             return None;
         }
-        let text = texts[wish.side].get_or_init(|| file.good_text(wish.side)).clone()?;
+        let text = texts[wish.side].get_or_init(|| file.load_text_or_none(wish.side)).clone()?;
         if id.lines().start > text.count() {
             return None;
         }

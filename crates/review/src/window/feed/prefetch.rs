@@ -49,7 +49,7 @@ fn add_file(wishes: &mut Wishes, file: &File, line: Option<(Side, u32)>, mut row
         return rows + UNKNOWN_FILE_ROWS;
     }
     rows += HEADER_ROWS;
-    let hunks = file.good_patch().map_or(&[][..], |patch| &patch.hunks);
+    let hunks = file.load_patch_or_none().map_or(&[][..], |patch| &patch.hunks);
     let first = line.map_or(0, |(side, line)| hunks.partition_point(|hunk| hunk.lines[side].end <= line));
     for hunk in &hunks[first..] {
         if rows >= SCREEN_ROWS {
