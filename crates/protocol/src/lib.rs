@@ -6,6 +6,7 @@ mod approval;
 mod assist;
 mod audit;
 mod comment;
+pub mod comment_effects;
 mod diff;
 mod finish;
 pub mod keys;

@@ -1,7 +1,6 @@
 //! Comments as Markdown: what the commands print and the viewer copies.
 
 use crate::{Comment, Source, visible, visible_lines};
-use std::fmt::Write;
 
 /// A longer quote is cut, since the heading says which lines to read.
 const QUOTED_LINES: usize = 12;
@@ -15,7 +14,7 @@ pub fn render(comments: &[&Comment]) -> String {
             let lines: Vec<_> = place.quote.lines().collect();
             fenced(&mut out, "", &lines[..lines.len().min(QUOTED_LINES)].join("\n"));
             if lines.len() > QUOTED_LINES {
-                let _ = writeln!(out, "({} more lines)\n", lines.len() - QUOTED_LINES);
+                out += &format!("({} more lines)\n\n", lines.len() - QUOTED_LINES);
             }
         }
         body(&mut out, comment);
@@ -38,7 +37,7 @@ fn heading(out: &mut String, comment: &Comment, is_new: bool) {
     facts.extend(comment.labels().map(|label| if is_plain(label) { label.into() } else { code_span(label) }));
     facts.extend(is_new.then(|| "new this round".into()));
     facts.push(format!("id {}", comment.id));
-    let _ = writeln!(out, "## {}\n\n_{}_\n", visible(&comment.location()), visible(&facts.join(", ")));
+    *out += &format!("## {}\n\n_{}_\n\n", visible(&comment.location()), visible(&facts.join(", ")));
 }
 
 /// Every line of an author's text is quoted, under a signature that the author cannot choose.
@@ -50,9 +49,10 @@ fn body(out: &mut String, comment: &Comment) {
         Source::Ai => "agent's note",
     };
     let name = comment.author.as_ref().map_or(String::new(), |name| format!(" {}", code_span(name)));
-    let _ = writeln!(out, "**{role}{name}:**\n");
+    *out += &format!("**{role}{name}:**\n\n");
     for line in visible_lines(&comment.body.prose()).lines() {
-        let _ = writeln!(out, "{}", format!("> {line}").trim_end());
+        out.push_str(format!("> {line}").trim_end());
+        out.push('\n');
     }
     if !comment.body.prose().is_empty() {
         out.push('\n');
@@ -71,7 +71,7 @@ fn code_span(text: &str) -> String {
 fn fenced(out: &mut String, language: &str, code: &str) {
     let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    let _ = writeln!(out, "{fence}{language}\n{}\n{fence}\n", visible_lines(code));
+    *out += &format!("{fence}{language}\n{}\n{fence}\n\n", visible_lines(code));
 }
 
 #[cfg(test)]

@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
-use std::fmt::{
-    Write, {self},
-};
+use std::fmt;
 use std::ops::Range;
 
 /// Lines travel in blocks of this many: about a screen, and a few milliseconds of colouring.
@@ -123,9 +121,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
             '\t' => shown.push(c),
             '\0'..='\x1f' => shown.extend(char::from_u32(0x2400 + c as u32)),
             '\x7f' => shown.push('␡'),
-            _ if is_hidden(c) || (is_joiner(c) && !joins(previous, c)) => {
-                let _ = write!(shown, "<U+{:04X}>", c as u32);
-            }
+            _ if is_hidden(c) || (is_joiner(c) && !joins(previous, c)) => shown += &format!("<U+{:04X}>", c as u32),
             _ => shown.push(c),
         }
         previous = c;

@@ -1,44 +1,24 @@
-//! The rows of one file. Runs of rows are kept as segments, so the cost follows the number of
+//! The rows of one section. Runs of rows are kept as segments, so the cost follows the number of
 //! changes and not the number of lines.
 
-use crate::paint::Colour;
-use docent_protocol::{Change, Hunk, Side, Sides};
+mod arrange;
+mod cache;
+mod code_rows;
+mod comment;
+mod folds;
+mod geometry;
+mod row_kind;
+
+pub use arrange::{CONTEXT_LINES, lines_around};
+pub use cache::{LayoutCache, LayoutInputs, Listing};
+pub use comment::CommentFormatter;
+pub use folds::{FileFolds, is_folded_away};
+pub use geometry::{CodeColumns, Geometry, Section};
+pub use row_kind::{Behaviour, BelongsTo, Extent, Opens, RowKind};
+
+use crate::document::SideLine;
+use docent_protocol::{Side, Sides};
 use std::ops::Range;
-use std::rc::Rc;
-
-/// One row of text that is not code, as pieces with their colours and boldness.
-pub type Prose = Vec<(Colour, bool, String)>;
-
-#[derive(Clone)]
-pub enum Kind {
-    Header,
-    /// Has the index of its change, if it is one.
-    Code(Option<u32>),
-    /// Hidden lines, with the heading of the hunk that follows.
-    Fold(Rc<str>),
-    /// Stands for a file that is folded away.
-    Folded(Rc<[Prose]>),
-    Prose(Rc<[Prose]>),
-    Comment(Rc<str>, Rc<[Prose]>),
-    /// Approved lines that the file no longer has, under a row that says so.
-    Withdrawn {
-        id: u64,
-        /// The new line that they stood above.
-        before: u32,
-        rows: Rc<[Prose]>,
-        /// Unset if there are too many to show them all.
-        is_complete: bool,
-    },
-}
-
-#[derive(Clone)]
-pub struct Segment {
-    pub kind: Kind,
-    /// Its first row.
-    pub row: u32,
-    /// Empty unless it is code or a fold, but always in order, so that a line can be searched for.
-    pub lines: Sides<Range<u32>>,
-}
 
 #[derive(Default)]
 pub struct Layout {
@@ -46,206 +26,173 @@ pub struct Layout {
     pub rows: u32,
     /// The row under the header and the remarks.
     pub first_code_row: u32,
-    /// The row of each hunk's first change.
+    /// The rows at which the keys that go from hunk to hunk stop, in order.
     pub hunk_rows: Vec<u32>,
 }
 
-/// One row: which of its segment's it is, and the lines that it shows.
+/// Consecutive rows of one kind.
+#[derive(Clone)]
+pub struct Segment {
+    pub kind: RowKind,
+    pub first_row: u32,
+    /// Empty unless it is code or a fold, but always in order, so that a line can be searched for.
+    pub lines: Sides<Range<u32>>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub segment: &'a Segment,
+    /// Which of its segment's rows it is, from 0.
     pub offset: u32,
+    /// The lines of code that it shows.
     pub lines: Sides<Option<u32>>,
+    /// The index of the change that those lines are part of.
+    pub change: Option<u32>,
 }
 
-/// The code of one file, as it is to be shown.
-pub struct Plan<'a> {
-    pub changes: &'a [Change],
-    pub hunks: &'a [Hunk],
-    /// The number of lines on each side that exists.
-    pub totals: Sides<Option<u32>>,
-    /// Unchanged lines to show, on the new side if there is one.
-    pub shown: Vec<Range<u32>>,
-    pub split: bool,
-    /// Hidden lines are not known.
-    pub partial: bool,
+/// Consecutive lines of code that are all unchanged, or all part of one change.
+pub struct CodeRun {
+    pub lines: Sides<Range<u32>>,
+    pub change: Option<u32>,
 }
 
 impl Segment {
     fn rows(&self) -> u32 {
-        match &self.kind {
-            Kind::Header | Kind::Fold(_) => 1,
-            Kind::Code(_) => self.lines.old.len().max(self.lines.new.len()) as u32,
-            Kind::Folded(lines) | Kind::Prose(lines) | Kind::Comment(_, lines) => lines.len() as u32,
-            Kind::Withdrawn { rows, .. } => rows.len() as u32,
+        match self.kind.behaviour().extent {
+            Extent::RowPerLine { .. } => self.lines.old.len().max(self.lines.new.len()) as u32,
+            Extent::HiddenLines => 1,
+            Extent::Rows(rows) => rows as u32,
         }
     }
 
-    /// The lines in some of its rows, if it is code.
-    fn slice(&self, offsets: Range<u32>) -> Sides<Range<u32>> {
-        Sides::each(|side| {
-            let at = |offset: u32| self.lines[side].start.saturating_add(offset).min(self.lines[side].end);
-            at(offsets.start)..at(offsets.end)
-        })
+    /// The code in some of its rows, if it is code.
+    fn code(&self, offsets: Range<u32>) -> Option<CodeRun> {
+        let change = match self.kind.behaviour().extent {
+            Extent::RowPerLine { change } => change,
+            Extent::HiddenLines | Extent::Rows(_) => return None,
+        };
+        let lines = Sides::each(|side| {
+            let line_at = |offset: u32| self.lines[side].start.saturating_add(offset).min(self.lines[side].end);
+            line_at(offsets.start)..line_at(offsets.end)
+        });
+        Some(CodeRun { lines, change })
     }
 }
 
-impl Row<'_> {
-    /// Its line on the `preferred` side, else on the other.
-    pub fn line(&self, preferred: Side) -> Option<(Side, u32)> {
+impl<'a> Row<'a> {
+    /// Its line on the `preferred` side, or failing that on the other.
+    pub fn line(&self, preferred: Side) -> Option<SideLine> {
         [preferred, preferred.other()].into_iter().find_map(|side| Some((side, self.lines[side]?)))
+    }
+
+    pub fn behaviour(&self) -> Behaviour<'a> {
+        self.segment.kind.behaviour()
+    }
+
+    pub fn hides_lines(&self) -> bool {
+        self.behaviour().extent == Extent::HiddenLines
     }
 }
 
 impl Layout {
-    /// Adds rows that are not code.
-    pub fn push(&mut self, kind: Kind) {
-        let next = self.next_lines();
-        self.push_lines(kind, Sides::each(|side| next[side]..next[side]));
-    }
-
-    pub fn push_code(&mut self, mut plan: Plan) {
-        plan.shown.extend(plan.hunks.iter().map(|hunk| hunk.lines.new.clone()));
-        plan.shown.sort_by_key(|lines| lines.start);
-        let mut shown: Vec<Range<u32>> = Vec::new();
-        for lines in plan.shown.drain(..).filter(|lines| !lines.is_empty()) {
-            match shown.last_mut() {
-                Some(last) if lines.start <= last.end => last.end = last.end.max(lines.end),
-                _ => shown.push(lines),
-            }
-        }
-        plan.shown = shown;
-        for (index, change) in (0..).zip(plan.changes) {
-            self.push_unchanged(&plan, Sides::each(|side| change[side].start));
-            if plan.split {
-                self.push_lines(Kind::Code(Some(index)), change.clone());
-            } else {
-                self.push_lines(
-                    Kind::Code(Some(index)),
-                    Sides { old: change.old.clone(), new: change.new.start..change.new.start },
-                );
-                self.push_lines(
-                    Kind::Code(Some(index)),
-                    Sides { old: change.old.end..change.old.end, new: change.new.clone() },
-                );
-            }
-        }
-        self.push_unchanged(&plan, Sides::each(|side| plan.totals[side].unwrap_or(0) + 1));
-    }
-
-    /// Puts rows in after others, which are given by their present numbers.
-    pub fn insert(&mut self, mut extras: Vec<(u32, Kind)>) {
-        extras.sort_by_key(|(row, _)| *row);
-        let mut extras = extras.into_iter().peekable();
-        for segment in std::mem::take(self).segments {
-            let (rows, mut done) = (segment.rows(), 0);
-            while done < rows {
-                let next = extras
-                    .peek()
-                    .map(|(row, _)| row.saturating_sub(segment.row) + 1)
-                    .filter(|_| matches!(segment.kind, Kind::Code(_)));
-                let end = next.map_or(rows, |end| end.min(rows));
-                self.push_lines(
-                    segment.kind.clone(),
-                    if (done, end) == (0, rows) { segment.lines.clone() } else { segment.slice(done..end) },
-                );
-                done = end;
-                while let Some((_, kind)) = extras.next_if(|(row, _)| *row < segment.row + end) {
-                    self.push(kind);
-                }
-            }
-        }
-        extras.for_each(|(_, kind)| self.push(kind));
-    }
-
-    /// Call it last.
-    pub fn find_hunks(&mut self, changes: &[Change], hunks: &[Hunk]) {
-        let first_row = |hunk: &Hunk| {
-            let is_before =
-                |change: &Change| Side::BOTH.iter().any(|side| change[*side].start < hunk.lines[*side].start);
-            let change = changes.get(changes.partition_point(is_before))?;
-            let side = if change.old.is_empty() { Side::New } else { Side::Old };
-            self.row_of(side, change[side].start)
-        };
-        self.hunk_rows = hunks.iter().filter_map(first_row).collect();
-    }
-
     pub fn row(&self, row: u32) -> Option<Row<'_>> {
-        let segment = self.segments[..self.segments.partition_point(|segment| segment.row <= row)]
-            .last()
-            .filter(|_| row < self.rows)?;
-        let offset = row - segment.row;
-        let lines =
-            if matches!(segment.kind, Kind::Code(_)) { segment.slice(offset..offset + 1) } else { Sides::default() };
-        Some(Row { segment, offset, lines: Sides::each(|side| lines[side].clone().next()) })
+        if row >= self.rows {
+            return None;
+        }
+        let segment = &self.segments[self.segment_index(row)];
+        let offset = row - segment.first_row;
+        let mut row = Row { segment, offset, lines: Sides::default(), change: None };
+        if let Some(mut code) = segment.code(offset..offset + 1) {
+            row.lines = Sides::each(|side| code.lines[side].next());
+            row.change = code.change;
+        }
+        Some(row)
     }
 
     /// The row that shows a line, or the fold that hides it.
     pub fn row_of(&self, side: Side, line: u32) -> Option<u32> {
         let segment = self.segments.get(self.segments.partition_point(|segment| segment.lines[side].end <= line))?;
-        let offset =
-            if matches!(segment.kind, Kind::Code(_)) { line.saturating_sub(segment.lines[side].start) } else { 0 };
-        segment.lines[side].contains(&line).then_some(segment.row + offset)
+        if !segment.lines[side].contains(&line) {
+            return None;
+        }
+        Some(match segment.kind.behaviour().extent {
+            Extent::RowPerLine { .. } => segment.first_row + (line - segment.lines[side].start),
+            Extent::HiddenLines | Extent::Rows(_) => segment.first_row,
+        })
     }
 
     /// One row of a withdrawn run, if the run has that many.
     pub fn withdrawn_row(&self, id: u64, offset: u32) -> Option<u32> {
-        let is_it = |segment: &&Segment| matches!(segment.kind, Kind::Withdrawn { id: own, .. } if own == id);
-        self.segments.iter().find(is_it).filter(|segment| offset < segment.rows()).map(|segment| segment.row + offset)
+        let shows_run = |segment: &&Segment| segment.kind.behaviour().withdrawn.is_some_and(|run| run.id == id);
+        let segment = self.segments.iter().find(shows_run)?;
+        (offset < segment.rows()).then(|| segment.first_row + offset)
     }
 
-    /// The first row of each comment.
+    /// The first row and the id of each comment.
     pub fn comments(&self) -> impl DoubleEndedIterator<Item = (u32, &str)> {
-        self.segments.iter().filter_map(|segment| {
-            if let Kind::Comment(id, _) = &segment.kind { Some((segment.row, &**id)) } else { None }
+        self.segments.iter().filter_map(|segment| Some((segment.first_row, &**segment.kind.behaviour().comment?)))
+    }
+
+    pub fn row_of_comment(&self, id: &str) -> Option<u32> {
+        self.comments().find(|(_, own)| *own == id).map(|(row, _)| row)
+    }
+
+    /// The code in some rows.
+    pub fn code(&self, rows: Range<u32>) -> impl Iterator<Item = CodeRun> {
+        let from_first = &self.segments[self.segment_index(rows.start)..];
+        let touched = from_first.iter().take_while(move |segment| segment.first_row < rows.end);
+        touched.filter_map(move |segment| {
+            segment.code(rows.start.saturating_sub(segment.first_row)..rows.end - segment.first_row)
         })
     }
 
-    /// The code in some rows, and whether each run of it is changed.
-    pub fn code(&self, rows: Range<u32>) -> impl Iterator<Item = (Sides<Range<u32>>, Option<u32>)> {
-        let first = self.segments.partition_point(|segment| segment.row <= rows.start).saturating_sub(1);
-        self.segments[first..].iter().take_while(move |segment| segment.row < rows.end).filter_map(move |segment| {
-            let Kind::Code(change) = segment.kind else { return None };
-            Some((segment.slice(rows.start.saturating_sub(segment.row)..rows.end - segment.row), change))
-        })
+    fn segment_index(&self, row: u32) -> usize {
+        self.segments.partition_point(|segment| segment.first_row <= row).saturating_sub(1)
     }
 
-    fn next_lines(&self) -> Sides<u32> {
-        Sides::each(|side| self.segments.last().map_or(1, |last| last.lines[side].end))
+    /// Adds rows that are not code.
+    fn push(&mut self, kind: RowKind) {
+        let next = self.next_lines();
+        self.push_lines(kind, Sides::each(|side| next[side]..next[side]));
     }
 
-    fn push_lines(&mut self, kind: Kind, lines: Sides<Range<u32>>) {
-        let segment = Segment { kind, row: self.rows, lines };
+    fn push_lines(&mut self, kind: RowKind, lines: Sides<Range<u32>>) {
+        let segment = Segment { kind, first_row: self.rows, lines };
         if segment.rows() > 0 {
             self.rows += segment.rows();
             self.segments.push(segment);
         }
     }
 
-    /// The lines from here up to `until`: those that are shown, and folds for the rest.
-    fn push_unchanged(&mut self, plan: &Plan, until: Sides<u32>) {
-        let main = if plan.totals.new.is_some() { Side::New } else { Side::Old };
-        let (from, mut at) = (self.next_lines(), self.next_lines()[main]);
-        while at < until[main] {
-            let next = plan.shown.get(plan.shown.partition_point(|lines| lines.end <= at));
-            let is_shown = next.is_some_and(|lines| lines.start <= at);
-            let end = next.map_or(u32::MAX, |lines| if is_shown { lines.end } else { lines.start }).min(until[main]);
-            let lines = Sides::each(|side| {
-                // In a patch that was edited by hand the sides may disagree, and the nearer change is right.
-                let is_tail = end == until[main] && is_shown && at > from[main];
-                let start = if is_tail { until[side].saturating_sub(end - at) } else { from[side] + (at - from[main]) }
-                    .clamp(from[side], until[side].max(from[side]));
-                start..(start + (end - at)).min(until[side].max(start))
-            });
-            // A fold of one line would save no room.
-            let kind = if is_shown || (end - at == 1 && !plan.partial && !plan.hunks.is_empty()) {
-                Kind::Code(None)
-            } else {
-                let hunk = plan.hunks.get(plan.hunks.partition_point(|hunk| hunk.lines.new.start < end));
-                Kind::Fold(hunk.filter(|hunk| hunk.lines.new.start == end).map_or("", |hunk| &hunk.heading).into())
-            };
-            self.push_lines(kind, lines);
-            at = end;
+    /// The first line of each side that has no row yet.
+    fn next_lines(&self) -> Sides<u32> {
+        Sides::each(|side| self.segments.last().map_or(1, |last| last.lines[side].end))
+    }
+
+    /// Puts each of `extras` in under the row that now has its number. Code is split for that, and nothing else is.
+    fn insert_below(&mut self, mut extras: Vec<(u32, RowKind)>) {
+        extras.sort_by_key(|(row, _)| *row);
+        let mut extras = extras.into_iter().peekable();
+        self.rows = 0;
+        for segment in std::mem::take(&mut self.segments) {
+            let rows = segment.rows();
+            let mut done = 0;
+            while done < rows {
+                let next_extra = extras.peek().map(|(row, _)| row.saturating_sub(segment.first_row) + 1);
+                let split_at = next_extra.map_or(rows, |offset| offset.min(rows));
+                let (lines, end) = match segment.code(done..split_at) {
+                    Some(code) => (code.lines, split_at),
+                    None => (segment.lines.clone(), rows),
+                };
+                self.push_lines(segment.kind.clone(), lines);
+                done = end;
+                while let Some((_, kind)) = extras.next_if(|(row, _)| *row < segment.first_row + end) {
+                    self.push(kind);
+                }
+            }
+        }
+        for (_, kind) in extras {
+            self.push(kind);
         }
     }
 }

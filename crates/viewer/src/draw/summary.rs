@@ -1,84 +1,96 @@
-//! The summary: what is outstanding, what each key would say to the agent, and the comments.
+//! The summary: what is outstanding, what each key would say to the agent, the comments, and the audit in detail.
 
-use super::{Click, Screen, checks, plural};
-use crate::layout::Prose;
-use crate::paint::{Colour, Line, Theme, width, wrap};
-use crate::review::{Review, comment_rows};
-use crate::viewer::{Outstanding, Viewer, Weight};
+use super::Canvas;
+use super::checks::{flag_row, receipt_row, run_row, table_row};
+use crate::document::Document;
+use crate::layout::CommentFormatter;
+use crate::session::View;
+use crate::style::{Colour, StyledLine, TextSpan, bold, plain};
+use crate::text::{plural, plurals, width, wrap};
+use crate::theme::Theme;
+use crate::window::{Click, Outstanding, Severity, Window, outstanding};
 use docent_protocol::keys::Action;
-use docent_protocol::{Comment, Verdict, owed};
+use docent_protocol::{Comment, Receipt, ReceiptState, Region, Verdict, owed};
 
 /// The rows that the title and the space around it take, where there is room for that.
 const TITLE_ROWS: usize = 3;
-/// Only these lines have a key, since each is one digit.
-const NUMBERED: usize = 9;
+/// Only this many lines have a key, since each key is one digit.
+const NUMBERED_LINES: usize = 9;
+/// The end of the summary names this many of each thing.
+const MAX_ROWS_PER_GROUP: usize = 10;
 
 /// A row, as pieces that may each lead somewhere.
-type Row = Vec<(Prose, Option<Click>)>;
+type Row = Vec<(StyledLine, Option<Click>)>;
 
-pub fn draw(screen: &mut Screen, viewer: &Viewer, review: &Review, columns: usize) {
-    let (look, outstanding) = (viewer.look(), viewer.outstanding());
-    let (theme, height) = (look.theme, look.rows.saturating_sub(1));
-    let plain = |prose: Prose| -> Row { vec![(prose, None)] };
-    let count = owed(review.threads.all()).iter().filter(|comment| comment.is_the_persons()).count();
-    let title = vec![
-        (theme.accent, true, "Summary".into()),
-        (theme.text, false, format!("  {} for the agent.", plural(count, "comment"))),
-    ];
-    // What is outstanding is all on the first screen, however small that is.
-    let mut rows: Vec<Row> = match height.checked_sub(outstanding.len()) {
-        Some(TITLE_ROWS..) => {
-            [Vec::new(), plain(title), Vec::new()].into_iter().chain(lines(&outstanding, theme)).collect()
+pub fn draw(canvas: &mut Canvas, window: &Window, view: &View, columns: usize, position: usize) {
+    let theme = view.theme();
+    let height = window.options.rows - 1;
+    let outstanding = outstanding(window);
+    let mut rows = heading(view, &outstanding, columns, height);
+    if !outstanding.is_empty() {
+        rows.push(Row::new());
+    }
+    rows.extend(choices(window));
+    let details = [drafts(window, columns), comments(view.document, theme, columns), audit(window, view.document)];
+    rows.extend(details.into_iter().flatten().map(|line| vec![(line, None)]));
+
+    let overflow = rows.len().saturating_sub(height);
+    let first = position.min(overflow);
+    canvas.clicks.page_overflow = overflow;
+    let has_spaced_title = height >= outstanding.len() + TITLE_ROWS;
+    if let Some(scrolled) = scroll_position(first, height, rows.len(), theme).filter(|_| has_spaced_title) {
+        rows[1].push((vec![scrolled], None));
+    }
+    let margin = (window.options.columns - columns) / 2;
+    for (y, row) in rows.into_iter().skip(first).take(height).enumerate() {
+        let mut writer = canvas.frame.writer(y, margin..margin + columns, theme.page);
+        for (line, click) in row {
+            let start = margin + writer.column();
+            writer.spans(&line);
+            if let Some(click) = click {
+                canvas.clicks.add(y, start..margin + writer.column(), click);
+            }
         }
-        Some(1..) => [plain(title)].into_iter().chain(lines(&outstanding, theme)).collect(),
-        Some(0) => lines(&outstanding, theme).chain([plain(title)]).collect(),
-        None => packed(&outstanding, columns, height, theme).into_iter().chain([plain(title)]).collect(),
-    };
-    rows.extend((!outstanding.is_empty()).then(Vec::new));
-    rows.extend(choices(viewer, review));
-    let details = [drafts(viewer, columns), comments(review, columns), checks::summary(viewer, review)];
-    rows.extend(details.into_iter().flatten().map(plain));
-
-    screen.overflow = rows.len().saturating_sub(height);
-    let first = viewer.page.as_ref().map_or(0, |page| page.position).min(screen.overflow);
-    let margin = (look.columns - columns) / 2;
-    for y in 0..height {
-        let mut line = Line::new(look.columns, theme.page);
-        line.pad(margin).within(margin + columns, |line| {
-            for (prose, click) in rows.get(first + y).into_iter().flatten() {
-                let start = line.used;
-                line.prose(prose);
-                if let Some(click) = click {
-                    screen.on_click(start..line.used, y, click.clone());
-                }
-            }
-            if first + y == 1 && screen.overflow > 0 && height >= outstanding.len() + TITLE_ROWS {
-                line.add(theme.faint, &format!("  rows {}-{} of {}", first + 1, first + height, rows.len()));
-            }
-        });
-        screen.put(0, y, line);
     }
 }
 
-fn colour(line: &Outstanding, theme: &Theme) -> Colour {
-    match line.weight {
-        Weight::Alarm => theme.red,
-        Weight::Warning => theme.yellow,
-        Weight::Pending => theme.dim,
+/// Says which rows of a page are in view, unless all of them are.
+pub fn scroll_position(first: usize, height: usize, total: usize, theme: &Theme) -> Option<TextSpan> {
+    (total > height).then(|| plain(theme.faint, format!("  rows {}-{} of {total}", first + 1, first + height)))
+}
+
+/// The title and what is outstanding. The latter is all on the first screen, however small that is.
+fn heading(view: &View, outstanding: &[Outstanding], columns: usize, height: usize) -> Vec<Row> {
+    let theme = view.theme();
+    let count = owed(view.document.threads.all()).iter().filter(|comment| comment.is_the_persons()).count();
+    let for_agent = format!("  {} for the agent.", plural(count, "comment"));
+    let title: Row = vec![(vec![bold(theme.accent, "Summary"), plain(theme.text, for_agent)], None)];
+    let lines = || outstanding.iter().enumerate().map(|(index, line)| outstanding_row(index, line, theme));
+    match height.checked_sub(outstanding.len()) {
+        Some(TITLE_ROWS..) => [Row::new(), title, Row::new()].into_iter().chain(lines()).collect(),
+        Some(1..) => [title].into_iter().chain(lines()).collect(),
+        Some(0) => lines().chain([title]).collect(),
+        None => packed(outstanding, columns, height, theme).into_iter().chain([title]).collect(),
     }
 }
 
-fn lines<'a>(outstanding: &'a [Outstanding], theme: &'a Theme) -> impl Iterator<Item = Row> + 'a {
-    outstanding.iter().enumerate().map(|(index, line)| {
-        let key = if index < NUMBERED { format!("{} ", index + 1) } else { "  ".into() };
-        let prose = vec![
-            (theme.accent, true, key),
-            (theme.faint, false, "▸ ".into()),
-            (colour(line, theme), true, line.brief.clone()),
-            (theme.dim, false, format!("  {}", line.detail)),
-        ];
-        vec![(prose, Some(Click::Link(index)))]
-    })
+fn severity_colour(severity: Severity, theme: &Theme) -> Colour {
+    match severity {
+        Severity::Alarm => theme.red,
+        Severity::Warning => theme.yellow,
+        Severity::Pending => theme.dim,
+    }
+}
+
+fn outstanding_row(index: usize, line: &Outstanding, theme: &Theme) -> Row {
+    let key = if index < NUMBERED_LINES { format!("{} ", index + 1) } else { "  ".into() };
+    let spans = vec![
+        bold(theme.accent, key),
+        plain(theme.faint, "▸ "),
+        bold(severity_colour(line.severity, theme), &line.brief),
+        plain(theme.dim, format!("  {}", line.detail)),
+    ];
+    vec![(spans, Some(Click::Outstanding(index)))]
 }
 
 /// For a window with fewer rows than there are lines: several to a row, each in its share of it.
@@ -88,16 +100,16 @@ fn packed(outstanding: &[Outstanding], columns: usize, height: usize, theme: &Th
     let piece = |(index, line): (usize, &Outstanding)| {
         let brief = wrap(&line.brief, share).into_iter().next().unwrap_or_default();
         let padding = " ".repeat((share + 1).saturating_sub(width(&brief)));
-        (vec![(colour(line, theme), true, brief + &padding)], Some(Click::Link(index)))
+        (vec![bold(severity_colour(line.severity, theme), brief + &padding)], Some(Click::Outstanding(index)))
     };
     let pieces: Vec<_> = outstanding.iter().enumerate().map(piece).collect();
-    pieces.chunks(per_row).map(<[_]>::to_vec).collect()
+    pieces.chunks(per_row).map(|row| row.to_vec()).collect()
 }
 
 /// Each way to leave, with what the agent would be told.
-fn choices(viewer: &Viewer, review: &Review) -> Vec<Row> {
-    let (theme, keys) = (review.look.theme, viewer.keymap());
-    let finish = match viewer.expected_verdict() {
+fn choices(window: &Window) -> [Row; 4] {
+    let theme = window.options.theme;
+    let finish = match window.expected_verdict() {
         Verdict::Changes => "Finish, and ask for changes",
         Verdict::Approved => "Finish. All of it is approved",
         Verdict::None => "Finish without approving",
@@ -108,50 +120,109 @@ fn choices(viewer: &Viewer, review: &Review) -> Vec<Row> {
         (Action::Postpone, "Leave it for later"),
         (Action::Previous, "Go back"),
     ];
-    let row = |(action, words): (Action, &str)| {
-        let prose = vec![(theme.accent, true, format!("{:7}", keys.key(action))), (theme.text, false, words.into())];
-        vec![(prose, Some(Click::Action(action)))]
-    };
-    choices.into_iter().map(row).collect()
+    choices.map(|(action, words)| {
+        let key = format!("{:7}", window.keymap().key(action));
+        vec![(vec![bold(theme.accent, key), plain(theme.text, words)], Some(Click::Action(action)))]
+    })
 }
 
-fn drafts(viewer: &Viewer, columns: usize) -> Vec<Prose> {
-    let (theme, mut rows) = (viewer.look().theme, Vec::new());
-    for draft in viewer.drafts() {
-        rows.extend([
-            Vec::new(),
-            vec![(theme.yellow, true, "Draft, not sent".into()), (theme.dim, false, format!("  {}", draft.label))],
-        ]);
-        rows.extend(
-            wrap(&draft.body.text, columns.saturating_sub(5))
-                .into_iter()
-                .map(|line| vec![(theme.yellow, false, "┃    ".into()), (theme.text, false, line)]),
-        );
+fn drafts(window: &Window, columns: usize) -> Vec<StyledLine> {
+    let theme = window.options.theme;
+    let mut rows = Vec::new();
+    for draft in window.session_drafts() {
+        rows.push(StyledLine::new());
+        rows.push(vec![bold(theme.yellow, "Draft, not sent"), plain(theme.dim, format!("  {}", draft.label))]);
+        for line in wrap(&draft.body.text, columns.saturating_sub(5)) {
+            rows.push(vec![plain(theme.yellow, "┃    "), plain(theme.text, line)]);
+        }
     }
     rows
 }
 
 /// Just those that the agent will get, by step or by file.
-fn comments(review: &Review, columns: usize) -> Vec<Prose> {
-    let (theme, mut comments, mut rows) = (review.look.theme, owed(review.threads.all()), Vec::new());
-    let step_of = |comment: &Comment| Some((comment.step? as usize, review.view.steps.get(comment.step? as usize)?));
-    let group = |comment: &Comment| match step_of(comment) {
-        Some((index, step)) => (index, format!("{}. {}", index + 1, step.title)),
-        None => (
-            comment.file().and_then(|file| review.position_of(file)).map_or(0, |index| index + 1),
-            comment.place.as_ref().map_or("Whole review".into(), |place| place.path.clone()),
-        ),
-    };
+fn comments(document: &Document, theme: &Theme, columns: usize) -> Vec<StyledLine> {
+    let is_walk = document.info.is_walk();
+    let formatter =
+        CommentFormatter { threads: &document.threads, checks: &document.checks, theme, columns, names_file: is_walk };
+    let mut comments = owed(document.threads.all());
     comments.sort_by_cached_key(|comment| {
-        (group(comment), comment.span().map(|span| span.lines.first).filter(|_| !review.is_walk()))
+        let line = if is_walk { None } else { comment.span().map(|span| span.lines.first) };
+        (group_of(comment, document), line)
     });
-    for comments in comments.chunk_by(|a, b| group(a) == group(b)) {
-        rows.extend([Vec::new(), vec![(theme.text, true, group(comments[0]).1)]]);
-        for comment in comments {
-            let mut own_rows = comment_rows(comment, review, review.is_walk(), columns);
-            own_rows[0].extend(comment.is_new.then(|| (theme.green, false, " · new".into())));
+    let mut rows = Vec::new();
+    for group in comments.chunk_by(|a, b| group_of(a, document) == group_of(b, document)) {
+        let (_, title) = group_of(group[0], document);
+        rows.extend([StyledLine::new(), vec![bold(theme.text, title)]]);
+        for comment in group {
+            let mut own_rows = formatter.rows(comment);
+            if comment.is_new {
+                own_rows[0].push(plain(theme.green, " · new"));
+            }
             rows.extend(own_rows);
         }
     }
     rows
+}
+
+/// The order and the title of the group that a comment is listed in.
+fn group_of(comment: &Comment, document: &Document) -> (usize, String) {
+    if let Some(index) = comment.step
+        && let Some(step) = document.info.step(index)
+    {
+        return (index as usize, format!("{}. {}", index + 1, step.title));
+    }
+    let order = comment.file().and_then(|file| document.files.index_of(file)).map_or(0, |index| index + 1);
+    (order, comment.place.as_ref().map_or("Whole review".into(), |place| place.path.clone()))
+}
+
+/// The end of the summary, which has more on what its first lines only count.
+fn audit(window: &Window, document: &Document) -> Vec<StyledLine> {
+    let theme = window.options.theme;
+    let audit = &document.checks.audit;
+    let mut rows = Vec::new();
+    let mut add_group = |title: &str, action: Action, group: Vec<StyledLine>| {
+        if group.is_empty() {
+            return;
+        }
+        let left_out = group.len().saturating_sub(MAX_ROWS_PER_GROUP);
+        let hint = format!("  {} shows them", window.keymap().key(action));
+        rows.extend([StyledLine::new(), vec![bold(theme.text, title), plain(theme.dim, hint)]]);
+        rows.extend(group.into_iter().take(MAX_ROWS_PER_GROUP));
+        if left_out > 0 {
+            rows.push(vec![plain(theme.dim, format!(" and {left_out} more"))]);
+        }
+    };
+
+    let doubtful = document.doubtful_receipts().map(|receipt| receipt_row(receipt, theme));
+    add_group("Closed by the agent, with no edit", Action::Receipts, doubtful.collect());
+
+    let is_dealt_with = |receipt: &&Receipt| matches!(receipt.state, ReceiptState::Changed | ReceiptState::Answered);
+    let dealt_with = document.checks.receipts().iter().filter(is_dealt_with);
+    add_group("Edited or answered", Action::Receipts, dealt_with.map(|receipt| receipt_row(receipt, theme)).collect());
+
+    let findings = document.threads.undecided().map(|finding| finding_row(finding, theme));
+    add_group("Findings that you have not kept, and the agent will not get", Action::NextComment, findings.collect());
+
+    if let Some(whole) = audit.whole.as_ref().filter(|_| document.info.since_round) {
+        let counts = plurals(&[(whole.unapproved_lines as usize, "unapproved line"), (whole.flags, "flag")]);
+        let counts = counts.into_iter().map(|count| vec![plain(theme.dim, format!(" {count}"))]);
+        add_group("In the whole change", Action::Round, counts.collect());
+    }
+    if let Some(coverage) = &audit.coverage {
+        let files = coverage.omitted_files.iter().map(|(region, lines)| omitted_row(region, *lines, theme));
+        add_group("Left out of the walk", Action::Omitted, files.collect());
+    }
+    add_group("Flags", Action::Receipts, audit.flags.iter().map(|flag| flag_row(flag, theme)).collect());
+    add_group("Runs", Action::Receipts, audit.runs.iter().map(|run| run_row(run, theme)).collect());
+    rows
+}
+
+fn finding_row(finding: &Comment, theme: &Theme) -> StyledLine {
+    let severity = finding.body.severity.as_deref().unwrap_or("");
+    table_row(theme.violet, severity, &finding.location(), finding.body.text.lines().next().unwrap_or(""), theme)
+}
+
+fn omitted_row(region: &Region, lines: u32, theme: &Theme) -> StyledLine {
+    let size = if lines == 0 { "no lines".into() } else { plural(lines as usize, "line") };
+    vec![plain(theme.dim, format!(" {size:18}")), plain(theme.text, &region.path)]
 }

@@ -1,58 +1,78 @@
 //! The file tree.
 
-use super::{Click, Screen, head};
-use crate::paint::{Line, tail, width};
-use crate::review::{Node, Review};
+use super::Canvas;
+use super::files::{line_counts, status_label};
+use crate::frame::RowWriter;
+use crate::session::{TreeNode, View};
+use crate::style::{StyledLine, line_width, plain};
+use crate::text::tail;
+use crate::window::Click;
+use docent_protocol::FileEntry;
 
 /// Deeper folders are not indented further, or no room would be left for their names.
 const MAX_DEPTH: usize = 6;
 
-pub fn draw(screen: &mut Screen, review: &Review) {
-    let (columns, theme) = (review.tree_width(), review.look.theme);
+pub fn draw(canvas: &mut Canvas, view: &View) {
+    let columns = view.stream.geometry.tree_width;
     if columns == 0 {
         return;
     }
-    let nodes = review.tree_rows(review.body_height());
-    for index in 0..review.body_height() {
-        let (y, mut line) = (review.head_height() + index, Line::new(columns, theme.page));
-        if let Some(node) = nodes.get(index) {
-            line.within(columns - 1, |line| row(line, review, node));
-            screen.on_click(0..columns, y, node.file.map_or_else(|| Click::Folder(node.folder.clone()), Click::File));
+    let theme = view.theme();
+    let current_file = view.current_file().map(|file| file.id);
+    let nodes = view.tree.nodes(&view.document.files, &view.stream.outline.filter);
+    for index in 0..view.stream.body_height() {
+        let y = view.stream.head_height() + index;
+        let mut row = canvas.frame.writer(y, 0..columns, theme.page);
+        if let Some(node) = nodes.get(view.tree.first_row() + index) {
+            if node.file.is_some() && node.file == current_file {
+                row.background = theme.page.mix(theme.accent, 18);
+            }
+            row.within(columns - 1, |row| draw_node(row, view, node));
+            row.background = theme.page;
+            let click = node.file.map_or_else(|| Click::Folder(node.folder.clone()), Click::File);
+            canvas.clicks.add(y, 0..columns, click);
         }
-        line.paper = theme.page;
-        line.pad_to(columns - 1).add(theme.panel.mix(theme.faint, 40), "│");
-        screen.put(0, y, line);
+        row.pad_to(columns - 1).add(theme.panel.mix(theme.faint, 40), "│");
     }
 }
 
-fn row(line: &mut Line, review: &Review, node: &Node) {
-    let theme = review.look.theme;
-    let is_current = node.file.is_some() && node.file == review.current_file().map(|file| file.id);
-    if is_current {
-        line.paper = theme.page.mix(theme.accent, 18);
-    }
-    line.pad(1 + node.depth.min(MAX_DEPTH));
-    let Some(file) = node.file.and_then(|file| review.entry(file)) else {
-        line.add(theme.faint, if review.tree.is_collapsed(&node.folder) { "▸ " } else { "▾ " });
-        line.add(theme.dim, &tail(&node.name, line.room()));
+fn draw_node(row: &mut RowWriter, view: &View, node: &TreeNode) {
+    let theme = view.theme();
+    row.pad(1 + node.depth.min(MAX_DEPTH));
+    let Some(file) = node.file.and_then(|file| view.document.files.get(file)) else {
+        row.add(theme.faint, if view.tree.is_collapsed(&node.folder) { "▸ " } else { "▾ " });
+        row.add(theme.dim, &tail(&node.name, row.room()));
         return;
     };
-    let is_approved = review.approvals.is_whole(file.id);
-    let (letter, colour, _) = if is_approved { ("✓", theme.green, "") } else { head::status(file.status, theme) };
-    let comments =
-        review.threads.on_file(Some(file.id)).filter(|comment| comment.parent.is_none() && !comment.resolved).count();
-    let mut marks: Vec<_> = (comments > 0).then(|| (theme.accent, format!(" •{comments}"))).into_iter().collect();
-    marks.extend(review.audit.flags.iter().any(|flag| flag.file == file.id).then(|| (theme.yellow, " ⚑".into())));
-    marks.extend(
-        head::counts(file.counts.unwrap_or_default(), theme)
-            .into_iter()
-            .map(|(colour, text)| (colour.mix(theme.page, 25), text)),
-    );
-    let end = line.width.saturating_sub(marks.iter().map(|(_, text)| width(text)).sum::<usize>() + 1);
-    line.add(colour, letter)
-        .pad(1)
-        .within(end, |line| _ = line.add(if is_approved { theme.dim } else { theme.text }, &node.name));
-    for (colour, text) in marks {
-        line.add(colour, &text);
+    let is_approved = view.document.approvals.is_whole(file.id);
+    if is_approved {
+        row.add(theme.green, "✓");
+    } else {
+        let status = status_label(file.status, theme);
+        row.add(status.colour, status.letter);
     }
+    let marks = marks(view, file);
+    let name_end = row.end().saturating_sub(line_width(&marks) + 1);
+    row.pad(1).within(name_end, |row| {
+        row.add(if is_approved { theme.dim } else { theme.text }, &node.name);
+    });
+    row.spans(&marks);
+}
+
+/// What stands after a file's name: its open comments, whether it is flagged, and its counts.
+fn marks(view: &View, file: &FileEntry) -> StyledLine {
+    let theme = view.theme();
+    let mut marks = Vec::new();
+    let comments = view.document.threads.on_file(Some(file.id));
+    let open_threads = comments.filter(|comment| comment.parent.is_none() && !comment.resolved).count();
+    if open_threads > 0 {
+        marks.push(plain(theme.accent, format!(" •{open_threads}")));
+    }
+    if view.document.checks.audit.flags.iter().any(|flag| flag.file == file.id) {
+        marks.push(plain(theme.yellow, " ⚑"));
+    }
+    for count in line_counts(file.counts.unwrap_or_default(), theme) {
+        marks.push(plain(count.foreground.mix(theme.page, 25), count.text));
+    }
+    marks
 }

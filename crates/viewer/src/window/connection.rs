@@ -1,0 +1,99 @@
+//! The state of the link to the host, and what has been said over it.
+
+use docent_protocol::{Build, Focus, Wishes};
+
+pub struct Connection {
+    status: Status,
+    /// Unset until the first connection.
+    pub daemon: Option<Build>,
+    /// The hash of the viewer that the first daemon had.
+    page_hash: Option<String>,
+    /// The session in the URL, until the host has said what to show.
+    pub wanted_session: Option<String>,
+    has_heard_what_to_show: bool,
+    sent_wishes: Option<Wishes>,
+    sent_focus: Option<Focus>,
+}
+
+#[derive(PartialEq)]
+enum Status {
+    Connecting,
+    Up,
+    Down,
+}
+
+impl Connection {
+    pub(super) fn new(wanted_session: Option<String>) -> Self {
+        Connection {
+            status: Status::Connecting,
+            daemon: None,
+            page_hash: None,
+            wanted_session,
+            has_heard_what_to_show: false,
+            sent_wishes: None,
+            sent_focus: None,
+        }
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.status == Status::Up
+    }
+
+    /// Before the first try has ended, it is neither up nor down.
+    pub fn is_down(&self) -> bool {
+        self.status == Status::Down
+    }
+
+    pub fn is_starting(&self) -> bool {
+        !self.has_heard_what_to_show && !self.is_down()
+    }
+
+    pub fn came_up(&mut self) {
+        self.status = Status::Up;
+        self.forget_sent();
+    }
+
+    pub fn went_down(&mut self) {
+        self.status = Status::Down;
+    }
+
+    /// Takes the daemon's greeting, and returns whether its viewer is another than this page was loaded with.
+    pub fn welcome(&mut self, build: Build, page_hash: String) -> bool {
+        self.daemon = Some(build);
+        *self.page_hash.get_or_insert_with(|| page_hash.clone()) != page_hash
+    }
+
+    pub fn heard_what_to_show(&mut self) {
+        self.wanted_session = None;
+        self.stop_waiting();
+    }
+
+    /// Lets the window be drawn with whatever it has.
+    pub fn stop_waiting(&mut self) {
+        self.has_heard_what_to_show = true;
+    }
+
+    /// Has the wishes and the focus sent again, even if they stay the same.
+    pub fn forget_sent(&mut self) {
+        self.sent_wishes = None;
+        self.sent_focus = None;
+    }
+
+    /// Returns the wishes if the host does not have them yet.
+    pub fn unsent_wishes(&mut self, wishes: Wishes) -> Option<Wishes> {
+        remember_if_new(&mut self.sent_wishes, wishes)
+    }
+
+    /// Returns the focus if the host does not have it yet.
+    pub fn unsent_focus(&mut self, focus: Focus) -> Option<Focus> {
+        remember_if_new(&mut self.sent_focus, focus)
+    }
+}
+
+fn remember_if_new<T: Clone + PartialEq>(sent: &mut Option<T>, value: T) -> Option<T> {
+    if sent.as_ref() == Some(&value) {
+        return None;
+    }
+    *sent = Some(value.clone());
+    Some(value)
+}

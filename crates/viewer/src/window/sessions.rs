@@ -1,0 +1,52 @@
+//! The daemon's sessions, and this window's history with them.
+
+use docent_protocol::{Delivery, SessionEntry};
+
+#[derive(Default)]
+pub struct SessionList {
+    entries: Vec<SessionEntry>,
+    /// The open sessions that the person has switched away from.
+    pub switched_from: Vec<String>,
+    pub last_finish: Option<LastFinish>,
+    /// The last finish did not count, and the window is on its way back to that session.
+    pub is_called_back: bool,
+}
+
+/// The session that this window last finished, and what is known of its delivery.
+pub struct LastFinish {
+    pub session: String,
+    pub title: String,
+    /// Unset until the host has it.
+    pub delivery: Option<Delivery>,
+    /// Whether an agent has fetched the delivery.
+    pub is_collected: bool,
+}
+
+impl SessionList {
+    pub fn entries(&self) -> &[SessionEntry] {
+        &self.entries
+    }
+
+    pub fn is_open(&self, id: &str) -> bool {
+        self.entries.iter().any(|entry| entry.id == id && !entry.finished)
+    }
+
+    /// The indices of the sessions that are open and have no window.
+    pub fn waiting(&self) -> impl Iterator<Item = usize> {
+        (0..self.entries.len()).filter(|index| !self.entries[*index].finished && self.entries[*index].windows == 0)
+    }
+
+    pub fn replace(&mut self, entries: Vec<SessionEntry>) {
+        self.entries = entries;
+        self.switched_from = self.switched_from.iter().filter(|id| self.is_open(id)).cloned().collect();
+        let Some(finish) = &mut self.last_finish else { return };
+        let Some(entry) = self.entries.iter().find(|entry| entry.id == finish.session) else { return };
+        if entry.delivery.is_some() {
+            finish.delivery.clone_from(&entry.delivery);
+            finish.is_collected = entry.collected;
+        } else if finish.delivery.is_some() {
+            // It has been opened again, in some other window.
+            self.last_finish = None;
+        }
+    }
+}
