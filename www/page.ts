@@ -55,4 +55,4 @@ async function useGpuIfReal(): Promise<void> {
 }
 
 // Asking for a context takes a while, and the first screen comes first. If it fails, the DOM goes on drawing.
-setTimeout(() => void useGpuIfReal().catch(() => undefined), 500);
+setTimeout(() => void useGpuIfReal().catch((error: unknown) => console.warn('docent: could not draw with WebGL:', error)), 500);

@@ -1,114 +1,69 @@
-//! The text field, as real HTML over the terminal, so that input methods and pasting work.
-//! Users' text goes in only as text nodes and values.
+//! The text field, as real HTML over the terminal, so that input methods and pasting work. The viewer says what it
+//! offers and what each input does. Anyone's text goes in only as text nodes and values.
 
-use super::terminal::Term;
-use docent_protocol::{Body, Kind};
-use docent_viewer::{Field, FieldKind, Theme};
+use crate::log::OrLog;
+use crate::terminal::Term;
+use docent_protocol::Kind;
+use docent_protocol::keys::NAMED_KEYS;
+use docent_viewer::{CellPosition, Field, FieldButton, FieldInput, FieldKind, Theme};
 use wasm_bindgen::prelude::*;
-use web_sys::{Element, Event, HtmlElement, HtmlSelectElement, HtmlTextAreaElement, KeyboardEvent, Node};
+use web_sys::{Document, Element, Event, HtmlElement, HtmlSelectElement, HtmlTextAreaElement, KeyboardEvent, Node};
 
-/// The key code of any key that an input method has taken. Safari sends the Enter that confirms a
-/// candidate after the composition has ended, and only this tells.
+/// The key code of any key that an input method has taken. Safari sends the Enter that confirms a candidate after the
+/// composition has ended, and only this code tells it from an ordinary Enter.
 const TAKEN_BY_INPUT_METHOD: u32 = 229;
-
-pub enum Intent {
-    Type,
-    Submit,
-    Dismiss,
-}
 
 /// It leaves the page when it is dropped.
 pub struct FieldView {
+    kind: FieldKind,
     root: HtmlElement,
     text: HtmlTextAreaElement,
-    /// In the page only while there is a suggestion.
+    /// It is in the page only while there is a suggestion.
     suggestion: HtmlTextAreaElement,
-    kind: HtmlSelectElement,
+    kind_menu: HtmlSelectElement,
+    /// The kind of comment that each entry of the menu stands for.
+    comment_kinds: Vec<Option<Kind>>,
+    buttons: Vec<(Element, FieldButton)>,
     hint: Element,
-    is_one_line: bool,
 }
 
 impl FieldView {
-    pub fn open(term: &Term, field: Field, theme: &Theme) -> Result<Self, JsValue> {
-        let document = term.element.owner_document().ok_or(JsValue::NULL)?;
-        let (is_comment, is_one_line) = (field.kind == FieldKind::Comment, field.kind == FieldKind::Prompt);
-        let make = |tag: &str, class: &str, text: &str| {
-            let element = document.create_element(tag)?;
-            element.set_class_name(class);
-            element.set_text_content(Some(text));
-            Ok::<_, JsValue>(element)
-        };
-        let area = |class: &str, label: &str, value: &str| {
-            let area: HtmlTextAreaElement = make("textarea", class, "")?.unchecked_into();
-            area.set_attribute("aria-label", label)?;
-            area.set_rows(if is_one_line { 1 } else { 3 });
-            area.set_spellcheck(!is_one_line && class == "docent-text");
-            area.set_value(value);
-            Ok::<_, JsValue>(area)
-        };
-        let class = match field.kind {
-            FieldKind::Comment => "docent-field",
-            FieldKind::Prompt => "docent-field docent-prompt",
-            FieldKind::Message => "docent-field docent-message",
-        };
-        let root: HtmlElement = make("div", class, "")?.unchecked_into();
-        let text = area("docent-text", &field.label, &field.body.text)?;
-        let suggestion = area(
-            "docent-suggestion",
-            "Suggested replacement",
-            field.body.suggestion.as_ref().or(field.original.as_ref()).map_or("", String::as_str),
-        )?;
-        let (kind, foot) =
-            (make("select", "", "")?.unchecked_into::<HtmlSelectElement>(), make("div", "docent-foot", "")?);
-        let hint = make(
-            "span",
-            "docent-hint",
-            if is_comment {
-                "Enter sends · Shift+Enter new line · Esc keeps the draft"
-            } else {
-                "Enter copies · Shift+Enter new line · Esc closes"
-            },
-        )?;
-        root.set_attribute("role", "dialog")?;
-        root.append_with_node_2(&*make("div", "docent-label", &field.label)?, &text)?;
-        if !is_one_line {
-            kind.set_attribute("aria-label", "Kind")?;
-            ["comment"]
-                .into_iter()
-                .chain(Kind::ALL.map(Kind::name))
-                .try_for_each(|name| kind.append_with_node_1(&*make("option", "", name)?))?;
-            kind.set_value(field.body.kind.map_or("comment", Kind::name));
-            foot.append_with_node_1(&hint)?;
-            is_comment.then(|| foot.append_with_node_1(&kind)).transpose()?;
-            let can_suggest = field.original.is_some() || field.body.suggestion.is_some();
-            let buttons = can_suggest
-                .then_some(("docent-suggest", "Suggest"))
-                .into_iter()
-                .chain([("docent-dismiss", "Close"), ("docent-submit", if is_comment { "Send" } else { "Copy" })]);
-            buttons
-                .into_iter()
-                .try_for_each(|(class, label)| foot.append_with_node_1(&*make("button", class, label)?))?;
-            root.append_with_node_1(&foot)?;
+    pub fn open(term: &Term, field: &Field, theme: &Theme) -> Result<Self, JsValue> {
+        let document = term.element.owner_document().ok_or("the terminal is in no document")?;
+        let view = FieldView::create(&document, field)?;
+        view.root.append_with_node_2(&*create(&document, "div", "docent-label", &field.label)?, &view.text)?;
+        if !view.buttons.is_empty() {
+            view.root.append_with_node_1(&*view.create_footer(&document)?)?;
         }
-        let ((_, [width, height]), (_, rows)) = (term.grid(), term.size());
-        let (column, edge, cells) = match field.beside {
-            Some((column, row)) if row < rows / 2 => (column, "top", row + 1),
-            Some((column, row)) => (column, "bottom", rows.saturating_sub(row)),
-            None => (0, "bottom", 1),
-        };
-        root.style().set_property(edge, &format!("{}px", cells as f64 * height))?;
-        root.style().set_property("left", &format!("{}px", column as f64 * width))?;
-        term.element.append_with_node_1(&root)?;
-        let view = FieldView { root, text, suggestion, kind, hint, is_one_line };
-        view.colour(theme)?;
+        view.place(term, field.beside)?;
+        view.set_theme(theme)?;
+        term.element.append_with_node_1(&view.root)?;
         view.focus();
-        if field.body.suggestion.is_some() {
-            view.toggle_suggestion();
-        }
+        view.update(field)?;
         Ok(view)
     }
 
-    pub fn colour(&self, theme: &Theme) -> Result<(), JsValue> {
+    /// Shows or hides the suggestion's box, and shows why the text was refused.
+    pub fn update(&self, field: &Field) -> Result<(), JsValue> {
+        if let Some(refusal) = &field.refusal {
+            self.hint.set_text_content(Some(refusal));
+            self.hint.set_class_name("docent-hint docent-refused");
+        }
+        match (&field.suggestion, self.suggestion.is_connected()) {
+            (Some(suggestion), false) => {
+                self.suggestion.set_value(suggestion);
+                self.text.after_with_node_1(&self.suggestion)?;
+                self.suggestion.focus()
+            }
+            (None, true) => {
+                self.suggestion.remove();
+                self.text.focus()
+            }
+            (Some(_), true) | (None, false) => Ok(()),
+        }
+    }
+
+    pub fn set_theme(&self, theme: &Theme) -> Result<(), JsValue> {
         let colours = [
             ("page", theme.page),
             ("panel", theme.panel),
@@ -118,69 +73,120 @@ impl FieldView {
             ("red", theme.red),
             ("green", theme.green),
         ];
-        colours.into_iter().try_for_each(|(name, colour)| {
-            self.root.style().set_property(&format!("--docent-{name}"), &format!("#{:06x}", colour.0))
-        })
+        for (name, colour) in colours {
+            self.root.style().set_property(&format!("--docent-{name}"), &colour.to_hex())?;
+        }
+        Ok(())
     }
 
     pub fn focus(&self) {
-        let _ = self.text.focus();
+        self.text.focus().or_log("focus the text field");
     }
 
-    pub fn holds(&self, event: &Event) -> bool {
+    pub fn contains_target_of(&self, event: &Event) -> bool {
         self.root.contains(event.target().as_ref().and_then(JsCast::dyn_ref::<Node>))
     }
 
-    pub fn body(&self) -> Body {
-        let kind = Kind::ALL.into_iter().find(|kind| kind.name() == self.kind.value());
-        Body {
-            text: self.text.value(),
-            kind,
-            suggestion: self.suggestion.is_connected().then(|| self.suggestion.value()),
-            ..Body::default()
-        }
-    }
-
-    pub fn refuse(&self, reason: &str) {
-        self.hint.set_text_content(Some(reason));
-        self.hint.set_class_name("docent-hint docent-refused");
-    }
-
-    /// What an event inside the field asks for.
-    pub fn intent(&self, event: &Event) -> Option<Intent> {
+    /// Translates an event inside the field. One that presses a button loses its default action.
+    pub fn input_for(&self, event: &Event) -> Option<FieldInput> {
         let target: Element = event.target()?.unchecked_into();
-        let intent = match (event.type_().as_str(), target.class_name().as_str()) {
-            ("input" | "change", _) => return Some(Intent::Type),
-            ("click", "docent-submit") => Intent::Submit,
-            ("click", "docent-dismiss") => Intent::Dismiss,
-            ("click", "docent-suggest") => {
-                self.toggle_suggestion();
-                Intent::Type
-            }
-            ("keydown", _) => {
-                let key: &KeyboardEvent = event.unchecked_ref();
-                match key.key().as_str() {
-                    _ if key.is_composing() || key.key_code() == TAKEN_BY_INPUT_METHOD => return None,
-                    "Escape" => Intent::Dismiss,
-                    "Enter" if target.tag_name() != "BUTTON" && (self.is_one_line || !key.shift_key()) => {
-                        Intent::Submit
-                    }
-                    _ => return None,
-                }
-            }
+        let button = match event.type_().as_str() {
+            "input" | "change" => return self.content_of(&target),
+            "click" => self.button_at(&target)?,
+            "keydown" => self.button_for_key(event.unchecked_ref(), &target)?,
             _ => return None,
         };
         event.prevent_default();
-        Some(intent)
+        Some(FieldInput::Press(button))
     }
 
-    fn toggle_suggestion(&self) {
-        if self.suggestion.is_connected() {
-            self.suggestion.remove();
-            self.focus();
+    fn content_of(&self, target: &Element) -> Option<FieldInput> {
+        if self.suggestion.is_same_node(Some(target)) {
+            Some(FieldInput::Suggestion(self.suggestion.value()))
+        } else if self.kind_menu.is_same_node(Some(target)) {
+            let kind = self.comment_kinds.get(self.kind_menu.selected_index() as usize)?;
+            Some(FieldInput::CommentKind(*kind))
         } else {
-            let _ = self.text.after_with_node_1(&self.suggestion).and_then(|()| self.suggestion.focus());
+            Some(FieldInput::Text(self.text.value()))
         }
+    }
+
+    fn button_at(&self, target: &Element) -> Option<FieldButton> {
+        self.buttons.iter().find(|(element, _)| element == target).map(|(_, button)| *button)
+    }
+
+    fn button_for_key(&self, event: &KeyboardEvent, target: &Element) -> Option<FieldButton> {
+        let key = event.key();
+        let is_composing = event.is_composing() || event.key_code() == TAKEN_BY_INPUT_METHOD;
+        // The browser turns Enter on a button into a click on it.
+        let is_click = key == "Enter" && self.button_at(target).is_some();
+        if is_composing || is_click {
+            return None;
+        }
+        let (_, name) = NAMED_KEYS.iter().find(|(browser_name, _)| *browser_name == key)?;
+        self.kind.button_for_key(name, event.shift_key())
+    }
+
+    /// Makes the elements, which are not yet joined to each other or to the page.
+    fn create(document: &Document, field: &Field) -> Result<Self, JsValue> {
+        let (class, rows) = match field.kind {
+            FieldKind::Comment => ("docent-field", 3),
+            FieldKind::Prompt => ("docent-field docent-prompt", 1),
+            FieldKind::Message => ("docent-field docent-message", 3),
+        };
+        let root: HtmlElement = create(document, "div", class, "")?.unchecked_into();
+        root.set_attribute("role", "dialog")?;
+
+        let text = create_text_area(document, "docent-text", &field.label, rows)?;
+        text.set_spellcheck(field.kind != FieldKind::Prompt);
+        text.set_value(&field.text);
+        let suggestion = create_text_area(document, "docent-suggestion", "Suggested replacement", rows)?;
+        suggestion.set_spellcheck(false);
+
+        let mut buttons = Vec::new();
+        for (button, label) in &field.buttons {
+            let class = match button {
+                FieldButton::Suggest => "docent-suggest",
+                FieldButton::Dismiss => "docent-dismiss",
+                FieldButton::Submit => "docent-submit",
+            };
+            buttons.push((create(document, "button", class, label)?, *button));
+        }
+        Ok(FieldView {
+            kind: field.kind,
+            root,
+            text,
+            suggestion,
+            kind_menu: create_kind_menu(document, field)?,
+            comment_kinds: field.comment_kinds.iter().map(|(kind, _)| *kind).collect(),
+            buttons,
+            hint: create(document, "span", "docent-hint", field.hint)?,
+        })
+    }
+
+    fn create_footer(&self, document: &Document) -> Result<Element, JsValue> {
+        let footer = create(document, "div", "docent-foot", "")?;
+        footer.append_with_node_1(&self.hint)?;
+        if !self.comment_kinds.is_empty() {
+            footer.append_with_node_1(&self.kind_menu)?;
+        }
+        for (button, _) in &self.buttons {
+            footer.append_with_node_1(button)?;
+        }
+        Ok(footer)
+    }
+
+    /// The field goes below a cell in the upper half of the screen, and above one in the lower half.
+    fn place(&self, term: &Term, beside: Option<CellPosition>) -> Result<(), JsValue> {
+        let (_, rows) = term.size();
+        let (column, edge, rows_from_edge) = match beside {
+            Some(CellPosition { column, row }) if row < rows / 2 => (column, "top", row + 1),
+            Some(CellPosition { column, row }) => (column, "bottom", rows.saturating_sub(row)),
+            None => (0, "bottom", 1),
+        };
+        let grid = term.grid();
+        self.root.style().set_property(edge, &format!("{}px", rows_from_edge as f64 * grid.cell_height))?;
+        self.root.style().set_property("left", &format!("{}px", column as f64 * grid.cell_width))
     }
 }
 
@@ -188,4 +194,30 @@ impl Drop for FieldView {
     fn drop(&mut self) {
         self.root.remove();
     }
+}
+
+fn create(document: &Document, tag: &str, class: &str, text: &str) -> Result<Element, JsValue> {
+    let element = document.create_element(tag)?;
+    element.set_class_name(class);
+    element.set_text_content(Some(text));
+    Ok(element)
+}
+
+fn create_text_area(document: &Document, class: &str, label: &str, rows: u32) -> Result<HtmlTextAreaElement, JsValue> {
+    let area: HtmlTextAreaElement = create(document, "textarea", class, "")?.unchecked_into();
+    area.set_attribute("aria-label", label)?;
+    area.set_rows(rows);
+    Ok(area)
+}
+
+fn create_kind_menu(document: &Document, field: &Field) -> Result<HtmlSelectElement, JsValue> {
+    let menu: HtmlSelectElement = create(document, "select", "", "")?.unchecked_into();
+    menu.set_attribute("aria-label", "Kind")?;
+    for (kind, name) in &field.comment_kinds {
+        menu.append_with_node_1(&*create(document, "option", "", name)?)?;
+        if *kind == field.comment_kind {
+            menu.set_value(name);
+        }
+    }
+    Ok(menu)
 }

@@ -2,29 +2,15 @@
 //! and reads the rest by name.
 
 mod aside;
+mod widths;
 
-pub use aside::Aside;
+pub use aside::SavedScreen;
 
-use docent_viewer::char_width;
+use crate::log::OrLog;
 use js_sys::{Array, Function, Object, Reflect};
 use wasm_bindgen::prelude::*;
 use web_sys::Element;
 use xterm_js_sys::xterm::{Disposable, ResizeEventData, Terminal};
-
-const OUR_WIDTHS: &str = "docent";
-
-// In JavaScript, since it runs for every character that the terminal parses.
-#[wasm_bindgen(inline_js = "export function widths(version, measure) {
-    const wcwidth = (code) => (code >= 32 && code < 127 ? 1 : measure(code));
-    const charProperties = (code, before) => {
-        const width = wcwidth(code), base = (before >> 1) & 3;
-        return width === 0 && base > 0 ? (base << 1) | 1 : width << 1;
-    };
-    return { version, wcwidth, charProperties };
-}")]
-extern "C" {
-    fn widths(version: &str, measure: JsValue) -> JsValue;
-}
 
 #[derive(Clone)]
 pub struct Term {
@@ -35,10 +21,19 @@ pub struct Term {
     write: Function,
 }
 
+/// Where the terminal's cells are in the page, in pixels.
+pub struct Grid {
+    pub left: f64,
+    pub top: f64,
+    pub cell_width: f64,
+    pub cell_height: f64,
+}
+
 /// Stops listening when it is dropped.
 pub struct Subscription(
     Disposable,
-    #[expect(dead_code, reason = "it must live as long")] Closure<dyn FnMut(ResizeEventData)>,
+    #[expect(dead_code, reason = "the listener must live as long as the subscription")]
+    Closure<dyn FnMut(ResizeEventData)>,
 );
 
 impl Drop for Subscription {
@@ -48,13 +43,16 @@ impl Drop for Subscription {
 }
 
 impl Term {
+    /// Returns `None` unless `terminal` is an xterm.js Terminal that has been opened.
     pub fn new(terminal: JsValue) -> Option<Self> {
         let core = get(&terminal, "_core");
-        let write = get(&Object::get_prototype_of(core.dyn_ref::<Object>()?), "write").dyn_into().ok()?;
+        let prototype = Object::get_prototype_of(core.dyn_ref::<Object>()?);
+        let write = get(&prototype, "write").dyn_ref::<Function>()?.clone();
         let terminal: Terminal = terminal.unchecked_into();
         Some(Term { element: terminal.element()?, terminal, core, write })
     }
 
+    /// Returns the columns and the rows.
     pub fn size(&self) -> (usize, usize) {
         (self.terminal.cols().into(), self.terminal.rows().into())
     }
@@ -65,11 +63,11 @@ impl Term {
     }
 
     pub fn write_then(&self, data: &JsValue, parsed: &JsValue) {
-        let _ = self.write.call2(&self.core, data, parsed);
+        self.write.call2(&self.core, data, parsed).or_log("write to the terminal");
     }
 
     /// Has the next write parsed at once, as the echo of a key is, and not after a timer.
-    pub fn hurry(&self) {
+    pub fn parse_next_write_at_once(&self) {
         call(&self.terminal, "input", &["".into(), true.into()]);
     }
 
@@ -78,13 +76,14 @@ impl Term {
         self.write_then(&"".into(), &Closure::once_into_js(work));
     }
 
-    /// Sends everyone else's calls of `method` to `stand_in`, or with `None` stops doing so. The core is
+    /// Sends everyone else's calls of `method` to `replacement`, or with `None` stops doing so. The core is
     /// the one place that both `write` and `writeln` reach, even if an app bound them long ago.
-    pub fn divert(&self, method: &str, stand_in: Option<&JsValue>) {
-        let _ = match stand_in {
-            Some(stand_in) => Reflect::set(&self.core, &method.into(), stand_in),
+    pub fn divert(&self, method: &str, replacement: Option<&JsValue>) {
+        let outcome = match replacement {
+            Some(replacement) => Reflect::set(&self.core, &method.into(), replacement),
             None => Reflect::delete_property(self.core.unchecked_ref::<Object>(), &method.into()),
         };
+        outcome.or_log("divert the terminal's output");
     }
 
     pub fn focus(&self) {
@@ -127,13 +126,12 @@ impl Term {
         Subscription(self.terminal.on_resize(&closure), closure)
     }
 
-    /// While it is set, an input method does not take keys that are meant for us.
+    /// While it is set, an input method does not take keys that are meant for the viewer. Returns what it was.
     pub fn set_read_only(&self, read_only: bool) -> bool {
-        self.terminal.textarea().is_some_and(|textarea| {
-            let was = textarea.read_only();
-            textarea.set_read_only(read_only);
-            was
-        })
+        let Some(textarea) = self.terminal.textarea() else { return false };
+        let was_read_only = textarea.read_only();
+        textarea.set_read_only(read_only);
+        was_read_only
     }
 
     /// Returns the value that it had.
@@ -141,15 +139,14 @@ impl Term {
         replace(&get(&self.terminal, "options"), name, value)
     }
 
-    /// Has it measure characters as we do, which neither of its own add-ons does. Returns what it used before.
-    pub fn use_our_widths(&self) -> JsValue {
+    /// Has it measure text as the viewer does. Returns the name of the widths that it used before.
+    pub fn use_viewer_widths(&self) -> JsValue {
         self.with_unicode(|unicode| {
-            if !Array::from(&get(unicode, "versions")).includes(&OUR_WIDTHS.into(), 0) {
-                let measure = Closure::<dyn Fn(u32) -> usize>::new(|code| char::from_u32(code).map_or(1, char_width));
-                call(unicode, "register", &[widths(OUR_WIDTHS, measure.into_js_value())]);
+            if !Array::from(&get(unicode, "versions")).includes(&widths::VERSION.into(), 0) {
+                call(unicode, "register", &[widths::provider()]);
             }
         });
-        self.use_widths(&OUR_WIDTHS.into())
+        self.use_widths(&widths::VERSION.into())
     }
 
     fn use_widths(&self, version: &JsValue) -> JsValue {
@@ -166,22 +163,24 @@ impl Term {
     }
 
     pub fn is_dark(&self) -> bool {
-        let background = get(&get(&get(&get(&self.core, "_themeService"), "colors"), "background"), "rgba");
-        let [red, green, blue, _] = (background.as_f64().unwrap_or(0.0) as u32).to_be_bytes().map(u32::from);
-        3 * red + 6 * green + blue < 1280
+        let colours = get(&get(&self.core, "_themeService"), "colors");
+        let rgba = get(&get(&colours, "background"), "rgba").as_f64().unwrap_or(0.0) as u32;
+        let [red, green, blue, _] = rgba.to_be_bytes().map(u32::from);
+        // The weights are roughly how bright each channel looks.
+        let brightness = (3 * red + 6 * green + blue) / 10;
+        brightness < 128
     }
 
-    /// The top left corner of the cells in the page, and the size of one.
-    pub fn grid(&self) -> ([f64; 2], [f64; 2]) {
-        let area = self
-            .element
-            .query_selector(".xterm-screen")
-            .ok()
-            .flatten()
-            .unwrap_or(self.element.clone())
-            .get_bounding_client_rect();
+    pub fn grid(&self) -> Grid {
+        let screen = self.element.query_selector(".xterm-screen").or_log("find the terminal's screen").flatten();
+        let area = screen.as_ref().unwrap_or(&self.element).get_bounding_client_rect();
         let (columns, rows) = self.size();
-        ([area.left(), area.top()], [area.width() / columns as f64, area.height() / rows as f64])
+        Grid {
+            left: area.left(),
+            top: area.top(),
+            cell_width: area.width() / columns as f64,
+            cell_height: area.height() / rows as f64,
+        }
     }
 
     fn with_unicode<T>(&self, work: impl FnOnce(&JsValue) -> T) -> T {
@@ -192,19 +191,25 @@ impl Term {
     }
 }
 
+/// Reads a property. As with JavaScript's `?.`, a missing object gives `undefined`, since the versions of xterm.js do
+/// not all have the same private objects.
 fn get(object: &JsValue, name: &str) -> JsValue {
-    Reflect::get(object, &name.into()).unwrap_or_default()
+    if !object.is_object() {
+        return JsValue::UNDEFINED;
+    }
+    Reflect::get(object, &name.into()).or_log("read a property of the terminal").unwrap_or_default()
 }
 
+/// Sets a property, and returns the value that it had.
 fn replace(object: &JsValue, name: &str, value: &JsValue) -> JsValue {
     let old = get(object, name);
-    let _ = Reflect::set(object, &name.into(), value);
+    Reflect::set(object, &name.into(), value).or_log("set a property of the terminal");
     old
 }
 
+/// Calls a method, if this version of xterm.js has it.
 fn call(object: &JsValue, method: &str, arguments: &[JsValue]) -> JsValue {
-    get(object, method)
-        .dyn_ref::<Function>()
-        .and_then(|function| function.apply(object, &arguments.iter().collect()).ok())
-        .unwrap_or_default()
+    let method = get(object, method);
+    let Some(function) = method.dyn_ref::<Function>() else { return JsValue::UNDEFINED };
+    function.apply(object, &arguments.iter().collect()).or_log("call a method of the terminal").unwrap_or_default()
 }

@@ -22,17 +22,34 @@ pub trait ThreadedComment {
 #[derive(Debug, PartialEq)]
 pub enum CommentEffect<'a, C> {
     /// Starts a thread by the person, with the operation's id. The target is never a reply.
-    StartThread { target: &'a Target, step: Option<&'a StepRef>, body: &'a Body },
+    StartThread {
+        target: &'a Target,
+        step: Option<&'a StepRef>,
+        body: &'a Body,
+    },
     /// Adds a reply by the person, with the operation's id, to the thread that `to` is in.
-    Reply { to: &'a C, step: Option<&'a StepRef>, body: &'a Body },
-    SetBody { comment: &'a C, body: &'a Body },
+    Reply {
+        to: &'a C,
+        step: Option<&'a StepRef>,
+        body: &'a Body,
+    },
+    SetBody {
+        comment: &'a C,
+        body: &'a Body,
+    },
     Resolve(&'a C),
     /// Marks it unresolved, and brings it back if an agent had removed it.
     Reopen(&'a C),
     /// A dismissed finding stays on record, so that it is not raised again, but no window shows it.
-    SetVerdict { finding: &'a C, verdict: Judgement },
+    SetVerdict {
+        finding: &'a C,
+        verdict: Judgement,
+    },
     /// Makes a reply the first comment of a thread of its own, in the place that its parent had.
-    Detach { reply: &'a C, parent: &'a C },
+    Detach {
+        reply: &'a C,
+        parent: &'a C,
+    },
     Delete(&'a C),
 }
 

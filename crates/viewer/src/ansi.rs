@@ -90,7 +90,7 @@ impl Output<'_> {
             match cell.symbol.as_char().filter(|character| has_agreed_width(*character)) {
                 Some(character) => self.codes.push(character),
                 None => {
-                    let widest = self.write_guarded(cell.symbol, covered > 0, next_column);
+                    let widest = self.write_guarded(cell.symbol, 1 + covered, next_column);
                     end = end.max(column + widest).min(cells.len());
                 }
             }
@@ -101,15 +101,15 @@ impl Output<'_> {
 
     /// Writes a grapheme whose width the terminal may see differently, so that no other cell suffers if it does.
     /// Returns the most columns that a terminal could give it. The caller must write over those that are not its own.
-    fn write_guarded(&mut self, symbol: Symbol, is_wide: bool, next_column: usize) -> usize {
+    fn write_guarded(&mut self, symbol: Symbol, width: usize, next_column: usize) -> usize {
         // If it is drawn too wide at the right edge, it must not run on into the next row.
         if !self.is_wrapping_off {
             self.codes.push_str("\x1b[?7l");
             self.is_wrapping_off = true;
         }
         // If it is drawn too narrow, nothing of the last frame must show beside it.
-        if is_wide {
-            self.push_code(2, 'X');
+        if width > 1 {
+            self.push_code(width, 'X');
         }
         let start = self.codes.len();
         self.frame.push_symbol(symbol, &mut self.codes);

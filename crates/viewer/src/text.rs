@@ -4,6 +4,10 @@ use docent_protocol::visible;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+/// Unicode sets no limit, so one grapheme could be wider than the screen, and then no row would ever show it. This is
+/// more than the longest emoji needs.
+const MAX_GRAPHEME_BYTES: usize = 48;
+
 /// Splits one line of text into its graphemes.
 pub fn graphemes(text: &str) -> impl Iterator<Item = &str> {
     let mut rest = text;
@@ -13,7 +17,7 @@ pub fn graphemes(text: &str) -> impl Iterator<Item = &str> {
             [] => return None,
             [_] => 1,
             [first, second, ..] if first.is_ascii() && second.is_ascii() => 1,
-            _ => rest.graphemes(true).next()?.len(),
+            _ => rest[..rest.floor_char_boundary(MAX_GRAPHEME_BYTES)].graphemes(true).next()?.len(),
         };
         let (grapheme, after) = rest.split_at(length);
         rest = after;
@@ -126,6 +130,14 @@ mod tests {
     fn a_grapheme_is_measured_whole() {
         let samples = ["中", "e\u{301}", "👍🏽", "❤\u{fe0f}", "👩\u{200d}🔬", "\u{301}"];
         assert_eq!(samples.map(width), [2, 1, 2, 2, 2, 1]);
+    }
+
+    #[test]
+    fn an_endless_grapheme_still_wraps() {
+        let conjunct = "क्".repeat(200);
+        let lines = wrap(&conjunct, 40);
+        assert_eq!(lines.concat(), conjunct);
+        assert!(lines.iter().all(|line| width(line) <= 40), "{lines:?}");
     }
 
     #[test]

@@ -57,16 +57,12 @@ impl<Key, Value> Default for Memo<Key, Value> {
 
 impl<Key: PartialEq, Value> Memo<Key, Value> {
     pub fn get(&self, key: Key, work_out: impl FnOnce() -> Value) -> Rc<Value> {
-        self.get_shared(key, || Rc::new(work_out()))
-    }
-
-    pub fn get_shared(&self, key: Key, work_out: impl FnOnce() -> Rc<Value>) -> Rc<Value> {
         if let Some((known_key, value)) = &*self.0.borrow()
             && *known_key == key
         {
             return value.clone();
         }
-        let value = work_out();
+        let value = Rc::new(work_out());
         self.0.replace(Some((key, value.clone())));
         value
     }

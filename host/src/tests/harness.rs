@@ -7,13 +7,13 @@ use crate::api::{Api, Outcome, Reply, Request};
 use docent_assist::WindowAssistant;
 use docent_error::Result;
 use docent_git::{Base, Query, Repo, Tip};
-use docent_protocol::{Body, ToHost, ToViewer};
+use docent_protocol::{ToHost, ToViewer};
 use docent_review::ledger::Ledger;
 use docent_review::{Feed, Hub, Reason, Surroundings, Window};
 use docent_store::Input;
 use docent_system::clock::Clock;
 use docent_system::home::Home;
-use docent_viewer::{Effect, Painter, Viewer};
+use docent_viewer::{Effect, Field, FieldButton, FieldInput, Viewer};
 use serde_json::{Value, json};
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -45,12 +45,11 @@ pub struct Tab {
     pub viewer: Viewer,
     /// What the browser's storage holds.
     pub storage: BTreeMap<String, String>,
-    /// The body of the open text field.
-    pub field: Option<Body>,
+    /// The text field as it was opened, while it is open.
+    pub field: Option<Field>,
     pub clipboard: Option<String>,
     hub: Arc<Hub>,
     connection: Option<(Arc<Window>, Feed)>,
-    size: (u16, u16),
     /// The number of the last look that was asked for, and of the last that was answered.
     looks: (u64, u64),
     is_offline: bool,
@@ -235,7 +234,6 @@ impl World {
             clipboard: None,
             hub,
             connection: None,
-            size: self.size,
             looks: (0, 0),
             is_offline: true,
         };
@@ -270,8 +268,9 @@ impl Tab {
     }
 
     pub fn submit(&mut self, text: &str) -> &mut Self {
-        let body = self.field.take().unwrap_or_else(|| panic!("no field is open on\n{}", self.text()));
-        self.viewer.submit(Body { text: text.into(), ..body });
+        assert!(self.field.is_some(), "no field is open on\n{}", self.text());
+        self.viewer.field_input(FieldInput::Text(text.into()));
+        self.viewer.field_input(FieldInput::Press(FieldButton::Submit));
         self.pump()
     }
 
@@ -305,9 +304,7 @@ impl Tab {
     }
 
     pub fn text(&mut self) -> String {
-        let mut terminal = vt100::Parser::new(self.size.0, self.size.1, 0);
-        terminal.process(Painter::default().paint(self.viewer.frame()).as_bytes());
-        terminal.screen().rows(0, u16::MAX).map(|row| row.trim_end().to_owned() + "\n").collect()
+        self.viewer.frame().text()
     }
 
     /// Waits until the screen has all of these, and returns it.
@@ -396,9 +393,11 @@ impl Tab {
             }
             Effect::Store(key, Some(value)) => drop(self.storage.insert(key, value)),
             Effect::Store(key, None) => drop(self.storage.remove(&key)),
-            Effect::Field(field) => self.field = field.map(|field| field.body),
+            Effect::OpenField(field) | Effect::UpdateField(field) => self.field = Some(field),
+            Effect::CloseField => self.field = None,
             Effect::Copy(text) => self.clipboard = Some(text),
-            Effect::Refuse(_) | Effect::Emit(_) => {}
+            Effect::Log(problem) => panic!("the viewer could not read what it was given: {problem}"),
+            Effect::Emit(_) => {}
         }
     }
 }

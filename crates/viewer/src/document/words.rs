@@ -21,8 +21,9 @@ pub fn emphasise(lines: &Sides<Vec<&str>>) -> Emphasis {
     let mut emphasis: Emphasis = Sides::each(|side| vec![Vec::new(); lines[side].len()]);
     let mut next = 0;
     for old in 0..lines.old.len() {
-        let ahead =
-            (next..lines.new.len()).take(LOOK_AHEAD).map(|new| (shared_percent(&sorted.old[old], &sorted.new[new]), new));
+        let ahead = (next..lines.new.len())
+            .take(LOOK_AHEAD)
+            .map(|new| (shared_percent(&sorted.old[old], &sorted.new[new]), new));
         // Of two that are nearly as good, the nearer is more likely.
         let best = ahead
             .filter(|(shared, _)| *shared >= MIN_SHARED)

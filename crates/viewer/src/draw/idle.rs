@@ -10,7 +10,8 @@ use docent_protocol::keys::Action;
 pub fn text(window: &Window) -> Vec<StyledLine> {
     let theme = window.options.theme;
     let sentence = |text: &str| vec![plain(theme.text, text)];
-    let command = |command: &str, what: &str| vec![plain(theme.green, format!("  {command:26}")), plain(theme.dim, what)];
+    let command =
+        |command: &str, what: &str| vec![plain(theme.green, format!("  {command:26}")), plain(theme.dim, what)];
     let mut rows = Vec::new();
     if let Some(finish) = &window.sessions.last_finish {
         rows.extend(last_finish(finish, theme));

@@ -32,7 +32,9 @@ pub fn draw(canvas: &mut Canvas, window: &Window, view: Option<&View>) {
     let titled = |title: &str| PageContent::titled(vec![bold(theme.accent, title)]);
     let content = match (window.page.as_ref().map(|page| &page.kind), view) {
         (Some(PageKind::Summary), Some(view)) => return summary::draw(canvas, window, view, columns, position),
-        (Some(PageKind::Help), _) => PageContent { text: help::text(window.keymap(), columns, theme), ..titled("Keys") },
+        (Some(PageKind::Help), _) => {
+            PageContent { text: help::text(window.keymap(), columns, theme), ..titled("Keys") }
+        }
         (Some(PageKind::Report(text)), _) => {
             PageContent { text: paragraphs(theme.text, text, columns), ..titled("Report") }
         }

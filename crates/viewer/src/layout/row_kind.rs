@@ -10,13 +10,20 @@ use std::rc::Rc;
 pub enum RowKind {
     FileHeader,
     /// Lines of code. `change` is the index of the change that they are part of, if any.
-    Code { change: Option<u32> },
+    Code {
+        change: Option<u32>,
+    },
     /// Unchanged lines that are hidden, with the heading of the hunk that follows.
-    Fold { heading: Rc<str> },
+    Fold {
+        heading: Rc<str>,
+    },
     /// Stands for a whole file that is folded away.
     FoldedFile(StyledLine),
     Prose(Rc<[StyledLine]>),
-    Comment { id: Rc<str>, lines: Rc<[StyledLine]> },
+    Comment {
+        id: Rc<str>,
+        lines: Rc<[StyledLine]>,
+    },
     Withdrawn(WithdrawnRows),
 }
 

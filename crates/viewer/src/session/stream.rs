@@ -263,7 +263,8 @@ impl<'a> Stream<'a> {
             BelongsTo::LineAbove => above().or_else(below),
             BelongsTo::LineBelow => below().or_else(above),
             BelongsTo::CommentedLine(id) => {
-                let comment = self.document.threads.get(id).filter(|comment| comment.file() == self.file_of(section))?;
+                let comment =
+                    self.document.threads.get(id).filter(|comment| comment.file() == self.file_of(section))?;
                 comment.span().map(|span| (span.side, span.lines.first))
             }
             BelongsTo::NewLine(line) => match self.diff(section)?.texts.new {

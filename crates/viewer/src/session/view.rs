@@ -174,7 +174,9 @@ impl<'a> View<'a> {
         let file = self.current_file().map(|file| file.id);
         let cursor_line = self.cursor_line();
         let is_on_cursor_line = |comment: &&Comment| match (comment.span(), cursor_line) {
-            (Some(span), Some((side, line))) => comment.file() == file && span.side == side && span.lines.contains(line),
+            (Some(span), Some((side, line))) => {
+                comment.file() == file && span.side == side && span.lines.contains(line)
+            }
             _ => false,
         };
         let on_line = candidates.iter().copied().rfind(is_on_cursor_line);

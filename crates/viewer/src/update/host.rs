@@ -8,6 +8,7 @@ use crate::session::wishes;
 use crate::window::{Window, storage};
 use docent_protocol::keys::Action;
 use docent_protocol::{SessionView, ToHost, ToViewer};
+use serde_json::value::RawValue;
 
 pub fn connected(window: &mut Window) {
     let info = window.info();
@@ -34,15 +35,7 @@ pub fn disconnected(window: &mut Window) {
 
 /// Takes one frame of the socket: a list of messages in JSON.
 pub fn receive(window: &mut Window, frame: &str) {
-    let messages: Vec<ToViewer> = match serde_json::from_str(frame) {
-        Ok(messages) => messages,
-        Err(error) => {
-            // A daemon of another build may say things that this one cannot read.
-            window.effects.push(Effect::Log(format!("a frame from the daemon cannot be read: {error}")));
-            window.connection.stop_waiting();
-            return;
-        }
-    };
+    let messages = parse_frame(window, frame);
     let mut for_session = Vec::new();
     for message in messages {
         receive_message(window, message, &mut for_session);
@@ -79,6 +72,31 @@ pub fn settle(window: &mut Window) {
         messages.extend(search.take_request(&session.outline));
     }
     window.effects.extend(messages.into_iter().map(Effect::Send));
+}
+
+/// A daemon of another build may send messages that this one cannot read. Those are left out, and the rest are kept.
+fn parse_frame(window: &mut Window, frame: &str) -> Vec<ToViewer> {
+    // Taking the list apart means reading it twice, so that is done only when it cannot be read whole.
+    if let Ok(messages) = serde_json::from_str(frame) {
+        return messages;
+    }
+    // What is missing may be the message that says what to show.
+    window.connection.stop_waiting();
+    let parts: Vec<&RawValue> = match serde_json::from_str(frame) {
+        Ok(parts) => parts,
+        Err(error) => {
+            window.effects.push(Effect::Log(format!("a frame from the daemon is not a list: {error}")));
+            return Vec::new();
+        }
+    };
+    let mut messages = Vec::new();
+    for part in parts {
+        match serde_json::from_str(part.get()) {
+            Ok(message) => messages.push(message),
+            Err(error) => window.effects.push(Effect::Log(format!("a message from the daemon is left out: {error}"))),
+        }
+    }
+    messages
 }
 
 /// Handles a message that is about the window. One that is about the session is added to `for_session`, since the

@@ -2,12 +2,12 @@
 
 use super::comments::CommentScope;
 use super::{approvals, assist, comments, finish, pages};
+use crate::layout::Section;
 use crate::navigate::moves::{Motion, move_by};
 use crate::navigate::{approving, folding, jump, moves};
 use crate::options::ViewOptions;
 use crate::session::Direction::{Backward, Forward};
 use crate::session::{Direction, JumpTarget};
-use crate::layout::Section;
 use crate::window::{Confirmation, PageKind, Window};
 use docent_protocol::keys::Action;
 use docent_protocol::{LayoutChoice, ToHost};
@@ -115,7 +115,8 @@ fn act_without_page(window: &mut Window, action: Action, confirmation: Option<Co
             window.set_options(ViewOptions { ignore_whitespace: !options.ignore_whitespace, ..options });
         }
         Action::AgentNotes => window.navigate(|navigator| {
-            navigator.keeping_place(|session, _| session.outline.hides_agent_notes = !session.outline.hides_agent_notes);
+            navigator
+                .keeping_place(|session, _| session.outline.hides_agent_notes = !session.outline.hides_agent_notes);
         }),
 
         Action::Approve => approvals::approve_here(window),

@@ -3,7 +3,7 @@
 use super::field;
 use crate::effect::{Effect, Event};
 use crate::session::OpenSession;
-use crate::window::{Window, storage};
+use crate::window::{ClickMap, Window, storage};
 use docent_protocol::{Ask, SessionEntry, SessionView, ToHost};
 
 pub fn enter(window: &mut Window, view: SessionView) {
@@ -63,6 +63,8 @@ pub fn forget_shown(window: &mut Window, session: &str) {
 
 fn close_session(window: &mut Window) {
     window.page = None;
+    // A click that comes before the next frame must not be taken for one on this session's rows.
+    window.clicks = ClickMap::default();
     window.connection.forget_sent();
     if window.session.take().is_none() {
         return;

@@ -10,12 +10,25 @@ use docent_protocol::keys::Action;
 /// Positions are cells, and distances are rows and columns.
 #[derive(Clone, Copy, Debug)]
 pub enum Mouse {
-    Press { x: usize, y: usize },
+    Press {
+        x: usize,
+        y: usize,
+    },
     /// The second press of a double click, or a later one.
-    PressAgain { x: usize, y: usize },
-    Drag { x: usize, y: usize },
+    PressAgain {
+        x: usize,
+        y: usize,
+    },
+    Drag {
+        x: usize,
+        y: usize,
+    },
     Release,
-    Wheel { x: usize, down: isize, right: isize },
+    Wheel {
+        x: usize,
+        down: isize,
+        right: isize,
+    },
 }
 
 pub fn handle(window: &mut Window, mouse: Mouse) {

@@ -57,7 +57,8 @@ impl Drafts {
 
 impl Draft {
     pub fn belongs_to(&self, info: &SessionInfo) -> bool {
-        let is_on_its_step = matches!(&self.purpose, DraftPurpose::Add { step: Some(step), .. } if info.owns(&step.walk));
+        let is_on_its_step =
+            matches!(&self.purpose, DraftPurpose::Add { step: Some(step), .. } if info.owns(&step.walk));
         info.owns(&self.session) || is_on_its_step
     }
 
@@ -71,6 +72,7 @@ impl Draft {
     pub fn to_operation(&self) -> Operation {
         let body = self.content();
         // The id is made from the text, so the same text from two tabs is one comment, and two texts are two.
+        // Another tab may run an earlier build, so what is hashed must keep its shape.
         let mut hasher = DefaultHasher::new();
         (&self.id, Some(to_json(&body))).hash(&mut hasher);
         let deed = match self.purpose.clone() {

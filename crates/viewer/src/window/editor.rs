@@ -20,7 +20,10 @@ pub struct OpenField {
 
 pub enum FieldPurpose {
     /// `unchanged` is what the comment says already, which is not worth keeping as a draft.
-    Comment { draft: Box<Draft>, unchanged: Body },
+    Comment {
+        draft: Box<Draft>,
+        unchanged: Body,
+    },
     Message,
     Search,
     Filter,

@@ -19,7 +19,11 @@ pub struct Table {
 
 impl Table {
     /// Its ids and values. One that cannot be read stays in storage, for a build that can read it.
-    pub fn load<T: DeserializeOwned>(&self, stored: &[(String, String)], effects: &mut Vec<Effect>) -> Vec<(String, T)> {
+    pub fn load<T: DeserializeOwned>(
+        &self,
+        stored: &[(String, String)],
+        effects: &mut Vec<Effect>,
+    ) -> Vec<(String, T)> {
         let mut rows = Vec::new();
         for (key, json) in stored {
             let Some(id) = key.strip_prefix(self.prefix) else { continue };
