@@ -68,7 +68,7 @@ try {
   await window.page.setViewportSize({ width: 1500, height: 640 });
   await window.sees('move the check');
   await window.press('L');
-  await window.lacks('shop since the last round');
+  await window.lacks('shop since the last round', { beside: 'move the check' });
   await window.press('s');
   await shoot('change');
 

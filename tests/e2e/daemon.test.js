@@ -20,7 +20,7 @@ const summaries = async (world) => (await world.json(['comments', '--all'])).com
 test('a window outlives a killed daemon, and delivers what it took meanwhile, once', async (t) => {
   const { world, repo, window } = await reviewing(t);
   await window.enter('c', 'before');
-  await window.lacks('not sent yet');
+  await window.lacks('not sent yet', { beside: /💬 you.*\n.*before/ });
   await world.killDaemon();
   await window.sees('disconnected');
   assert.deepEqual(await summaries(world), ['before']);
@@ -30,8 +30,8 @@ test('a window outlives a killed daemon, and delivers what it took meanwhile, on
   repo.replace('a.txt', 'a 1;', 'new\na 1;');
   await world.open();
   const second = await world.window(window.page.url());
-  await window.lacks('disconnected');
-  await window.lacks('not sent yet');
+  await window.lacks('disconnected', { beside: 'meanwhile' });
+  await window.lacks('not sent yet', { beside: 'meanwhile' });
   await second.sees('meanwhile');
   assert.deepEqual((await world.session('comment', 'list')).map(({ summary, line }) => [summary, line]), [['before', 2], ['meanwhile', 6]]);
 });
@@ -57,8 +57,7 @@ test('a finish that waited in a window does not pass edits that were made after 
     await window.enter('R', 'Before');
     // Until the checks have come, the window cannot name the content that its finish is about.
     await window.press('q');
-    await window.sees('Summary');
-    await window.lacks('Still checking');
+    await window.lacks('Still checking', { beside: 'Summary' });
     await world.killDaemon();
     await window.sees('disconnected');
     await window.press('Enter');
@@ -82,7 +81,7 @@ test("a walk's comments are there after kill -9", async (t) => {
   const window = await world.review(['walk', '-'], { input: '[{"file":"a.txt"}]' });
   await window.sees('1/1');
   await window.enter('c', '还在');
-  await window.lacks('not sent yet');
+  await window.lacks('not sent yet', { beside: '还在' });
   await window.page.close();
   await world.killDaemon();
   await world.serve();

@@ -123,7 +123,7 @@ test('50 sessions, 20 windows of which one has stopped reading, and 10,000 comme
   await world.session('navigate', window.sessionId, '--file', 'a.txt', '--new-line', 9000);
   await window.cursorOn('a 9000;');
   await window.enter('c', 'One more');
-  await window.lacks('not sent yet');
+  await window.lacks('not sent yet', { beside: 'One more' });
   assert.equal((await world.session('comment', 'list', window.sessionId)).length, 10_001);
   assert.equal((await world.session('list')).length, 50);
 });

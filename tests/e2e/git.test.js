@@ -38,8 +38,7 @@ test('untracked files stay out where git is set to hide them, and that is said',
   repo.write({ 'Documents/diary.txt': 'later\n' });
   await window.sees('+ later');
   await window.press('q');
-  await window.sees('Summary', 'status.showUntrackedFiles');
-  await window.lacks('Still checking');
+  await window.lacks('Still checking', { beside: ['Summary', 'status.showUntrackedFiles'] });
   await window.press('a');
   assert.match((await world.session('wait')).warning, /Untracked files are not shown/);
   assert.equal(JSON.parse((await world.run(['check', '--json'])).stdout).untrackedHidden, true);

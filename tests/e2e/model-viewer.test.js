@@ -27,7 +27,7 @@ test('a key has the model review, and the person keeps or dismisses each finding
   await window.press('Escape', '}', 'a');
   await window.sees('· kept');
   await window.press('}', 'x');
-  await window.lacks('Dismiss me');
+  await window.lacks('Dismiss me', { beside: ['Keep me', 'Undecided'] });
   await window.press('q');
   await window.sees('1 comment for the agent', /have not kept.*\n +warning +a\.js:7 +Undecided/);
   await window.press('Enter');
@@ -51,7 +51,7 @@ test('a commit message streams into a box, to edit and copy', async (t) => {
   await scriptedModel(t, world, 'Fetch the user\n\nIt was missing.');
   await window.press('M');
   await until(async () => (await window.field.inputValue()).endsWith('missing.'));
-  await window.lacks('asking the model');
+  await window.lacks('asking the model', { beside: 'a.js' });
   await window.page.keyboard.type(' Really.');
   await window.press('Enter');
   assert.equal(await window.copied(), 'Fetch the user\n\nIt was missing. Really.');

@@ -39,8 +39,7 @@ test('--exit-code tells approval from any other ending', async (t) => {
     await until(() => waiting.stderr.includes('http'));
     await window.sees('+ five;', 'Why');
     await window.press('q');
-    await window.sees('for the agent');
-    await window.lacks('Still checking');
+    await window.lacks('Still checking', { beside: 'for the agent' });
     await window.press(key);
     const ended = await waiting.done;
     assert.equal(ended.code, code, ended.stdout);
@@ -72,8 +71,7 @@ test('a held key and a double click stop at the summary', async (t) => {
   await window.sees('+ five;');
   await window.enter('c', 'Why');
   await keyboard.down('q');
-  await window.sees('for the agent');
-  await window.lacks('Still checking');
+  await window.lacks('Still checking', { beside: 'for the agent' });
   for (let repeat = 0; repeat < 5; repeat++) await keyboard.down('q');
   await keyboard.up('q');
   const { x, y } = await window.cell('Finish, and ask');

@@ -232,7 +232,7 @@ async function finishedRound(t, args = [], more = () => {}) {
   };
   const finish = async (...opening) => {
     const { sessionId } = await world.open(...opening);
-    await window.lacks('Waiting for something');
+    await window.lacks('Waiting for something', { beside: /q (finish|quit)/ });
     await window.press('q', 'Enter');
     await world.session('wait', sessionId);
   };

@@ -121,7 +121,7 @@ test('escape sequences and markup are shown as text, and nothing is fetched from
   assert.equal(await window.page.locator('img').count(), 0);
   await window.page.keyboard.insertText(nasty);
   await window.press('Enter');
-  await window.lacks('not sent yet');
+  await window.lacks('not sent yet', { beside: '💬 you' });
   assert.equal((await window.rows()).filter((row) => row.includes(shown)).length, 5);
   for (const command of [['comments'], ['session', 'get'], ['session', 'review', '--include-notes'], ['session', 'context'], ['session', 'wait', sessionId, '--timeout', 0]]) {
     const { stdout } = await world.run(command);

@@ -89,7 +89,7 @@ test('navigate lands on the very line, even if a filter, a fold or a page hides 
   const window = await world.window(url);
   await window.sees('two');
   await window.enter('f', 'new');
-  await window.lacks('two');
+  await window.lacks('two', { beside: 'filter: new' });
   await window.press('?');
   has(await world.session('navigate', '--file', 'a.txt', '--new-line', 80), { filePath: 'a.txt', hunkIndex: 1, revealed: 'line', side: 'new', line: 80, windows: 1 });
   await window.cursorOn('a 81;');

@@ -43,7 +43,7 @@ test('on a full disk, the window keeps a comment until there is room, and what i
   await window.sees('Kept', '1 unsent');
   assert.deepEqual(await summaries(world), ['Before']);
   onDisk('rm filler');
-  await window.lacks('unsent');
+  await window.lacks('unsent', { beside: 'Kept' });
   assert.deepEqual(await summaries(world), ['Before', 'Kept']);
   assert.doesNotMatch(onDisk('cat daemon.log'), /panicked/);
 
@@ -88,8 +88,7 @@ test('a home or a store that is deleted under the daemon is put back, with every
   for (const name of ['.', 'docent.db', 'docent.db-wal', 'token', 'address.lock']) {
     rmSync(join(world.home, name), { recursive: true, maxRetries: 3 });
     await window.enter('c', `Without ${name}`);
-    await window.sees(`Without ${name}`);
-    await window.lacks('not sent yet');
+    await window.lacks('not sent yet', { beside: `Without ${name}` });
     expected.push(`Without ${name}`);
     assert.deepEqual([await summaries(world), world.daemonPid], [expected, pid]);
   }

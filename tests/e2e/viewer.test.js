@@ -55,7 +55,7 @@ test('context unfolds, and the view splits, wraps, filters and ignores whitespac
   await window.sees('END');
   await window.page.setViewportSize({ width: 1900, height: 700 });
   await window.press('Escape');
-  await window.lacks('filter: b.t');
+  await window.lacks('filter: b.t', { beside: '3 files' });
 });
 
 test('a wide window is split, and a moved block is told from new code', async (t) => {

@@ -244,8 +244,7 @@ test('docent walk prints the comments, or those so far if the tab is closed', as
     const window = await world.window(url);
     await window.sees('greet');
     await window.enter('c', 'Rename it');
-    await window.sees('Rename it');
-    await window.lacks('not sent yet');
+    await window.lacks('not sent yet', { beside: 'Rename it' });
     await leave(window);
     return command.done;
   };

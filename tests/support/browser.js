@@ -39,6 +39,10 @@ export async function until(check, describe = () => String(check), limit = 30_00
   }
 }
 
+function has(text, stringOrPattern) {
+  return stringOrPattern instanceof RegExp ? stringOrPattern.test(text) : text.includes(stringOrPattern);
+}
+
 export class Window {
   /** What the page threw or logged as an error. */
   errors = [];
@@ -75,12 +79,25 @@ export class Window {
 
   /** Waits until the screen has all of these strings or patterns, and returns it. */
   sees(...wanted) {
-    const has = (text) => wanted.every((one) => (one instanceof RegExp ? one.test(text) : text.includes(one))) && text;
-    return until(() => this.text().then(has, () => false), async () => `${wanted.join(' and ')} in\n${await this.text()}\n${this.errors.join('\n')}`);
+    return this.#waitForScreen((text) => wanted.every((one) => has(text, one)), wanted.join(' and '));
   }
 
-  lacks(unwanted) {
-    return until(async () => !(await this.text()).includes(unwanted), async () => `${unwanted} to go from\n${await this.text()}`);
+  /**
+   * Waits for a screen that has everything in `beside` and does not have `unwanted`, and returns it.
+   *
+   * Any text is missing from a screen that has yet to be drawn. So `beside` must name something that cannot be on
+   * screen before `unwanted` has had its chance to appear.
+   */
+  lacks(unwanted, { beside }) {
+    const known = [beside].flat();
+    const isWanted = (text) => known.every((one) => has(text, one)) && !has(text, unwanted);
+    return this.#waitForScreen(isWanted, `${known.join(' and ')} without ${unwanted}`);
+  }
+
+  #waitForScreen(isWanted, description) {
+    // The screen cannot be read while the page reloads.
+    const check = () => this.text().then((text) => isWanted(text) && text, () => false);
+    return until(check, async () => `${description} in\n${await this.text()}\n${this.errors.join('\n')}`);
   }
 
   /** Waits until the cursor is on a row with this text. */

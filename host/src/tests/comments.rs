@@ -1,5 +1,5 @@
 use super::*;
-use docent_protocol::Body;
+use docent_viewer::{FieldButton, FieldInput};
 
 const CHARGE: &str = "def charge():\n    try:\n        pay_now()\n    except Exception:\n        pass\n";
 
@@ -83,8 +83,8 @@ fn a_new_walk_inherits_comments_drafts_and_what_is_being_typed() {
     let world = World::new(&[("a.txt", &numbered("a", 9)), ("b.txt", "b\n")]);
     let mut tab = world.tab(&world.walk(json!([{ "file": "a.txt" }, { "file": "b.txt" }])), &Default::default());
     tab.enter("c", "Sent").press("n c");
-    tab.viewer.typed(Body { text: "A draft".into(), ..Body::default() });
-    tab.viewer.dismiss();
+    tab.viewer.field_input(FieldInput::Text("A draft".into()));
+    tab.viewer.field_input(FieldInput::Press(FieldButton::Dismiss));
     tab.press("p v c");
     let walk = world.walk(json!([{ "file": "b.txt" }, { "file": "a.txt", "title": "Again" }]));
     tab.sync().submit("Being typed").press("n").sees(&["Again", "Sent", "Being typed"]);
@@ -114,7 +114,7 @@ fn an_inherited_comment_does_not_pass_for_one_on_a_step_in_another_file() {
 #[test]
 fn one_draft_in_two_tabs_loses_neither_text() {
     let (world, session, mut first) = commented("one\n", 1);
-    first.press("R").viewer.typed(Body { text: "Shared".into(), ..Body::default() });
+    first.press("R").viewer.field_input(FieldInput::Text("Shared".into()));
     let [mut second, mut third] = [0, 1].map(|_| world.tab(&session, &first.pump().storage));
     second.submit("Shared");
     third.submit("Shared");

@@ -8,7 +8,6 @@ use crate::session::wishes;
 use crate::window::{Window, storage};
 use docent_protocol::keys::Action;
 use docent_protocol::{SessionView, ToHost, ToViewer};
-use serde_json::value::RawValue;
 
 pub fn connected(window: &mut Window) {
     let info = window.info();
@@ -82,7 +81,7 @@ fn parse_frame(window: &mut Window, frame: &str) -> Vec<ToViewer> {
     }
     // What is missing may be the message that says what to show.
     window.connection.stop_waiting();
-    let parts: Vec<&RawValue> = match serde_json::from_str(frame) {
+    let parts: Vec<serde_json::Value> = match serde_json::from_str(frame) {
         Ok(parts) => parts,
         Err(error) => {
             window.effects.push(Effect::Log(format!("a frame from the daemon is not a list: {error}")));
@@ -91,7 +90,8 @@ fn parse_frame(window: &mut Window, frame: &str) -> Vec<ToViewer> {
     };
     let mut messages = Vec::new();
     for part in parts {
-        match serde_json::from_str(part.get()) {
+        // `from_value` would add a second copy of every message's parser to the wasm.
+        match serde_json::from_str(&part.to_string()) {
             Ok(message) => messages.push(message),
             Err(error) => window.effects.push(Effect::Log(format!("a message from the daemon is left out: {error}"))),
         }
