@@ -18,44 +18,28 @@ const listed = (world, count) => until(async () => {
   return comments.length === count && comments;
 });
 
-test('keys and the mouse move by line, hunk and file', async (t) => {
-  const { window } = await reviewing(t);
-  await window.sees('3 files', '+3 -4', /▾ src\//, /M a\.txt +\+2 -2/);
-  await window.cursorOn('- alpha 10;');
-  for (const [key, row] of [['j', '+ alpha ten'], [']', 'alpha 150'], [']', 'beta 5'], ['[', 'alpha 150'], ['n', 'beta 5'], ['n', 'zeta 2'], ['p', 'beta 5']]) {
-    await window.press(key);
-    await window.cursorOn(row);
-  }
-  await window.click('M z.txt');
-  await window.cursorOn('zeta 2');
-  await window.click('alpha 12;');
-  await window.cursorOn('alpha 12;');
-  await window.click('next hunk');
-  await window.cursorOn('alpha 150');
-  assert.notEqual((await window.cell('ten;')).paper, (await window.cell('alpha ten')).paper);
-});
-
-test('context unfolds, and the view splits, wraps, filters and ignores whitespace', async (t) => {
+test('the view has the counts from git, ignores whitespace, and follows an edit under a filter', async (t) => {
   const { repo, window } = await reviewing(t);
   assert.equal((await window.rows()).length, 43);
-  await window.click('⋯ 6 lines');
-  await window.sees('alpha 1;');
-  await window.press('z', 'PageDown', 'PageDown');
-  await window.sees('alpha 80;');
-  assert.match((await window.rows())[1], /M src\/a\.txt/);
-  await window.press('z', 's');
-  await window.sees(/- alpha 10;.*\+ alpha ten;/);
-  await window.press('s', 'i');
+  await window.sees('3 files', '+3 -4', /▾ src\//, /M a\.txt +\+2 -2/);
+  await window.press('i');
   await window.sees('Only whitespace changed');
   await window.enter('f', 'b.t');
   assert.doesNotMatch(await window.sees('filter: b.t', 'beta 5'), /alpha|zeta/);
   repo.replace('src/b.txt', 'beta 6;', `${'long '.repeat(50)}END`);
   assert.doesNotMatch(await window.sees('long long'), /END/);
-  await window.press('w');
-  await window.sees('END');
   await window.page.setViewportSize({ width: 1900, height: 700 });
   await window.press('Escape');
-  await window.lacks('filter: b.t', { beside: '3 files' });
+  await window.lacks('filter: b.t', { beside: 'a.txt' });
+});
+
+test('a grapheme of several characters keeps them all, in one cell', async (t) => {
+  const world = await World.create(t);
+  const graphemes = '👍🏽👩\u200d🔬❤\ufe0fe\u0301中';
+  world.repo().write({ 'a.txt': `${graphemes}|one\n123456789|two\n` });
+  const window = await world.review();
+  await window.sees(`${graphemes}|one`);
+  assert.equal((await window.cell('|one')).column, (await window.cell('|two')).column);
 });
 
 test('a wide window is split, and a moved block is told from new code', async (t) => {

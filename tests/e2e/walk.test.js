@@ -102,19 +102,10 @@ test('the diff view is kept across steps, and says what there is', async (t) => 
   assert.doesNotMatch(await window.sees('deleted', /1 +old words/), /\[DIFF\]/);
 });
 
-test('keys, the wheel and a resize move through a long step', async (t) => {
-  const { window } = await walking(t, (repo) => [{ file: repo.write({ 'c.txt': `${'wide '.repeat(60)}END\n${numbered('row', 300)}` }).file('c.txt') }, { file: repo.file('b.txt'), title: 'Other' }]);
+test('the wheel and a resize move through a long step', async (t) => {
+  const { window } = await walking(t, (repo) => [{ file: repo.write({ 'c.txt': `${'wide '.repeat(60)}END\n${numbered('row', 300)}` }).file('c.txt') }, { file: repo.file('b.txt') }]);
   const top = async () => Number(/(\d+) +\w/.exec((await window.rows())[3])[1]);
   await window.sees('row 20;');
-  await window.press('j', 'ArrowDown');
-  assert.equal(await top(), 7);
-  await window.press('k');
-  assert.equal(await top(), 4);
-  await window.press('PageDown');
-  assert.ok((await top()) > 25);
-  await window.press('PageUp', 'End');
-  await window.sees('row 300;');
-  await window.press('Home');
   assert.doesNotMatch(await window.sees('wide wide'), /END/);
   await window.page.mouse.move(300, 300);
   await window.page.mouse.wheel(5000, 0);
@@ -124,11 +115,6 @@ test('keys, the wheel and a resize move through a long step', async (t) => {
   await until(async () => (await top()) > 5);
   await window.page.setViewportSize({ width: 500, height: 300 });
   await until(async () => (await window.rows()).length < 20 && (await window.rows()).at(-1).includes('1/2'));
-  await window.press('t');
-  await window.click('Other');
-  await window.sees('2/2');
-  await window.press('?');
-  await window.sees('Next step');
 });
 
 test('lines are selected by key or by drag, to comment on or to copy', async (t) => {

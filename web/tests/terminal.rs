@@ -1,7 +1,7 @@
 //! The viewer on a real xterm.js Terminal, in a real browser.
 #![cfg(target_arch = "wasm32")]
 
-#[path = "../../crates/viewer/tests/host/mod.rs"]
+#[path = "../../crates/viewer/tests/screen/host.rs"]
 mod host;
 
 use docent_web::Mounted;
@@ -47,7 +47,7 @@ extern "C" {
 fn walk(terminal: &Terminal, owned: bool, code: &str) -> Mounted {
     let mounted =
         Mounted::new(terminal.clone().into(), options(owned), js_sys::Function::new_no_args(""), None).unwrap();
-    mounted.receive(&host::frame(&[("", code)], vec![host::step(1, 2), host::step(2, 2)]));
+    mounted.receive(&host::frame(&[("a.txt", "", code)], vec![host::step(1, 2), host::step(2, 2)]));
     mounted
 }
 
@@ -69,9 +69,17 @@ async fn screen_with(terminal: &Terminal, wanted: &str) -> String {
 async fn base64_becomes_coloured_text_that_lines_up() {
     let terminal = open();
     let _mounted = walk(&terminal, true, "\x1b[35mif\x1b[39m 中🫠|\n1234\tabc|\n");
-    assert!(screen_with(&terminal, "if 中🫠|").await.contains("file0:1-2"));
+    assert!(screen_with(&terminal, "if 中🫠|").await.contains("a.txt:1-2"));
     assert_ne!(colour(&terminal, 8, 4), colour(&terminal, 11, 4));
     assert_eq!([letter(&terminal, 15, 4), letter(&terminal, 19, 5)], ["|", "|"]);
+}
+
+#[wasm_bindgen_test]
+async fn a_grapheme_of_several_characters_fills_one_cell() {
+    let terminal = open();
+    let _mounted = walk(&terminal, true, "👍🏽👩\u{200d}🔬e\u{301}|\ntwo\n");
+    screen_with(&terminal, "two").await;
+    assert_eq!([8, 10, 12, 13].map(|x| letter(&terminal, x, 4)), ["👍🏽", "👩\u{200d}🔬", "e\u{301}", "|"]);
 }
 
 #[wasm_bindgen_test]

@@ -1,0 +1,119 @@
+//! Moving through a change, and the ways to look at it.
+
+use crate::screen::{Screen, numbered};
+use docent_protocol::{Deed, Settings, ToViewer};
+use docent_viewer::AnsiEncoder;
+use insta::assert_snapshot;
+
+fn three_files(columns: usize, rows: usize) -> Screen {
+    let alpha = numbered("alpha", 200);
+    let beta = numbered("beta", 50);
+    let zeta = numbered("zeta", 9);
+    Screen::change(
+        columns,
+        rows,
+        &[
+            ("src/a.txt", &alpha, &alpha.replace("alpha 10;", "alpha ten;").replace("alpha 150;", "alpha many;")),
+            ("src/b.txt", &beta, &beta.replace("beta 5;\n", "")),
+            ("z.txt", &zeta, &zeta.replace("zeta 2;", "  zeta  2;")),
+        ],
+    )
+}
+
+#[test]
+fn a_change_opens_on_its_first_changed_line() {
+    assert_snapshot!(three_files(100, 16), @"");
+}
+
+#[test]
+fn the_cursor_reaches_the_added_line() {
+    assert_snapshot!(Screen::change(40, 7, &[("a.txt", "same\nred\n", "same\nblue\n")]).press("j"), @"");
+}
+
+#[test]
+fn keys_move_by_line_hunk_and_file() {
+    let mut screen = three_files(140, 43);
+    screen.assert_cursor_on("- alpha 10;");
+    for (key, row) in [
+        ("j", "+ alpha ten"),
+        ("]", "alpha 150"),
+        ("]", "beta 5"),
+        ("[", "alpha 150"),
+        ("n", "beta 5"),
+        ("n", "zeta 2"),
+        ("p", "beta 5"),
+    ] {
+        screen.press(key).assert_cursor_on(row);
+    }
+}
+
+#[test]
+fn a_click_opens_a_file_moves_the_cursor_or_presses_a_key() {
+    let mut screen = three_files(140, 43);
+    screen.click("M z.txt").assert_cursor_on("zeta 2");
+    screen.click("alpha 12;").assert_cursor_on("alpha 12;");
+    screen.click("next hunk").assert_cursor_on("alpha 150");
+}
+
+#[test]
+fn only_the_changed_word_is_emphasised() {
+    let screen = three_files(140, 43);
+    assert_ne!(screen.style_of("ten;").background, screen.style_of("alpha ten").background);
+}
+
+#[test]
+fn context_unfolds_under_a_pinned_header() {
+    let mut screen = three_files(140, 43);
+    screen.assert_lacks("alpha 1;").click("⋯ 6 lines").assert_has("alpha 1;");
+    screen.press("z pagedown pagedown").assert_has("alpha 80;");
+    assert!(screen.row(1).contains("M src/a.txt"), "{screen}");
+    screen.press("z").assert_lacks("alpha 80;");
+}
+
+#[test]
+fn a_split_has_the_old_line_beside_the_new() {
+    assert_snapshot!(three_files(70, 10).press("s"), @"");
+}
+
+#[test]
+fn a_filter_hides_the_other_files_until_it_is_cleared() {
+    let mut screen = three_files(140, 43);
+    screen.enter("f", "b.t").assert_has("filter: b.t").assert_has("beta 5").assert_lacks("alpha").assert_lacks("zeta");
+    screen.press("esc").assert_lacks("filter: b.t").assert_has("alpha ten");
+}
+
+#[test]
+fn a_long_line_is_cut_until_it_is_wrapped() {
+    let long = format!("{}中文👍🏽END\n", "long ".repeat(11));
+    let mut screen = Screen::change(40, 7, &[("a.txt", "", &long)]);
+    assert_snapshot!(screen, @"");
+    assert_snapshot!(screen.press("w"), @"");
+}
+
+#[test]
+fn the_layout_follows_a_new_size_and_new_settings() {
+    let mut screen = Screen::change(60, 7, &[("a.txt", "old\n", "\tnew\n")]);
+    assert_eq!(screen.find("new").column, screen.find("old").column + 4);
+    screen.receive(ToViewer::Settings(Settings { tab_width: 8, ..Settings::default() }));
+    assert_eq!(screen.find("new").column, screen.find("old").column + 8);
+    screen.viewer.resize(200, 7);
+    screen.press("home");
+    assert_eq!(screen.find("new").row, screen.find("old").row);
+}
+
+#[test]
+fn one_press_approves_only_what_has_been_on_screen() {
+    let mut screen = Screen::change(80, 12, &[("a.txt", "", &numbered("line", 15))]);
+    screen.press("a").assert_has("Read it, then press a again");
+    assert_eq!(screen.operations, []);
+    screen.press("a").assert_has("Approved.");
+    assert!(matches!(screen.last_sent(), Deed::Approve(request) if request.approved));
+}
+
+#[test]
+fn only_the_cells_that_changed_are_written() {
+    let mut screen = Screen::change(40, 20, &[("a.txt", "", &"line\n".repeat(10))]);
+    let mut encoder = AnsiEncoder::default();
+    assert_eq!(screen.encode(&mut encoder).matches("line").count(), 10);
+    assert_eq!(screen.press("j").encode(&mut encoder).matches("line").count(), 2);
+}
