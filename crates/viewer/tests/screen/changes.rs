@@ -22,12 +22,37 @@ fn three_files(columns: usize, rows: usize) -> Screen {
 
 #[test]
 fn a_change_opens_on_its_first_changed_line() {
-    assert_snapshot!(three_files(100, 16), @"");
+    assert_snapshot!(three_files(100, 16), @r"
+    | title  3 files  +3 -4
+    | ▾ src/                │ ▾ M src/a.txt                                                        +2 -2
+    |  M a.txt        +2 -2 │          ⋯ 6 lines
+    |  M b.txt           -1 │   7   7    alpha 7;
+    | M z.txt         +1 -1 │   8   8    alpha 8;
+    |                       │   9   9    alpha 9;
+    |                       │▌ 10      - alpha 10;
+    |                       │      10  + alpha ten;
+    |                       │  11  11    alpha 11;
+    |                       │  12  12    alpha 12;
+    |                       │  13  13    alpha 13;
+    |                       │          ⋯ 133 lines
+    |                       │ 147 147    alpha 147;
+    |                       │ 148 148    alpha 148;
+    |                       │ 149 149    alpha 149;
+    | c comment  a approve  ] next hunk  n next file  ? help  q finish           7 left  0 comments  1/3
+    ");
 }
 
 #[test]
 fn the_cursor_reaches_the_added_line() {
-    assert_snapshot!(Screen::change(40, 7, &[("a.txt", "same\nred\n", "same\nblue\n")]).press("j"), @"");
+    assert_snapshot!(Screen::change(40, 7, &[("a.txt", "same\nred\n", "same\nblue\n")]).press("j"), @r"
+    | title  1 file  +1 -1
+    | ▾ M a.txt                        +1 -1
+    |   1   1    same
+    |   2      - red
+    |▌      2  + blue
+    |
+    | ? help  q finish       0 comments  1/1
+    ");
 }
 
 #[test]
@@ -72,7 +97,18 @@ fn context_unfolds_under_a_pinned_header() {
 
 #[test]
 fn a_split_has_the_old_line_beside_the_new() {
-    assert_snapshot!(three_files(70, 10).press("s"), @"");
+    assert_snapshot!(three_files(70, 10).press("s"), @r"
+    | title  3 files  +3 -4
+    | ▾ M src/a.txt                                                  +2 -2
+    |      ⋯ 6 lines
+    |   7    alpha 7;                      7    alpha 7;
+    |   8    alpha 8;                      8    alpha 8;
+    |   9    alpha 9;                      9    alpha 9;
+    |  10  - alpha 10;                  ▌ 10  + alpha ten;
+    |  11    alpha 11;                    11    alpha 11;
+    |  12    alpha 12;                    12    alpha 12;
+    | c comment  a approve  ? help  q finish               0 comments  1/3
+    ");
 }
 
 #[test]
@@ -86,8 +122,24 @@ fn a_filter_hides_the_other_files_until_it_is_cleared() {
 fn a_long_line_is_cut_until_it_is_wrapped() {
     let long = format!("{}中文👍🏽END\n", "long ".repeat(11));
     let mut screen = Screen::change(40, 7, &[("a.txt", "", &long)]);
-    assert_snapshot!(screen, @"");
-    assert_snapshot!(screen.press("w"), @"");
+    assert_snapshot!(screen, @r"
+    | title  1 file  +1
+    | ▾ M a.txt                           +1
+    |▌      1  + long long long long long lo›
+    |
+    |
+    |
+    | ? help  q finish       0 comments  1/1
+    ");
+    assert_snapshot!(screen.press("w"), @r"
+    | title  1 file  +1
+    | ▾ M a.txt                           +1
+    |▌      1  + long long long long long lon
+    |▌           g long long long long long
+    |▌           中文👍🏽END
+    |
+    | ? help  q finish       0 comments  1/1
+    ");
 }
 
 #[test]

@@ -43,7 +43,20 @@ fn a_comment_shows_at_once_with_its_kind_and_suggestion() {
     screen.input(FieldInput::Suggestion("green".into())).input(FieldInput::CommentKind(Some(Kind::Nit)));
     screen.type_text("  Calmer\n").button(FieldButton::Submit);
     assert_eq!(*sent_body(&screen), Body { kind: Some(Kind::Nit), suggestion: Some("green".into()), ..body("Calmer") });
-    assert_snapshot!(screen, @"");
+    assert_snapshot!(screen, @r"
+    | title  1 file  +1 -1
+    | ▾ M a.txt                                                      +1 -1
+    |   1   1    same
+    |   2      - red
+    |▌      2 •+ blue
+    |          ┃ 💬 you · line 2 · nit · not sent yet
+    |          ┃    Calmer
+    |          ┃    Suggested replacement:
+    |          ┃    + green
+    |
+    |
+    | c comment  a approve  ? help  q finish                1 comment  1/1
+    ");
 }
 
 #[test]
@@ -89,7 +102,23 @@ fn a_dismissed_draft_is_on_the_summary_and_comes_back() {
     let mut screen = one_change();
     screen.press("c").type_text("half a thought").button(FieldButton::Dismiss).assert_has("Draft kept");
     screen.viewer.resize(70, 15);
-    assert_snapshot!(screen.press("q"), @"");
+    assert_snapshot!(screen.press("q"), @r"
+    |
+    |  Summary  0 comments for the agent.
+    |
+    |  1 ▸ Still checking  runs, flags, receipts and late edits
+    |  2 ▸ 1 draft not sent  Comment on a.txt:2
+    |
+    |  enter  Finish without approving
+    |  a      Approve all of it
+    |  l      Leave it for later
+    |  p      Go back
+    |
+    |  Draft, not sent  Comment on a.txt:2
+    |  ┃    half a thought
+    |
+    | c open the draft  p go back  enter finish            0 comments  1/1
+    ");
     assert_eq!(screen.press("p c").field.as_ref().unwrap().text, "half a thought");
 }
 
@@ -110,5 +139,18 @@ fn dismissing_a_finding_leaves_only_the_persons_reply() {
         comment("My reply", Source::User, Some("Finding")),
         comment("Its reply", Source::Agent, Some("Finding")),
     ]));
-    assert_snapshot!(screen.press("home x"), @"");
+    assert_snapshot!(screen.press("home x"), @r"
+    | title  1 file  +1 -1
+    |▌ ┃ 💬 you · Whole review
+    |  ┃    My reply
+    |
+    | ▾ M a.txt                                                      +1 -1
+    |   1   1    same
+    |   2      - red
+    |       2  + blue
+    |
+    |
+    |
+    | r reply  x resolve  e edit  ? help  q finish          1 comment  0/1
+    ");
 }

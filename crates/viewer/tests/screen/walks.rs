@@ -26,8 +26,36 @@ fn top_line(screen: &Screen) -> u32 {
 #[test]
 fn a_step_shows_its_code_or_its_diff() {
     let mut screen = short_walk();
-    assert_snapshot!(screen, @"");
-    assert_snapshot!(screen.press("d"), @"");
+    assert_snapshot!(screen, @r"
+    |  标题                                                            ● ○
+    |  a.txt:1-3
+    |  A note
+    |
+    |▌  1    row 1;
+    |   2 ▶  row two;
+    |   3    row 3;
+    |      ⋯ 27 lines
+    |
+    |
+    |
+    |
+    | n next  p prev  c comment  d diff  ? help  q quit    0 comments  1/2
+    ");
+    assert_snapshot!(screen.press("d"), @r"
+    |  标题                                                            ● ○
+    |  a.txt:1-3
+    |  A note
+    |
+    |▌  1   1 │  row 1;
+    |   2      - row 2;
+    |       2 ▶+ row two;
+    |   3   3 │  row 3;
+    |   4   4    row 4;
+    |   5   5    row 5;
+    |          ⋯ 25 lines
+    |
+    | n next  p prev  c comment  ? help  q quit    [DIFF]  0 comments  1/2
+    ");
 }
 
 #[test]
@@ -53,7 +81,21 @@ fn keys_scroll_through_a_long_step() {
 #[test]
 fn the_list_of_steps_leads_to_a_step() {
     let mut screen = short_walk();
-    assert_snapshot!(screen.press("t"), @"");
+    assert_snapshot!(screen.press("t"), @r"
+    |
+    |  Steps
+    |
+    |  ▌  1  标题   a.txt:1-3
+    |     2  Other  a.txt:10-20
+    |
+    |
+    |
+    |
+    |
+    |
+    |
+    | j down  k up  enter go there  esc go back            0 comments  1/2
+    ");
     screen.click("Other").assert_has("2/2");
 }
 
@@ -72,5 +114,24 @@ fn selected_lines_are_copied_without_their_numbers() {
 #[test]
 fn a_chinese_note_wraps_with_no_punctuation_at_the_start_of_a_row() {
     let note = "这个函数读取配置文件，然后检查每一项。如果失败（比如文件不存在），就返回错误。".into();
-    assert_snapshot!(Screen::walk(24, 18, &[("a.txt", "a\n", "a\n")], vec![Step { note, ..step(1, 1) }]), @"");
+    assert_snapshot!(Screen::walk(24, 18, &[("a.txt", "a\n", "a\n")], vec![Step { note, ..step(1, 1) }]), @r"
+    |  标题
+    |  a.txt:1-1
+    |  这个函数读取配置文
+    |  件，然后检查每一项。
+    |  如果失败（比如文件不
+    |  存在），就返回错误。
+    |
+    |▌  1    a
+    |
+    |
+    |
+    |
+    |
+    |
+    |
+    |
+    |
+    |        0 comments  1/1
+    ");
 }
