@@ -11,11 +11,6 @@ mod window;
 pub use docent_system::pool::Cancel;
 pub use window::WindowAssistant;
 
-/// "1 file", "2 files".
-pub fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}
-
 /// The start of `text`, in at most `bytes`.
 fn clipped(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]

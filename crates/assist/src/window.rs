@@ -1,13 +1,14 @@
 //! Answers what a window asks of the model and the index.
 
+use docent_protocol::{RequestId};
 use crate::Cancel;
 use crate::model::review::{ModelReview, keep};
-use crate::model::{LeftOut, Model, Piece, message};
+use crate::model::{Model, Piece, message};
 use crate::project::{Project, repo_of};
 use crate::search::{Index, Search};
 use docent_error::{Error, Result};
 use docent_git::Git;
-use docent_protocol::{Answer, Ask, ToViewer};
+use docent_protocol::{Answer, Ask, AssistProgress, ToViewer};
 use docent_review::{Assistant, Services, Session, Window};
 use docent_system::pool::{Lane, Priority};
 use parking_lot::Mutex;
@@ -23,8 +24,11 @@ pub struct WindowAssistant {
     lanes: Mutex<HashMap<u64, Lane>>,
 }
 
-/// One thing that a window has asked for.
+/// One thing that a window has asked for. It sends its last answer when it is dropped, so that even one
+/// which is cancelled before it has begun gets that.
 struct Request {
+    id: RequestId,
+    result: Option<Result<Answer>>,
     services: Arc<Services>,
     window: Arc<Window>,
     session: Option<Arc<Session>>,
@@ -40,25 +44,28 @@ impl WindowAssistant {
         let mut lanes = self.lanes.lock();
         let lane = lanes.entry(request.window.id).or_insert_with(|| request.services.pool.lane());
         lane.cancel();
-        lane.run(Priority::Normal, move |cancel| request.end(work(&request, cancel)));
+        lane.run(Priority::Normal, move |cancel| request.run(|request| work(request, cancel)));
     }
 }
 
 impl Assistant for WindowAssistant {
-    fn answer(&self, services: &Arc<Services>, window: &Arc<Window>, ask: Ask) {
-        let request = Request { services: services.clone(), window: window.clone(), session: window.session() };
+    fn answer(&self, services: &Arc<Services>, window: &Arc<Window>, id: RequestId, ask: Ask) {
+        let request = || Request { id, result: None, services: services.clone(), window: window.clone(), session: window.session() };
         match ask {
-            Ask::PreReview => self.ask_model(request, Request::pre_review),
+            Ask::PreReview => self.ask_model(request(), Request::pre_review),
             Ask::CommitMessage => {
                 let turns = self.message_turns.clone();
-                self.ask_model(request, move |request, cancel| request.commit_message(&turns, cancel));
+                self.ask_model(request(), move |request, cancel| request.commit_message(&turns, cancel));
             }
             Ask::Cancel => {
                 if let Some(lane) = self.lanes.lock().get(&window.id) {
                     lane.cancel();
                 }
             }
-            Ask::LookUp { name } => services.pool.spawn(Priority::Urgent, move |_| request.end(request.look_up(name))),
+            Ask::LookUp { name } => {
+                let request = request();
+                services.pool.spawn(Priority::Urgent, move |_| request.run(|request| request.look_up(&name)));
+            }
         }
     }
 
@@ -73,14 +80,10 @@ impl Request {
         let started_at = self.services.clock.timestamp();
         let review = ModelReview::for_subject(&self.services.home, &session.subject())?;
         let material = review.material(&*session.displayed_view().load_changeset()?);
-        let outcome = review.run(&material, cancel, &|words| self.progress(words), &mut |finding| {
+        let outcome = review.run(&material, cancel, &|progress| self.progress(progress), &mut |finding| {
             keep(session, review.model_name(), &started_at, finding)
         });
-        let report = match &outcome.error {
-            Some(error) => format!("{error}\n{}", outcome.report()),
-            None => outcome.report(),
-        };
-        Ok(Answer::Ended { failed: outcome.error.is_some(), report })
+        Ok(Answer::Reviewed(outcome.report))
     }
 
     fn commit_message(&self, turns: &message::Turns, cancel: &Cancel) -> Result<Answer> {
@@ -92,7 +95,7 @@ impl Request {
         let model = Model::load(home)?;
         let git = Git::new(repo);
         let _turn = turns.take(&git.repo.root)?;
-        self.progress(format!("{} is writing", model.name));
+        self.progress(AssistProgress::Writing { model: model.name.clone() });
         let material = message::staged(home, &Project::whole(&git.repo), &[])?;
         let mut take = |piece: Piece| {
             self.send(match piece {
@@ -101,30 +104,37 @@ impl Request {
             });
             Ok(())
         };
-        let written = message::write(&model, Some(&git), &material, cancel, &|words| self.progress(words), &mut take)?;
-        Ok(Answer::Ended { failed: false, report: LeftOut::lines(&written.left_out).join("\n") })
+        let written = message::write(&model, Some(&git), &material, cancel, &|progress| self.progress(progress), &mut take)?;
+        Ok(Answer::Written { left_out: written.left_out })
     }
 
-    fn look_up(&self, name: String) -> Result<Answer> {
+    fn look_up(&self, name: &str) -> Result<Answer> {
         let index = Index::for_subject(&self.services.home, &self.session()?.subject())?;
-        let search = Search { query: &name, exact: true, limit: MAX_PLACES };
-        let places = index.search_now(&search, &|words| self.progress(words))?;
-        Ok(Answer::Places { name, places })
+        let search = Search { query: name, exact: true, limit: MAX_PLACES };
+        let places = index.search_now(&search, &|progress| self.progress(progress))?;
+        Ok(Answer::Places(places))
     }
 
     fn session(&self) -> Result<&Arc<Session>> {
         self.session.as_ref().ok_or_else(|| Error::invalid("this window shows no review"))
     }
 
-    fn progress(&self, words: String) {
-        self.send(Answer::Progress(words));
+    fn progress(&self, progress: AssistProgress) {
+        self.send(Answer::Progress(progress));
     }
 
-    fn end(&self, result: Result<Answer>) {
-        self.send(result.unwrap_or_else(|error| Answer::Ended { failed: true, report: error.to_string() }));
+    fn run(mut self, work: impl FnOnce(&Request) -> Result<Answer>) {
+        self.result = Some(work(&self));
     }
 
     fn send(&self, answer: Answer) {
-        self.window.send(ToViewer::Answer(answer));
+        self.window.send(ToViewer::Answer { request: self.id, answer });
+    }
+}
+
+impl Drop for Request {
+    fn drop(&mut self) {
+        let result = self.result.take().unwrap_or_else(|| Err(Error::failed("cancelled")));
+        self.send(result.unwrap_or_else(|error| Answer::Failed { error: error.to_string() }));
     }
 }

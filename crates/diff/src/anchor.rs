@@ -1,6 +1,7 @@
 //! Finds quoted lines again after their file has been edited. A match needs both the lines' own text and their
 //! surroundings, so that a comment never lands on identical code in another function.
 
+use docent_protocol::{LineNumber, LineRange};
 use crate::patch::line_changes;
 use crate::text::Text;
 use docent_protocol::{Change, Lines, Side, across};
@@ -45,12 +46,12 @@ impl LineTracker {
         let quote: Vec<_> = lines.range().map(|line| self.then.line(line)).collect();
         let from = Excerpt { text: &self.then, lines };
         let span = lines.last - lines.first;
-        let starting_at = |first: u32| Excerpt { text: &self.now, lines: Lines { first, last: first + span } };
+        let starting_at = |first: LineNumber| Excerpt { text: &self.now, lines: Lines { first, last: first + span } };
         let mapped_first = across(&self.changes, Side::Old, lines.first);
         let mapped_last = across(&self.changes, Side::Old, lines.last);
 
         // Both ends are tried, because among repeated lines a diff can split a block that is still whole.
-        let starts = [mapped_first.ok(), mapped_last.ok().and_then(|last| last.checked_sub(span))];
+        let starts = [mapped_first.ok(), mapped_last.ok().map(|last| LineNumber(last.0.saturating_sub(span)))];
         let mut has_rejected_match = false;
         for first in starts.into_iter().flatten() {
             if !has_quote_at(&self.now, first, &quote) {
@@ -92,25 +93,25 @@ impl LineTracker {
     }
 
     /// The line of the new version that is as far below the outermost heading as `from` was.
-    fn estimate_from_heading(&self, from: Excerpt) -> u32 {
+    fn estimate_from_heading(&self, from: Excerpt) -> LineNumber {
         let Some(&old_heading) = from.headings().last() else { return from.lines.first };
         let (Ok(new_heading) | Err(new_heading)) = across(&self.changes, Side::Old, old_heading);
         new_heading + (from.lines.first - old_heading)
     }
 
     /// The last new line of the change that removed `old_line`.
-    fn end_of_replacement(&self, old_line: u32) -> Option<u32> {
-        let change = self.changes.iter().find(|change| change.old.contains(&old_line))?;
+    fn end_of_replacement(&self, old_line: LineNumber) -> Option<LineNumber> {
+        let change = self.changes.iter().find(|change| change.old.contains(old_line))?;
         Some(change.new.end - 1)
     }
 
     /// The first line of a quote that has moved together with its surroundings. The block that moved must occur
     /// exactly once in each version.
-    fn find_moved(&self, from: Excerpt, quote: &[&str]) -> Option<u32> {
+    fn find_moved(&self, from: Excerpt, quote: &[&str]) -> Option<LineNumber> {
         let is_self_evident = quote.iter().filter(|line| is_distinctive([**line])).count() >= SELF_EVIDENT_LINES;
         // Each block extends the quote to the nearest distinctive line above it, below it, or both.
-        let above = (1..from.lines.first).rev().find(|line| is_distinctive([from.text.line(*line)]));
-        let below = (from.lines.last + 1..=from.text.count()).find(|line| is_distinctive([from.text.line(*line)]));
+        let above = from.lines_above().find(|line| is_distinctive([from.text.line(*line)]));
+        let below = from.lines_below().find(|line| is_distinctive([from.text.line(*line)]));
         let blocks = [
             above.zip(below).map(|(first, last)| Lines { first, last }),
             above.map(|first| Lines { first, ..from.lines }),
@@ -131,11 +132,11 @@ impl LineTracker {
     /// Whether two excerpts are inside the same functions and blocks.
     fn is_same_scope(&self, from: Excerpt, to: Excerpt) -> bool {
         let (old, new) = (from.headings(), to.headings());
-        let is_same = |(old_line, new_line): (&u32, &u32)| {
+        let is_same = |(old_line, new_line): (&LineNumber, &LineNumber)| {
             let (old, new) = (self.then.line(*old_line), self.now.line(*new_line));
             let was_edited_in_place = || {
-                let change = self.changes.iter().find(|change| change.old.contains(old_line));
-                change.is_some_and(|change| change.new.contains(new_line))
+                let change = self.changes.iter().find(|change| change.old.contains(*old_line));
+                change.is_some_and(|change| change.new.contains(*new_line))
             };
             // An edited heading that keeps its name has only a new signature or condition. One with a new name
             // may start a different function, so it counts only if the lines around the quote are unchanged.
@@ -146,12 +147,21 @@ impl LineTracker {
 }
 
 impl<'a> Excerpt<'a> {
+    /// Nearest first.
+    fn lines_above(self) -> impl Iterator<Item = LineNumber> + use<> {
+        LineNumber::FIRST.until(self.lines.first).rev()
+    }
+
+    fn lines_below(self) -> LineRange {
+        (self.lines.last + 1).until(self.text.line_numbers().end)
+    }
+
     /// The lines that open the blocks around the excerpt, innermost first. They are found by indentation.
-    fn headings(self) -> Vec<u32> {
+    fn headings(self) -> Vec<LineNumber> {
         let mut own = self.lines.range().map(|line| self.text.line(line)).filter(|line| !line.trim().is_empty());
         let mut depth = own.next().map_or(0, indentation);
         let mut headings = Vec::new();
-        for number in (1..self.lines.first).rev() {
+        for number in self.lines_above() {
             if depth == 0 {
                 break;
             }
@@ -171,10 +181,10 @@ impl<'a> Excerpt<'a> {
         let is_marker =
             |line: &str| ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|start| line.starts_with(start));
         let counts = |line: &str| !line.trim().is_empty() && !is_marker(line);
-        let nearest = |numbers: &mut dyn Iterator<Item = u32>| {
+        let nearest = |numbers: &mut dyn Iterator<Item = LineNumber>| {
             numbers.map(|line| self.text.line(line)).filter(|line| counts(line)).take(NEIGHBOURS).collect()
         };
-        [nearest(&mut (1..self.lines.first).rev()), nearest(&mut (self.lines.last + 1..=self.text.count()))]
+        [nearest(&mut self.lines_above()), nearest(&mut self.lines_below())]
     }
 
     /// Whether the nearest line above, or the nearest below, is the same. The start and end of a file count as lines.
@@ -216,9 +226,9 @@ fn is_distinctive<'a>(lines: impl IntoIterator<Item = &'a str>) -> bool {
 
 /// Whether at least half of the text is the same, which is git's test for a rename.
 pub fn is_same_file(then: &Text, now: &Text) -> bool {
-    let size = |text: &Text, lines: std::ops::Range<u32>| lines.map(|line| text.line(line).trim().len()).sum::<usize>();
-    let old_size = size(then, 1..then.count() + 1);
-    let new_size = size(now, 1..now.count() + 1);
+    let size = |text: &Text, lines: LineRange| lines.map(|line| text.line(line).trim().len()).sum::<usize>();
+    let old_size = size(then, then.line_numbers());
+    let new_size = size(now, now.line_numbers());
     let removed: usize = line_changes(then, now).into_iter().map(|change| size(then, change.old)).sum();
     old_size > 0 && (old_size - removed) * 2 >= old_size.max(new_size)
 }
@@ -251,22 +261,23 @@ pub fn find_quote(quote: &str, [above, below]: &[Vec<String>; 2], lines: Lines, 
 }
 
 fn clamp_to(text: &Text, lines: Lines) -> Lines {
-    let last = text.count().max(1);
-    Lines::between(lines.first.clamp(1, last), lines.last.clamp(1, last))
+    let last = text.last_line();
+    Lines::between(lines.first.clamp(LineNumber::FIRST, last), lines.last.clamp(LineNumber::FIRST, last))
 }
 
-fn has_quote_at(text: &Text, first: u32, quote: &[&str]) -> bool {
-    first > 0
-        && first as usize + quote.len() <= text.count() as usize + 1
-        && quote.iter().zip(first..).all(|(line, number)| text.line(number) == *line)
+fn has_quote_at(text: &Text, first: LineNumber, quote: &[&str]) -> bool {
+    let lines = LineRange::counted(first, quote.len() as u32);
+    first >= LineNumber::FIRST
+        && lines.end <= text.line_numbers().end
+        && quote.iter().zip(lines).all(|(line, number)| text.line(number) == *line)
 }
 
 /// The line on which `quote` starts, if it is distinctive and occurs exactly once.
-fn find_unique(text: &Text, quote: &[&str]) -> Option<u32> {
+fn find_unique(text: &Text, quote: &[&str]) -> Option<LineNumber> {
     if !is_distinctive(quote.iter().copied()) {
         return None;
     }
-    let mut places = (1..=text.count()).filter(|first| has_quote_at(text, *first, quote));
+    let mut places = text.line_numbers().filter(|first| has_quote_at(text, *first, quote));
     let first = places.next()?;
     if places.next().is_some() { None } else { Some(first) }
 }
@@ -281,8 +292,8 @@ mod tests {
 
     fn follow(then: &str, now: &str, line: u32) -> Option<u32> {
         let [then, now] = [then, now].map(|lines| text(&lines.split('|').collect::<Vec<_>>()));
-        let found = LineTracker::new(then.into(), now.into()).follow(Lines::one(line));
-        (!found.outdated).then_some(found.lines.first)
+        let found = LineTracker::new(then.into(), now.into()).follow(Lines::one(LineNumber(line)));
+        (!found.outdated).then_some(found.lines.first.0)
     }
 
     #[test]
@@ -344,8 +355,8 @@ mod tests {
             let intact =
                 edited.windows(own.len()).position(|lines| lines.iter().map(|(id, _)| *id).eq(own.clone().map(Some)));
             let found = LineTracker::new(then.into(), now.into())
-                .follow(Lines { first: own.start as u32 + 1, last: own.end as u32 });
-            assert_eq!((!found.outdated).then_some(found.lines.first as usize - 1), intact, "{own:?} in {edited:?}");
+                .follow(Lines { first: LineNumber::from_index(own.start), last: LineNumber::from_index(own.end - 1) });
+            assert_eq!((!found.outdated).then_some(found.lines.first.index()), intact, "{own:?} in {edited:?}");
         }
     }
 }

@@ -1,5 +1,7 @@
 //! One side of one file, decoded and split into lines.
 
+use docent_protocol::{LineRange};
+use docent_protocol::{LineNumber};
 use docent_protocol::{Lines, TextId, TextInfo};
 use encoding_rs::Encoding;
 use xxhash_rust::xxh3;
@@ -41,25 +43,34 @@ impl Text {
         self.starts.len() as u32 - 1
     }
 
+    pub fn line_numbers(&self) -> LineRange {
+        LineRange::of_text(self.count())
+    }
+
+    /// An empty text counts as having one line, so that there is always somewhere to point.
+    pub fn last_line(&self) -> LineNumber {
+        LineNumber(self.count().max(1))
+    }
+
     /// A line with its ending. Empty if there is no such line.
-    pub fn raw_line(&self, line: u32) -> &str {
-        match self.starts.get((line as usize).wrapping_sub(1)..) {
+    pub fn raw_line(&self, line: LineNumber) -> &str {
+        match self.starts.get(line.index()..) {
             Some(&[start, end, ..]) => &self.content[start as usize..end as usize],
             _ => "",
         }
     }
 
-    pub fn line(&self, line: u32) -> &str {
+    pub fn line(&self, line: LineNumber) -> &str {
         let raw = self.raw_line(line);
         raw.strip_suffix("\r\n").or(raw.strip_suffix('\n')).unwrap_or(raw)
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &str> {
-        (1..=self.count()).map(|line| self.line(line))
+        self.line_numbers().map(|line| self.line(line))
     }
 
     pub fn quote(&self, lines: Lines) -> String {
-        (lines.first..=lines.last.min(self.count())).map(|line| self.line(line)).collect::<Vec<_>>().join("\n")
+        lines.range().intersection(&self.line_numbers()).map(|line| self.line(line)).collect::<Vec<_>>().join("\n")
     }
 
     pub fn info(&self) -> TextInfo {

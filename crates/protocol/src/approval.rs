@@ -1,8 +1,8 @@
 //! What the person has approved in a file, and how a window asks to approve more.
 
-use crate::{Change, ContentId, FileId, Side, Sides, Span};
+use crate::{LineNumber, LineRange};
+use crate::{Change, ContentId, FileId, Side, Sides, Span, WithdrawnHeader, count_lines, ranges_contain};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
 /// How one file stands against the version of it that the person approved.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -11,13 +11,12 @@ pub struct Approved {
     /// The line numbers count in this content, and in no other.
     pub content: ContentId,
     /// The removed and added lines that are approved.
-    pub lines: Sides<Vec<Range<u32>>>,
+    pub lines: Sides<Vec<LineRange>>,
     /// New lines that are as in the base, though the person approved their removal.
-    pub restored: Vec<Range<u32>>,
+    pub restored: Vec<LineRange>,
     /// Lines that the person approved, and that neither side has.
     pub withdrawn: Vec<Withdrawn>,
-    /// Says how the approved version differs in something other than its lines.
-    pub remark: Option<String>,
+    pub header: Option<WithdrawnHeader>,
     /// Nothing in the file is left to approve.
     pub whole: bool,
 }
@@ -28,7 +27,7 @@ pub struct Withdrawn {
     /// Made from its place and its text.
     pub id: u64,
     /// The new line that it stood above.
-    pub before: u32,
+    pub before: LineNumber,
     pub count: u32,
     /// Fewer than `count` if the file has very many.
     pub lines: Vec<String>,
@@ -37,7 +36,7 @@ pub struct Withdrawn {
 }
 
 impl Approved {
-    pub fn has(&self, side: Side, line: u32) -> bool {
+    pub fn has(&self, side: Side, line: LineNumber) -> bool {
         ranges_contain(&self.lines[side], line)
     }
 
@@ -65,7 +64,7 @@ pub struct Approve {
 /// Some of the rows of one file. Each list of ranges is in order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RowSelection {
-    pub lines: Sides<Vec<Range<u32>>>,
+    pub lines: Sides<Vec<LineRange>>,
     /// The ids of [`Withdrawn`] runs.
     pub withdrawn: Vec<u64>,
     /// The file's name and mode, and whether it exists at all.
@@ -74,58 +73,12 @@ pub struct RowSelection {
 
 /// The part of a change that a step shows. Removed lines go with the lines that replaced them.
 pub fn within_step(change: &Change, Span { side, lines }: Span) -> Option<Change> {
-    let (own, step) = (&change[side], lines.range());
-    let shared = own.start.max(step.start)..own.end.min(step.end);
-    let is_shown = if own.is_empty() { (step.start..=step.end).contains(&own.start) } else { !shared.is_empty() };
-    is_shown.then(|| {
-        Sides::each(|each| if each == side && !own.is_empty() { shared.clone() } else { change[each].clone() })
-    })
-}
-
-/// `ranges` must be in order.
-pub fn ranges_contain(ranges: &[Range<u32>], line: u32) -> bool {
-    ranges.get(ranges.partition_point(|range| range.end <= line)).is_some_and(|range| range.contains(&line))
-}
-
-pub fn count_lines(ranges: &[Range<u32>]) -> u32 {
-    ranges.iter().fold(0, |sum, range| sum.saturating_add(range.len() as u32))
-}
-
-/// Puts ranges in order, joins those that touch, and drops the empty ones.
-pub fn join_ranges(ranges: impl IntoIterator<Item = Range<u32>>) -> Vec<Range<u32>> {
-    let mut sorted: Vec<_> = ranges.into_iter().filter(|range| !range.is_empty()).collect();
-    sorted.sort_unstable_by_key(|range| range.start);
-    let mut joined: Vec<Range<u32>> = Vec::new();
-    for range in sorted {
-        match joined.last_mut() {
-            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
-            _ => joined.push(range),
-        }
+    let own = &change[side];
+    let step = lines.range();
+    if own.is_empty() {
+        return (step.start..=step.end).contains(&own.start).then(|| change.clone());
     }
-    joined
-}
-
-/// The parts of `range` that lie in none of `others`, which must be in order.
-pub fn range_without(range: Range<u32>, others: &[Range<u32>]) -> Vec<Range<u32>> {
-    let mut parts = Vec::new();
-    let mut next = range.start;
-    let first = others.partition_point(|other| other.end <= range.start);
-    for other in others[first..].iter().take_while(|other| other.start < range.end) {
-        parts.push(next..other.start);
-        next = next.max(other.end);
-    }
-    parts.push(next..range.end);
-    parts.retain(|part| !part.is_empty());
-    parts
-}
-
-/// The lines of `ranges` that are in none of `others`. Both must be in order.
-pub fn ranges_without(ranges: &[Range<u32>], others: &[Range<u32>]) -> Vec<Range<u32>> {
-    ranges.iter().flat_map(|range| range_without(range.clone(), others)).collect()
-}
-
-#[test]
-fn ranges_are_joined_and_subtracted() {
-    assert_eq!(join_ranges([7..9, 1..3, 3..4, 5..5, 8..12]), [1..4, 7..12]);
-    assert_eq!(ranges_without(&[1..10, 12..14], &[0..2, 4..5, 9..13]), [2..4, 5..9, 13..14]);
+    let mut shown = change.clone();
+    shown[side] = own.intersection(&step);
+    if shown[side].is_empty() { None } else { Some(shown) }
 }

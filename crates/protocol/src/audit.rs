@@ -1,6 +1,7 @@
 //! What docent can tell by itself about an agent's work: what is approved, fixed, left out or suspect.
 
-use crate::{ContentId, FileId, Side, Span};
+use crate::{CommentId};
+use crate::{ContentId, FileId, Flag, Location, Span};
 use serde::{Deserialize, Serialize};
 
 pub const UNTRACKED_HIDDEN: &str = "Untracked files are not shown, since git's status.showUntrackedFiles is off.";
@@ -20,8 +21,7 @@ pub struct Audit {
     pub whole: Option<WholeChange>,
     /// The other branches of the working tree that have open comments, and how many.
     pub other_branches: Vec<(String, usize)>,
-    /// The checks that could not be made, each with its reason.
-    pub failures: Vec<String>,
+    pub failures: Vec<CheckFailure>,
 }
 
 /// The change that a verdict is about. A walk and the view of a round show only part of it.
@@ -50,16 +50,21 @@ impl WholeChange {
     }
 }
 
+/// The checks that could not be made for one reason.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Flag {
-    pub kind: String,
-    pub file: FileId,
-    pub path: String,
-    pub side: Side,
-    pub line: u32,
-    pub message: String,
-    /// No step of the walk shows it.
-    pub skipped: bool,
+pub struct CheckFailure {
+    pub checks: Vec<Check>,
+    pub error: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Check {
+    Approvals,
+    Flags,
+    Coverage,
+    Receipts,
+    Runs,
+    Comments,
 }
 
 /// How much of the change a walk's steps show.
@@ -100,9 +105,9 @@ pub struct Receipts {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
-    pub comment: String,
+    pub comment: CommentId,
     /// Where the comment was made and what it says, for a view that does not have it.
-    pub location: String,
+    pub location: Location,
     pub text: String,
     pub state: ReceiptState,
     /// The person agrees that it is dealt with.

@@ -1,6 +1,8 @@
 //! Comments as a session shows them, and what a window can do to them.
 
-use crate::{Approve, FileId, Finish, Span, TextId};
+use crate::{SessionId, CommentId, ReviewId, OperationId};
+use crate::{Approve, FileId, Finish, Side, Span, TextId};
+use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub const MAX_COMMENT_BYTES: usize = 64 * 1024;
@@ -99,9 +101,9 @@ pub struct Place {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
-    pub id: String,
+    pub id: CommentId,
     /// Set on a reply, which has its parent's place and step.
-    pub parent: Option<String>,
+    pub parent: Option<CommentId>,
     pub source: Source,
     pub author: Option<String>,
     pub body: Body,
@@ -155,13 +157,10 @@ impl Comment {
         self.place.as_ref().is_some_and(|place| place.outdated)
     }
 
-    /// `src/a.rs:10-12`, with the side if it is the old one.
-    pub fn location(&self) -> String {
-        let Some(place) = &self.place else { return "Whole review".into() };
-        match place.span {
-            None => place.path.clone(),
-            Some(Span { side: crate::Side::Old, lines }) => format!("{}:{lines} (old side)", place.path),
-            Some(Span { lines, .. }) => format!("{}:{lines}", place.path),
+    pub fn location(&self) -> Location {
+        match &self.place {
+            Some(place) => Location::File { path: place.path.clone(), span: place.span },
+            None => Location::WholeReview,
         }
     }
 
@@ -171,6 +170,25 @@ impl Comment {
         let states = [kept, self.is_outdated().then_some("outdated"), self.resolved.then_some("resolved")];
         let own = [self.body.kind.map(Kind::name), self.body.severity.as_deref()].into_iter().flatten();
         own.chain(self.body.tags.iter().map(String::as_str)).chain(states.into_iter().flatten())
+    }
+}
+
+/// What a comment is on, for a list that names it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Location {
+    WholeReview,
+    File { path: String, span: Option<Span> },
+}
+
+/// `src/a.rs:10-12`, with the side if it is the old one.
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Location::WholeReview => write!(f, "Whole review"),
+            Location::File { path, span: None } => write!(f, "{path}"),
+            Location::File { path, span: Some(Span { side: Side::Old, lines }) } => write!(f, "{path}:{lines} (old side)"),
+            Location::File { path, span: Some(Span { side: Side::New, lines }) } => write!(f, "{path}:{lines}"),
+        }
     }
 }
 
@@ -204,36 +222,37 @@ pub enum Target {
         neighbours: [Vec<String>; 2],
     },
     Reply {
-        to: String,
+        to: CommentId,
     },
 }
 
 /// A step of a walk.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StepRef {
-    pub walk: String,
+    pub walk: SessionId,
     pub step: u32,
 }
 
 /// Something the person did that must reach the store, once. A window keeps it until it has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
-    /// Also the id of the comment that it adds.
-    pub id: String,
-    pub session: String,
+    pub id: OperationId,
+    pub session: SessionId,
     /// The review that the window showed. The working tree may be on another branch by the time this arrives.
     #[serde(default)]
-    pub review: Option<String>,
-    pub deed: Deed,
+    pub review: Option<ReviewId>,
+    /// Windows have unsent operations in their storage under this name.
+    #[serde(rename = "deed")]
+    pub kind: OperationKind,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Deed {
+pub enum OperationKind {
     Add { target: Target, step: Option<StepRef>, body: Body },
-    Edit { comment: String, body: Body },
-    Delete { comment: String },
-    Resolve { comment: String, resolved: bool },
-    Judge { comment: String, verdict: Judgement },
+    Edit { comment: CommentId, body: Body },
+    Delete { comment: CommentId },
+    Resolve { comment: CommentId, resolved: bool },
+    Judge { comment: CommentId, verdict: Judgement },
     Approve(Approve),
     Finish(Finish),
 }

@@ -3,13 +3,14 @@
 //! The host applies these effects to its stored records. A window applies the same effects to what it shows, so that
 //! what the person sees before the host has answered is what the host will say.
 
-use crate::{Body, Comment, Deed, Judgement, Operation, Source, StepRef, Target};
+use crate::{CommentId};
+use crate::{Body, Comment, OperationKind, Judgement, Operation, Source, StepRef, Target};
 
 /// The facts about a comment on which the effects of an operation depend.
 pub trait ThreadedComment {
-    fn id(&self) -> &str;
+    fn id(&self) -> &CommentId;
     /// The id of the first comment of its thread, if it is a reply.
-    fn parent(&self) -> Option<&str>;
+    fn parent(&self) -> Option<&CommentId>;
     fn source(&self) -> Source;
     fn is_resolved(&self) -> bool;
     /// Whether it is a model's finding, which the person can keep or dismiss.
@@ -60,16 +61,16 @@ pub fn comment_effects<'a, C: ThreadedComment>(
     comments: impl IntoIterator<Item = &'a C>,
 ) -> Vec<CommentEffect<'a, C>> {
     let comments: Vec<&C> = comments.into_iter().collect();
-    let find = |id: &str| comments.iter().copied().find(|comment| comment.id() == id);
-    let find_shown = |id: &str| find(id).filter(|comment| !comment.is_removed());
-    let find_own = |id: &str| find_shown(id).filter(|comment| comment.source() == Source::User);
-    let replies_to = |id: &'a str| comments.iter().copied().filter(move |comment| comment.parent() == Some(id));
-    let is_already_added = find(&operation.id).is_some();
+    let find = |id: &CommentId| comments.iter().copied().find(|comment| comment.id() == id);
+    let find_shown = |id: &CommentId| find(id).filter(|comment| !comment.is_removed());
+    let find_own = |id: &CommentId| find_shown(id).filter(|comment| comment.source() == Source::User);
+    let replies_to = |id: &'a CommentId| comments.iter().copied().filter(move |comment| comment.parent() == Some(id));
+    let is_already_added = find(&operation.id.added_comment()).is_some();
 
     let mut effects = Vec::new();
-    match &operation.deed {
-        Deed::Add { body, .. } | Deed::Edit { body, .. } if body.is_empty() || is_already_added => {}
-        Deed::Add { target: Target::Reply { to }, step, body } => match find_shown(to) {
+    match &operation.kind {
+        OperationKind::Add { body, .. } | OperationKind::Edit { body, .. } if body.is_empty() || is_already_added => {}
+        OperationKind::Add { target: Target::Reply { to }, step, body } => match find_shown(to) {
             Some(to) => {
                 // The person has more to say, so the thread is not done with.
                 let first = to.parent().map_or(Some(to), find_shown);
@@ -80,22 +81,22 @@ pub fn comment_effects<'a, C: ThreadedComment>(
             }
             None => effects.push(CommentEffect::StartThread { target: &Target::Review, step: step.as_ref(), body }),
         },
-        Deed::Add { target, step, body } => {
+        OperationKind::Add { target, step, body } => {
             effects.push(CommentEffect::StartThread { target, step: step.as_ref(), body });
         }
-        Deed::Edit { comment, body } => effects.push(match find_own(comment) {
+        OperationKind::Edit { comment, body } => effects.push(match find_own(comment) {
             Some(comment) => CommentEffect::SetBody { comment, body },
             None => CommentEffect::StartThread { target: &Target::Review, step: None, body },
         }),
-        Deed::Delete { comment: id } => {
+        OperationKind::Delete { comment: id } => {
             if let Some(comment) = find_own(id) {
                 effects.push(CommentEffect::Delete(comment));
                 effects.extend(replies_to(id).map(CommentEffect::Delete));
             }
         }
-        Deed::Resolve { comment, resolved: true } => effects.extend(find(comment).map(CommentEffect::Resolve)),
-        Deed::Resolve { comment, resolved: false } => effects.extend(find(comment).map(CommentEffect::Reopen)),
-        Deed::Judge { comment: id, verdict } => {
+        OperationKind::Resolve { comment, resolved: true } => effects.extend(find(comment).map(CommentEffect::Resolve)),
+        OperationKind::Resolve { comment, resolved: false } => effects.extend(find(comment).map(CommentEffect::Reopen)),
+        OperationKind::Judge { comment: id, verdict } => {
             let Some(finding) = find_shown(id).filter(|comment| comment.is_finding()) else { return effects };
             effects.push(CommentEffect::SetVerdict { finding, verdict: *verdict });
             if *verdict == Judgement::Dismissed {
@@ -108,18 +109,18 @@ pub fn comment_effects<'a, C: ThreadedComment>(
                 }
             }
         }
-        Deed::Approve(_) | Deed::Finish(_) => {}
+        OperationKind::Approve(_) | OperationKind::Finish(_) => {}
     }
     effects
 }
 
 impl ThreadedComment for Comment {
-    fn id(&self) -> &str {
+    fn id(&self) -> &CommentId {
         &self.id
     }
 
-    fn parent(&self) -> Option<&str> {
-        self.parent.as_deref()
+    fn parent(&self) -> Option<&CommentId> {
+        self.parent.as_ref()
     }
 
     fn source(&self) -> Source {
@@ -146,11 +147,11 @@ mod tests {
     use super::*;
 
     fn comment(id: &str, source: Source, parent: Option<&str>) -> Comment {
-        Comment { id: id.into(), source, parent: parent.map(String::from), ..Comment::default() }
+        Comment { id: id.into(), source, parent: parent.map(CommentId::from), ..Comment::default() }
     }
 
-    fn operation(deed: Deed) -> Operation {
-        Operation { id: "new".into(), session: "session".into(), review: None, deed }
+    fn operation(kind: OperationKind) -> Operation {
+        Operation { id: "new".into(), session: "session".into(), review: None, kind }
     }
 
     fn body() -> Body {
@@ -158,7 +159,7 @@ mod tests {
     }
 
     fn reply_to(id: &str) -> Operation {
-        operation(Deed::Add { target: Target::Reply { to: id.into() }, step: None, body: body() })
+        operation(OperationKind::Add { target: Target::Reply { to: id.into() }, step: None, body: body() })
     }
 
     #[test]
@@ -166,7 +167,7 @@ mod tests {
         let finding = Comment { verdict: Some(Judgement::Pending), ..comment("finding", Source::Ai, None) };
         let mine = comment("mine", Source::User, Some("finding"));
         let agents = comment("agent's", Source::Agent, Some("finding"));
-        let dismiss = operation(Deed::Judge { comment: "finding".into(), verdict: Judgement::Dismissed });
+        let dismiss = operation(OperationKind::Judge { comment: "finding".into(), verdict: Judgement::Dismissed });
         assert_eq!(
             comment_effects(&dismiss, [&finding, &mine, &agents]),
             [
@@ -189,7 +190,7 @@ mod tests {
 
     #[test]
     fn words_for_a_comment_that_is_gone_land_on_the_whole_review() {
-        for operation in [reply_to("gone"), operation(Deed::Edit { comment: "gone".into(), body: body() })] {
+        for operation in [reply_to("gone"), operation(OperationKind::Edit { comment: "gone".into(), body: body() })] {
             assert_eq!(
                 comment_effects::<Comment>(&operation, []),
                 [StartThread { target: &Target::Review, step: None, body: &body() }]
@@ -201,14 +202,14 @@ mod tests {
     fn only_the_persons_own_thread_can_be_deleted() {
         let mine = comment("mine", Source::User, None);
         let answer = comment("answer", Source::Agent, Some("mine"));
-        let delete = |id: &str| operation(Deed::Delete { comment: id.into() });
+        let delete = |id: &str| operation(OperationKind::Delete { comment: id.into() });
         assert_eq!(comment_effects(&delete("mine"), [&mine, &answer]), [Delete(&mine), Delete(&answer)]);
         assert_eq!(comment_effects(&delete("answer"), [&mine, &answer]), []);
     }
 
     #[test]
     fn an_empty_or_repeated_comment_adds_nothing() {
-        let add = |body| operation(Deed::Add { target: Target::Review, step: None, body });
+        let add = |body| operation(OperationKind::Add { target: Target::Review, step: None, body });
         assert_eq!(comment_effects::<Comment>(&add(Body::default()), []), []);
         assert_eq!(comment_effects(&add(body()), [&comment("new", Source::User, None)]), []);
     }

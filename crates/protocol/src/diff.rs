@@ -1,8 +1,9 @@
 //! Files, and how their two sides differ.
 
-use crate::{Lines, TextId};
+use crate::{LineNumber, LineRange};
+use crate::{Lines, Remark, TextId};
 use serde::{Deserialize, Serialize};
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Index, IndexMut};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,11 +52,11 @@ impl<T> IndexMut<Side> for Sides<T> {
 }
 
 /// Old lines that new lines replace. An empty range starts at the line that follows it.
-pub type Change = Sides<Range<u32>>;
+pub type Change = Sides<LineRange>;
 
 /// Finds a line of `side` on the other side. For a changed line, `Err` has the start of what took
 /// its place.
-pub fn across(changes: &[Change], side: Side, line: u32) -> Result<u32, u32> {
+pub fn across(changes: &[Change], side: Side, line: LineNumber) -> Result<LineNumber, LineNumber> {
     let before = changes.partition_point(|change| change[side].start <= line);
     match before.checked_sub(1).map(|index| &changes[index]) {
         None => Ok(line),
@@ -67,7 +68,7 @@ pub fn across(changes: &[Change], side: Side, line: u32) -> Result<u32, u32> {
 /// Changes that lie close together, with their context.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hunk {
-    pub lines: Sides<Range<u32>>,
+    pub lines: Sides<LineRange>,
     /// The enclosing function, as git guesses it.
     pub heading: String,
 }
@@ -80,7 +81,7 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn line(side: Side, line: u32) -> Self {
+    pub fn line(side: Side, line: LineNumber) -> Self {
         Span { side, lines: Lines::one(line) }
     }
 }
@@ -133,14 +134,7 @@ pub struct TextInfo {
 pub struct Moved {
     pub span: Span,
     pub other_path: String,
-    pub other_line: u32,
-}
-
-/// A fact about a file that its lines do not show.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Remark {
-    Info(String),
-    Problem(String),
+    pub other_line: LineNumber,
 }
 
 /// All that is needed to lay a file out. The lines themselves come in blocks.
@@ -174,8 +168,9 @@ pub const MAX_LINES: u32 = 1 << 28;
 impl FileDiff {
     /// Whether its line numbers are in order, and within [`MAX_LINES`].
     pub fn is_sound(&self) -> bool {
-        let is_ordered = |ranges: &mut dyn Iterator<Item = &Range<u32>>| {
-            [1].into_iter().chain(ranges.flat_map(|lines| [lines.start, lines.end])).chain([MAX_LINES]).is_sorted()
+        let is_ordered = |ranges: &mut dyn Iterator<Item = &LineRange>| {
+            let ends = ranges.flat_map(|lines| [lines.start, lines.end]);
+            [LineNumber::FIRST].into_iter().chain(ends).chain([LineNumber(MAX_LINES)]).is_sorted()
         };
         Side::BOTH.into_iter().all(|side| {
             self.texts[side].is_none_or(|text| text.lines < MAX_LINES)
@@ -191,9 +186,11 @@ mod tests {
 
     #[test]
     fn lines_are_found_across_changes() {
-        let changes = [Sides { old: 2..2, new: 2..4 }, Sides { old: 4..6, new: 6..7 }];
-        let found: Vec<_> = (1..=6).map(|line| across(&changes, Side::Old, line)).collect();
+        let change = |old: std::ops::Range<u32>, new: std::ops::Range<u32>| Sides { old: old.into(), new: new.into() };
+        let changes = [change(2..2, 2..4), change(4..6, 6..7)];
+        let find = |side, line| across(&changes, side, LineNumber(line)).map(|line| line.0).map_err(|line| line.0);
+        let found: Vec<_> = (1..=6).map(|line| find(Side::Old, line)).collect();
         assert_eq!(found, [Ok(1), Ok(4), Ok(5), Err(6), Err(6), Ok(7)]);
-        assert_eq!(across(&changes, Side::New, 3), Err(2));
+        assert_eq!(find(Side::New, 3), Err(2));
     }
 }

@@ -1,5 +1,6 @@
 //! How a round ends.
 
+use crate::{CommentId};
 use crate::{ContentId, FileId};
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,7 @@ pub struct Finish {
     /// The id of the whole change, as the window knew it.
     pub whole: Option<ContentId>,
     /// The comments whose answers the window had to show.
-    pub receipts: Vec<String>,
+    pub receipts: Vec<CommentId>,
     /// The session's, as the window knew it.
     pub opening: u32,
 }

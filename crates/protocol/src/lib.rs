@@ -1,6 +1,7 @@
 //! What the host and the viewer both speak, defined once.
 //!
-//! Lines count from 1 everywhere. Steps and hunks count from 0.
+//! Lines count from 1 everywhere. Steps and hunks count from 0. The host sends kinds and values, and the viewer puts
+//! them into words. Only titles, the text of errors and what people and agents wrote travel as prose.
 
 mod approval;
 mod assist;
@@ -9,9 +10,14 @@ mod comment;
 pub mod comment_effects;
 mod diff;
 mod finish;
+mod flag;
+mod hidden;
+mod id;
 pub mod keys;
+mod line;
 pub mod markdown;
 mod message;
+mod remark;
 mod session;
 mod text;
 
@@ -21,6 +27,11 @@ pub use audit::*;
 pub use comment::*;
 pub use diff::*;
 pub use finish::*;
+pub use flag::*;
+pub use hidden::*;
+pub use id::*;
+pub use line::*;
 pub use message::*;
+pub use remark::*;
 pub use session::*;
 pub use text::*;

@@ -37,7 +37,7 @@ fn heading(out: &mut String, comment: &Comment, is_new: bool) {
     facts.extend(comment.labels().map(|label| if is_plain(label) { label.into() } else { code_span(label) }));
     facts.extend(is_new.then(|| "new this round".into()));
     facts.push(format!("id {}", comment.id));
-    *out += &format!("## {}\n\n_{}_\n\n", visible(&comment.location()), visible(&facts.join(", ")));
+    *out += &format!("## {}\n\n_{}_\n\n", visible(&comment.location().to_string()), visible(&facts.join(", ")));
 }
 
 /// Every line of an author's text is quoted, under a signature that the author cannot choose.
@@ -83,7 +83,7 @@ mod tests {
         let place = Place {
             file: None,
             path: "a.md".into(),
-            span: Some(Span::line(Side::Old, 3)),
+            span: Some(Span::line(Side::Old, crate::LineNumber(3))),
             quote: "```".into(),
             outdated: true,
             elsewhere: false,

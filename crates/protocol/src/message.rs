@@ -13,31 +13,31 @@ pub const TOKEN_SUBPROTOCOL: &str = "docent.token.";
 pub enum ToHost {
     /// The first message on each connection.
     Hello {
-        session: Option<String>,
+        session: Option<SessionId>,
         came_from: Option<StepRef>,
         reconnecting: bool,
         /// The sessions that the person has switched away from, and has yet to finish.
         #[serde(default)]
-        left: Vec<String>,
+        left: Vec<SessionId>,
     },
     Switch {
-        session: String,
+        session: SessionId,
     },
     /// Shows a place in the whole change: in `file`, else in the step's own.
     Visit {
         from: StepRef,
         file: Option<FileId>,
-        line: Option<(Side, u32)>,
+        line: Option<(Side, LineNumber)>,
     },
     /// Flips between what has changed since the last round and the whole change.
     Flip,
     /// Has the files read again, whatever the watcher says. The next [`Audit`] repeats the number.
     LookAgain(u64),
-    /// Replaces the last wishes.
-    Want(Wishes),
+    /// Replaces the last one.
+    Want(ViewportRequest),
     /// `epoch` is that of the last [`ToViewer::Goto`], so that a late report cannot undo a newer one.
     Focus {
-        session: String,
+        session: SessionId,
         epoch: u64,
         focus: Focus,
     },
@@ -47,19 +47,19 @@ pub enum ToHost {
         unfolded: Vec<FileId>,
     },
     Do(Box<Operation>),
-    Ask(Ask),
+    Ask { id: RequestId, ask: Ask },
 }
 
 /// What is on screen or one key away, most urgent first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Wishes {
+pub struct ViewportRequest {
     pub ignore_whitespace: bool,
-    pub files: Vec<FileWish>,
-    pub blocks: Vec<BlockWish>,
+    pub files: Vec<FileRequest>,
+    pub blocks: Vec<BlockRequest>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct FileWish {
+pub struct FileRequest {
     pub file: FileId,
     pub held: Option<HeldDiff>,
 }
@@ -82,7 +82,7 @@ impl From<&FileDiff> for HeldDiff {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BlockWish {
+pub struct BlockRequest {
     pub file: FileId,
     pub side: Side,
     pub block: BlockId,
@@ -114,7 +114,7 @@ pub enum ToViewer {
     Comments {
         complete: bool,
         changed: Vec<Comment>,
-        removed: Vec<String>,
+        removed: Vec<CommentId>,
     },
     Marks(Vec<Mark>),
     /// With `complete`, any file that is not in `changed` has nothing approved.
@@ -136,27 +136,45 @@ pub enum ToViewer {
     },
     /// The operation is on disk.
     Done {
-        operation: String,
+        operation: OperationId,
     },
     Failed {
-        operation: String,
+        operation: OperationId,
         message: String,
     },
     /// A finish did not count, since the agent would have taken it as being about edits that came after it.
     Unfinished {
-        session: String,
+        session: SessionId,
     },
     /// A session has been opened, and no window was free to show it.
     Waiting {
         title: String,
     },
-    Answer(Answer),
-    Notice(String),
+    Answer { request: RequestId, answer: Answer },
+    Notice(Notice),
+}
+
+/// Something to tell the person once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Notice {
+    /// What went wrong, with its hint.
+    Error(String),
+    /// The window asked for a session that has been closed.
+    SessionClosed,
+    /// A new walk has the comments of the one that it replaced.
+    WalkReplaced,
+    /// The person went to see a step's file in the whole change, where it is not.
+    FileUnchanged { path: String },
+    /// What the person approved, or took back, is no longer to be had.
+    ApprovalOutdated { was_approving: bool },
+    ApprovalFailed { path: String, error: String },
+    /// docent's own files were deleted. With no `error`, they have been put back.
+    HomeDeleted { error: Option<String> },
 }
 
 /// The lines of one file that match a search, in order. Context lines are listed on the new side.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hits {
     pub file: FileId,
-    pub lines: Sides<Vec<u32>>,
+    pub lines: Sides<Vec<LineNumber>>,
 }

@@ -1,5 +1,6 @@
 //! Sessions, and the settings that windows show them with.
 
+use crate::{LineNumber, SessionId, CommentId, ReviewId};
 use crate::keys::Action;
 use crate::{Delivery, FileId, Lines, Side, Span, StepRef};
 use serde::{Deserialize, Serialize};
@@ -16,19 +17,19 @@ pub struct Build {
 
 impl Build {
     pub fn current() -> Self {
-        Build { daemon_version: 2, app_version: env!("CARGO_PKG_VERSION").into() }
+        Build { daemon_version: 3, app_version: env!("CARGO_PKG_VERSION").into() }
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionView {
-    pub id: String,
+    pub id: SessionId,
     /// Counts the times that it has been opened or reloaded.
     pub opening: u32,
     /// The review that keeps its comments.
-    pub review: Option<String>,
+    pub review: Option<ReviewId>,
     /// The walks that this one has replaced. Their drafts and unsent comments are now its own.
-    pub inherits: Vec<String>,
+    pub inherits: Vec<SessionId>,
     pub title: String,
     /// A commit's message or an agent's summary, shown above the files.
     pub preface: String,
@@ -61,7 +62,7 @@ pub struct Step {
 /// A row of the switcher.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionEntry {
-    pub id: String,
+    pub id: SessionId,
     pub title: String,
     pub folder: String,
     pub finished: bool,
@@ -77,9 +78,9 @@ pub struct SessionEntry {
 pub struct Focus {
     pub step: Option<u32>,
     pub file: Option<FileId>,
-    pub line: Option<(Side, u32)>,
+    pub line: Option<(Side, LineNumber)>,
     pub selection: Option<Span>,
-    pub comment: Option<String>,
+    pub comment: Option<CommentId>,
     pub hides_agent_notes: bool,
 }
 
@@ -100,7 +101,7 @@ pub enum Tone {
 pub struct Mark {
     pub file: FileId,
     pub side: Side,
-    pub line: u32,
+    pub line: LineNumber,
     /// Bytes of the line as it is shown.
     pub bytes: Range<usize>,
     pub tone: Tone,

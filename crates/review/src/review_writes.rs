@@ -3,6 +3,7 @@
 //! Working out a change can take git's time: a finish reads every file. So a writer notes when it
 //! began to read, and its batch is refused if someone else has written to one of its reviews since.
 
+use docent_protocol::{ReviewId};
 use docent_error::Result;
 use docent_store::{Batch, Store};
 use docent_system::keyed_lock::KeyedLock;
@@ -12,14 +13,14 @@ use std::sync::Arc;
 
 pub struct ReviewWrites {
     store: Arc<Store>,
-    committing: KeyedLock<String>,
+    committing: KeyedLock<ReviewId>,
     log: Mutex<WriteLog>,
 }
 
 #[derive(Default)]
 struct WriteLog {
     latest: ReadMark,
-    last_write_by_review: HashMap<String, ReadMark>,
+    last_write_by_review: HashMap<ReviewId, ReadMark>,
 }
 
 /// How many batches had been committed at some moment.
@@ -44,7 +45,7 @@ impl ReviewWrites {
     }
 
     /// `read` has the ids of the reviews that the batch was worked out from, beyond those that it writes.
-    pub fn commit(&self, began: ReadMark, read: Vec<String>, batch: Batch) -> Result<Commit> {
+    pub fn commit(&self, began: ReadMark, read: Vec<ReviewId>, batch: Batch) -> Result<Commit> {
         let mut reviews = written_reviews(&batch);
         reviews.extend(read);
         let reviews: Vec<_> = reviews.into_iter().collect();
@@ -59,11 +60,11 @@ impl ReviewWrites {
 }
 
 impl WriteLog {
-    fn has_write_since(&self, mark: ReadMark, reviews: &[String]) -> bool {
+    fn has_write_since(&self, mark: ReadMark, reviews: &[ReviewId]) -> bool {
         reviews.iter().filter_map(|review| self.last_write_by_review.get(review)).any(|write| *write > mark)
     }
 
-    fn note_write(&mut self, reviews: Vec<String>) {
+    fn note_write(&mut self, reviews: Vec<ReviewId>) {
         self.latest.0 += 1;
         for review in reviews {
             self.last_write_by_review.insert(review, self.latest);
@@ -71,7 +72,7 @@ impl WriteLog {
     }
 }
 
-fn written_reviews(batch: &Batch) -> BTreeSet<String> {
+fn written_reviews(batch: &Batch) -> BTreeSet<ReviewId> {
     let put = batch.put.iter().map(|comment| &comment.review);
     let removed = batch.remove.iter().map(|comment| &comment.review);
     let read_files = batch.files.iter().map(|(review, ..)| review);
@@ -103,7 +104,7 @@ mod tests {
         assert_eq!(writes.commit(began, vec![], comment_in("b", "4")), Ok(Commit::Stored));
         assert_eq!(writes.commit(writes.begin(), vec![], comment_in("a", "5")), Ok(Commit::Stored));
 
-        let ids = |review| store.comments(review).unwrap().iter().map(|record| record.id.clone()).collect::<Vec<_>>();
+        let ids = |review: &str| store.comments(&review.into()).unwrap().iter().map(|record| record.id.to_string()).collect::<Vec<_>>();
         assert_eq!([ids("a"), ids("b")].concat(), ["1", "5", "4"]);
     }
 }

@@ -1,5 +1,7 @@
 //! The `comments` table, and its cache.
 
+use docent_protocol::{CommentId};
+use docent_protocol::{ReviewId};
 use super::{Batch, CommentRecord, Store, from_json_unless_damaged, to_json};
 use docent_error::Result;
 use rusqlite::{Row, Transaction};
@@ -12,11 +14,11 @@ pub type Comments = Arc<Vec<Arc<CommentRecord>>>;
 /// The comments of each review that has been read. Only the daemon writes comments, so the cache never goes stale.
 #[derive(Default)]
 pub(super) struct CommentCache {
-    reviews: HashMap<String, Comments>,
+    reviews: HashMap<ReviewId, Comments>,
 }
 
 impl Store {
-    pub fn comments(&self, review: &str) -> Result<Comments> {
+    pub fn comments(&self, review: &ReviewId) -> Result<Comments> {
         let mut cache = self.comment_cache.lock();
         if let Some(comments) = cache.reviews.get(review) {
             return Ok(comments.clone());
@@ -24,20 +26,20 @@ impl Store {
         let read_comment = |row: &Row| {
             let comment = match from_json_unless_damaged(row, 0) {
                 Some(comment) => comment,
-                None => CommentRecord::damaged(row.get(1)?, review, row.get_ref(2)?.as_bytes()?),
+                None => CommentRecord::damaged(row.get::<_, String>(1)?.into(), review, row.get_ref(2)?.as_bytes()?),
             };
             Ok(Arc::new(comment))
         };
         let comments: Comments = Arc::new(self.read(|connection| {
             let sql = "SELECT record, id, CAST(record AS BLOB) FROM comments WHERE review = ? ORDER BY rowid";
-            connection.prepare_cached(sql)?.query_map([review], read_comment)?.collect()
+            connection.prepare_cached(sql)?.query_map([review.as_str()], read_comment)?.collect()
         })?);
-        cache.reviews.insert(review.into(), comments.clone());
+        cache.reviews.insert(review.clone(), comments.clone());
         Ok(comments)
     }
 
-    pub fn has_comment(&self, id: &str) -> Result<bool> {
-        self.read(|connection| connection.prepare_cached("SELECT 1 FROM comments WHERE id = ?")?.exists([id]))
+    pub fn has_comment(&self, id: &CommentId) -> Result<bool> {
+        self.read(|connection| connection.prepare_cached("SELECT 1 FROM comments WHERE id = ?")?.exists([id.as_str()]))
     }
 }
 
@@ -65,11 +67,11 @@ impl CommentCache {
 
 pub(super) fn write(transaction: &Transaction, batch: &Batch) -> rusqlite::Result<()> {
     for comment in &batch.remove {
-        transaction.prepare_cached("DELETE FROM comments WHERE id = ?")?.execute([&comment.id])?;
+        transaction.prepare_cached("DELETE FROM comments WHERE id = ?")?.execute([comment.id.as_str()])?;
     }
     for comment in &batch.put {
         let sql = "INSERT INTO comments VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET record = ?3";
-        transaction.prepare_cached(sql)?.execute([&comment.id, &comment.review, &to_json(comment)?])?;
+        transaction.prepare_cached(sql)?.execute([comment.id.as_str(), &comment.review, &to_json(comment)?])?;
     }
     Ok(())
 }

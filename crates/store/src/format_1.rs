@@ -2,6 +2,7 @@
 //!
 //! Format 1 had one review for each working tree, whose id was the tree's root.
 
+use docent_protocol::{ReviewId};
 use super::{Store, from_json};
 use crate::Snapshot;
 use docent_error::Result;
@@ -34,13 +35,13 @@ pub struct Format1Round {
 
 impl Store {
     /// `None` if the review has nothing left to convert.
-    pub fn format_1_review(&self, review: &str) -> Result<Option<Format1Review>> {
+    pub fn format_1_review(&self, review: &ReviewId) -> Result<Option<Format1Review>> {
         self.read(|connection| {
             let mut query = connection.prepare_cached("SELECT path, record FROM approvals WHERE review = ?")?;
-            let rows = query.query_map([review], |row| Ok((row.get(0)?, from_json(row, 1)?)))?;
+            let rows = query.query_map([review.as_str()], |row| Ok((row.get(0)?, from_json(row, 1)?)))?;
             let approvals: HashMap<_, _> = rows.collect::<rusqlite::Result<_>>()?;
             let mut query = connection.prepare_cached("SELECT record FROM rounds WHERE review = ?")?;
-            let round = query.query_row([review], |row| from_json(row, 0)).optional()?;
+            let round = query.query_row([review.as_str()], |row| from_json(row, 0)).optional()?;
             if round.is_none() && approvals.is_empty() {
                 return Ok(None);
             }
@@ -49,9 +50,9 @@ impl Store {
     }
 }
 
-pub(super) fn remove(transaction: &Transaction, review: &str) -> rusqlite::Result<()> {
-    transaction.execute("DELETE FROM approvals WHERE review = ?", [review])?;
-    transaction.execute("DELETE FROM rounds WHERE review = ?", [review])?;
+pub(super) fn remove(transaction: &Transaction, review: &ReviewId) -> rusqlite::Result<()> {
+    transaction.execute("DELETE FROM approvals WHERE review = ?", [review.as_str()])?;
+    transaction.execute("DELETE FROM rounds WHERE review = ?", [review.as_str()])?;
     Ok(())
 }
 

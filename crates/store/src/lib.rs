@@ -24,6 +24,7 @@ pub use records::*;
 pub use reviews::*;
 pub use snapshot::{DiskVersion, Snapshot};
 
+use docent_protocol::{SessionId, ReviewId, OperationId};
 use docent_diff::text::Text;
 use docent_error::{Error, LogError, Result};
 use docent_system::home::Home;
@@ -82,18 +83,18 @@ enum Durability {
 #[derive(Default)]
 pub struct Batch {
     /// The id of the window's operation, so that it is never applied twice.
-    pub operation: Option<String>,
+    pub operation: Option<OperationId>,
     pub texts: Vec<Arc<Text>>,
     pub put: Vec<CommentRecord>,
     pub remove: Vec<Arc<CommentRecord>>,
-    pub progress: Option<(String, Progress)>,
+    pub progress: Option<(SessionId, Progress)>,
     pub contents: PackedContents,
     /// A review, a path, and that file's record. An empty record is removed.
-    pub files: Vec<(String, String, FileRecord)>,
-    pub round: Option<(String, Round)>,
+    pub files: Vec<(ReviewId, String, FileRecord)>,
+    pub round: Option<(ReviewId, Round)>,
     pub checkpoint: Option<(String, Checkpoint)>,
     /// A review whose records of format 1 this batch replaces.
-    pub converted: Option<String>,
+    pub converted: Option<ReviewId>,
 }
 
 impl Batch {
@@ -159,8 +160,8 @@ impl Store {
     }
 
     /// Whether a batch with this operation id has been committed.
-    pub fn has_applied(&self, operation: &str) -> Result<bool> {
-        self.read(|connection| connection.prepare_cached("SELECT 1 FROM operations WHERE id = ?")?.exists([operation]))
+    pub fn has_applied(&self, operation: &OperationId) -> Result<bool> {
+        self.read(|connection| connection.prepare_cached("SELECT 1 FROM operations WHERE id = ?")?.exists([operation.as_str()]))
     }
 
     /// Returns once the changes are safe from a crash or a power cut.
@@ -174,7 +175,7 @@ impl Store {
                 format_1::remove(transaction, review)?;
             }
             if let Some(id) = &batch.operation {
-                transaction.execute("INSERT INTO operations VALUES (?)", [id])?;
+                transaction.execute("INSERT INTO operations VALUES (?)", [id.as_str()])?;
             }
             for text in &batch.texts {
                 contents::write(transaction, &text.hash, text.content.as_bytes())?;
@@ -214,8 +215,8 @@ impl Store {
             needed.extend(reviews::tidy(transaction)?.into_iter().map(Some));
             needed.extend(format_1::needed_contents(transaction)?.into_iter().map(Some));
             for (id, subject, progress) in &sessions {
-                if is_over(progress) && !commented.contains(&Some(id.clone())) {
-                    transaction.execute("DELETE FROM sessions WHERE id = ?", [id])?;
+                if is_over(progress) && !commented.contains(&Some(id.to_string())) {
+                    transaction.execute("DELETE FROM sessions WHERE id = ?", [id.as_str()])?;
                 } else {
                     needed.extend(subject.input.stored_contents().into_iter().map(|hash| Some(hash.into())));
                 }

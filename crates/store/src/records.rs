@@ -1,7 +1,9 @@
 //! What the store keeps, as JSON in its rows. `docs/architecture.md` says how to change it.
 
+use docent_protocol::{SessionId, CommentId, ReviewId};
 use crate::{Input, Snapshot};
 use docent_protocol::{Body, Delivery, Focus, Judgement, Source, Span, StepRef};
+use docent_protocol::comment_effects::ThreadedComment;
 use docent_system::clock::Clock;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -70,7 +72,7 @@ pub struct Progress {
     /// An agent has fetched the comments since it ended.
     pub collected: bool,
     /// A walk that this one replaced before its comments had been fetched.
-    pub uncollected: Option<String>,
+    pub uncollected: Option<SessionId>,
     /// A window has shown the session since it was last opened.
     pub shown: bool,
     pub focus: Focus,
@@ -82,10 +84,10 @@ pub struct Progress {
     pub delivery: Option<Delivery>,
     /// For the root of each working tree, the reviews that have its comments. New ones go into the first.
     #[serde(default)]
-    pub reviews: BTreeMap<PathBuf, Vec<String>>,
+    pub reviews: BTreeMap<PathBuf, Vec<ReviewId>>,
     /// The walks that this one has replaced, latest first.
     #[serde(default)]
-    pub inherits: Vec<String>,
+    pub inherits: Vec<SessionId>,
 }
 
 impl Progress {
@@ -98,11 +100,11 @@ impl Progress {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CommentRecord {
-    pub id: String,
+    pub id: CommentId,
     /// The id of its review, or of its session if that is in no repository.
-    pub review: String,
-    pub session: String,
-    pub parent: Option<String>,
+    pub review: ReviewId,
+    pub session: SessionId,
+    pub parent: Option<CommentId>,
     pub source: Source,
     pub author: Option<String>,
     pub body: Body,
@@ -134,14 +136,45 @@ pub struct CommentRecord {
 impl CommentRecord {
     /// Stands in for a record that cannot be read, so that its words are not lost and the review's other comments
     /// still show.
-    pub(super) fn damaged(id: String, review: &str, record: &[u8]) -> Self {
+    pub(super) fn damaged(id: CommentId, review: &ReviewId, record: &[u8]) -> Self {
         let text = format!("This comment is damaged in the store. What is left:\n{}", String::from_utf8_lossy(record));
-        CommentRecord { id, review: review.into(), body: Body { text, ..Body::default() }, ..Self::default() }
+        CommentRecord { id, review: review.clone(), body: Body { text, ..Body::default() }, ..Self::default() }
     }
 
     /// The id of its thread's first comment.
-    pub fn thread(&self) -> &String {
+    pub fn thread(&self) -> &CommentId {
         self.parent.as_ref().unwrap_or(&self.id)
+    }
+
+    /// A reply as the first comment of a thread of its own, in the place that its parent had.
+    pub fn detached_from(&self, parent: &CommentRecord) -> CommentRecord {
+        CommentRecord { parent: None, anchor: parent.anchor.clone(), ..self.clone() }
+    }
+}
+
+impl ThreadedComment for CommentRecord {
+    fn id(&self) -> &CommentId {
+        &self.id
+    }
+
+    fn parent(&self) -> Option<&CommentId> {
+        self.parent.as_ref()
+    }
+
+    fn source(&self) -> Source {
+        self.source
+    }
+
+    fn is_resolved(&self) -> bool {
+        self.resolved
+    }
+
+    fn is_finding(&self) -> bool {
+        self.verdict.is_some()
+    }
+
+    fn is_removed(&self) -> bool {
+        self.removed
     }
 }
 

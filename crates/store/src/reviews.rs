@@ -1,5 +1,6 @@
 //! Working trees and their reviews, and the versions of each file that the person has read.
 
+use docent_protocol::{ReviewId};
 use super::{Batch, Durability, Store, from_json_unless_damaged, to_json};
 use docent_diff::version::{Version, Weave};
 use docent_error::Result;
@@ -25,12 +26,12 @@ pub struct TreeRecord {
     pub branches: BTreeMap<String, u64>,
     pub reviews: Vec<ReviewRecord>,
     /// The id of the review that was checked out when the tree was last read.
-    pub current: Option<String>,
+    pub current: Option<ReviewId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReviewRecord {
-    pub id: String,
+    pub id: ReviewId,
     /// Unset for the review of a detached HEAD.
     pub branch: Option<String>,
     /// The tree's generation when the review began.
@@ -40,7 +41,7 @@ pub struct ReviewRecord {
     /// The branches that the review was on before it followed its work to this one, latest last.
     pub former_branches: Vec<String>,
     /// The ids of earlier reviews of the branch, whose comments are now this one's.
-    pub absorbed: Vec<String>,
+    pub absorbed: Vec<ReviewId>,
     /// What `--base` named: a full ref or a commit id.
     pub chosen_base: Option<String>,
     pub base: Option<BaseRecord>,
@@ -139,7 +140,7 @@ pub(super) struct FileCache {
     /// SQLite's `data_version` when the cache was filled. It changes when another process writes,
     /// as `docent check` can.
     data_version: i64,
-    reviews: HashMap<String, FileRecords>,
+    reviews: HashMap<ReviewId, FileRecords>,
 }
 
 impl Baseline {
@@ -150,7 +151,7 @@ impl Baseline {
 
 impl ReviewRecord {
     /// The ids that its comments are stored under. New ones go under the first.
-    pub fn comment_keys(&self) -> Vec<String> {
+    pub fn comment_keys(&self) -> Vec<ReviewId> {
         std::iter::once(&self.id).chain(&self.absorbed).cloned().collect()
     }
 }
@@ -183,7 +184,7 @@ impl Store {
         })
     }
 
-    pub fn files(&self, review: &str) -> Result<FileRecords> {
+    pub fn files(&self, review: &ReviewId) -> Result<FileRecords> {
         let mut cache = self.file_cache.lock();
         let data_version =
             self.read(|connection| connection.pragma_query_value(None, "data_version", |row| row.get(0)))?;
@@ -200,9 +201,9 @@ impl Store {
                 let record: FileRecord = from_json_unless_damaged(row, 1).unwrap_or_default();
                 Ok((row.get(0)?, Arc::new(record)))
             };
-            query.query_map([review], read_row)?.collect()
+            query.query_map([review.as_str()], read_row)?.collect()
         })?);
-        cache.reviews.insert(review.into(), records.clone());
+        cache.reviews.insert(review.clone(), records.clone());
         Ok(records)
     }
 
@@ -211,7 +212,7 @@ impl Store {
         self.file_cache.lock().reviews.clear();
     }
 
-    pub fn round(&self, review: &str) -> Result<Option<Round>> {
+    pub fn round(&self, review: &ReviewId) -> Result<Option<Round>> {
         self.find_record("SELECT record FROM last_rounds WHERE review = ?", review)
     }
 
@@ -231,7 +232,7 @@ impl Store {
 }
 
 impl FileCache {
-    pub(super) fn update(&mut self, files: &[(String, String, FileRecord)]) {
+    pub(super) fn update(&mut self, files: &[(ReviewId, String, FileRecord)]) {
         for (review, path, record) in files {
             let Some(records) = self.reviews.get_mut(review).map(Arc::make_mut) else { continue };
             if *record == FileRecord::default() {
@@ -246,14 +247,14 @@ impl FileCache {
 pub(super) fn write(transaction: &Transaction, batch: &Batch) -> rusqlite::Result<()> {
     for (review, path, record) in &batch.files {
         if *record == FileRecord::default() {
-            transaction.prepare_cached("DELETE FROM files WHERE review = ? AND path = ?")?.execute([review, path])?;
+            transaction.prepare_cached("DELETE FROM files WHERE review = ? AND path = ?")?.execute([review.as_str(), path])?;
         } else {
             let mut put = transaction.prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?, ?)")?;
-            put.execute([review, path, &to_json(record)?])?;
+            put.execute([review.as_str(), path, &to_json(record)?])?;
         }
     }
     if let Some((review, round)) = &batch.round {
-        transaction.execute("INSERT OR REPLACE INTO last_rounds VALUES (?, ?)", [review, &to_json(round)?])?;
+        transaction.execute("INSERT OR REPLACE INTO last_rounds VALUES (?, ?)", [review.as_str(), &to_json(round)?])?;
     }
     if let Some((id, checkpoint)) = &batch.checkpoint {
         transaction.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", [id, &to_json(checkpoint)?])?;

@@ -14,16 +14,16 @@ fn format_1_opens_whole() {
     let sessions = store.sessions().unwrap();
     let kinds: Vec<_> = sessions.iter().map(|(_, subject, _)| subject.input.kind()).collect();
     assert_eq!(kinds, ["walk", "vcs", "show", "patch", "diff", "difftool", "vcs"]);
-    let comments = store.comments("/repo").unwrap();
+    let comments = store.comments(&"/repo".into()).unwrap();
     let texts: Vec<_> = comments.iter().map(|comment| comment.body.text.as_str()).collect();
     assert_eq!(texts, ["这里有个bug", "Fixed"]);
-    let old = store.format_1_review("/repo").unwrap().unwrap();
+    let old = store.format_1_review(&"/repo".into()).unwrap().unwrap();
     let anchor = comments[0].anchor.as_ref().unwrap();
     let seen = old.round.unwrap().snapshot.files.remove("a.txt").flatten().unwrap().hash;
     for hash in [anchor.content.as_ref(), old.approvals["a.txt"][0].contents.new.as_ref(), Some(&seen)] {
         assert_eq!(store.load_content(hash.unwrap()).unwrap(), b"new\n");
     }
-    assert_eq!(store.runs("/repo").unwrap()[0].command, "true");
+    assert_eq!(store.runs(&"/repo".into()).unwrap()[0].command, "true");
 }
 
 #[test]
@@ -31,25 +31,25 @@ fn tidying_keeps_every_comment_and_its_session() {
     let (_folder, store) = restored(include_str!("format-1.sql"));
     let orphan = store.put_content(b"nothing needs this").unwrap();
     store.tidy(|_| true).unwrap();
-    assert_eq!((store.sessions().unwrap().len(), store.comments("/repo").unwrap().len()), (1, 2));
+    assert_eq!((store.sessions().unwrap().len(), store.comments(&"/repo".into()).unwrap().len()), (1, 2));
     assert!(store.load_content(&orphan).is_err());
 }
 
 #[test]
 fn a_full_disk_stores_none_of_a_batch_and_says_why() {
     let (_folder, store) = restored(include_str!("format-1.sql"));
-    let before = store.comments("/repo").unwrap();
+    let before = store.comments(&"/repo".into()).unwrap();
     store.file.lock().connection.pragma_update(None, "max_page_count", 1).unwrap();
     let mut comment = CommentRecord { id: "big".into(), ..CommentRecord::clone(&before[0]) };
     comment.body.text = "x".repeat(60_000);
     let error =
         store.commit(Batch { operation: Some("big".into()), put: vec![comment], ..Batch::default() }).unwrap_err();
     assert!(error.message.contains("disk is full"), "{error}");
-    assert_eq!((store.comments("/repo").unwrap(), store.has_applied("big").unwrap()), (before, false));
+    assert_eq!((store.comments(&"/repo".into()).unwrap(), store.has_applied(&"big".into()).unwrap()), (before, false));
 }
 
 fn texts(store: &Store) -> Vec<String> {
-    store.comments("/repo").unwrap().iter().map(|comment| comment.body.text.clone()).collect()
+    store.comments(&"/repo".into()).unwrap().iter().map(|comment| comment.body.text.clone()).collect()
 }
 
 fn add_comment(store: &Store, text: &str) -> Result<()> {
@@ -75,8 +75,8 @@ fn a_damaged_row_costs_only_itself() {
 
     let rows = "INSERT INTO trees VALUES ('t', '['); INSERT INTO files VALUES ('r', 'a', '['); INSERT INTO last_rounds VALUES ('r', '[')";
     store.read(|connection| connection.execute_batch(rows)).unwrap();
-    assert_eq!((store.trees().unwrap(), store.round("r").unwrap()), (Vec::new(), None));
-    assert_eq!(*store.files("r").unwrap()["a"], FileRecord::default());
+    assert_eq!((store.trees().unwrap(), store.round(&"r".into()).unwrap()), (Vec::new(), None));
+    assert_eq!(*store.files(&"r".into()).unwrap()["a"], FileRecord::default());
     assert!(store.replace_tree(None, &TreeRecord { id: "t".into(), ..TreeRecord::default() }).unwrap());
 }
 

@@ -1,5 +1,6 @@
 //! The host's end of the worker process.
 
+use docent_protocol::{LineNumber};
 use crate::worker::{self, Answer, Job};
 use docent_diff::text::Text;
 use docent_protocol::{BlockId, TextId};
@@ -81,9 +82,9 @@ impl Client {
     pub fn colour_provisionally(&mut self, text: &Text, index: u32) -> io::Result<ColouredBlock> {
         let first = BlockId { text: text.id, index }.lines().start;
         let begins_a_definition = |back: &u32| {
-            text.line(first - back).split_whitespace().next().is_some_and(|word| DEFINING_WORDS.contains(&word))
+            text.line(first - *back).split_whitespace().next().is_some_and(|word| DEFINING_WORDS.contains(&word))
         };
-        let run_up = (0..first.min(MAX_RUN_UP)).find(begins_a_definition).unwrap_or(0);
+        let run_up = (0..first.0.min(MAX_RUN_UP)).find(begins_a_definition).unwrap_or(0);
         let job = Job {
             slot: PROVISIONAL_SLOT,
             begin: Some(grammar_hints(text)),
@@ -111,16 +112,16 @@ impl Client {
 
 /// The file's name and its first line, by which the worker picks a grammar.
 fn grammar_hints(text: &Text) -> (String, String) {
-    (text.name.clone(), line_to_parse(text, 1))
+    (text.name.clone(), line_to_parse(text, LineNumber::FIRST))
 }
 
 /// The lines of a block, after `run_up` lines from above it.
 fn lines_of(text: &Text, index: u32, run_up: u32) -> Vec<String> {
     let block = BlockId { text: text.id, index }.lines();
-    (block.start - run_up..block.end.min(text.count() + 1)).map(|number| line_to_parse(text, number)).collect()
+    (block.start - run_up).until(block.end).intersection(&text.line_numbers()).map(|number| line_to_parse(text, number)).collect()
 }
 
-fn line_to_parse(text: &Text, number: u32) -> String {
+fn line_to_parse(text: &Text, number: LineNumber) -> String {
     let line = text.line(number);
     if line.len() <= worker::MAX_LINE_BYTES { line.to_owned() } else { String::new() }
 }

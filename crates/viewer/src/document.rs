@@ -20,6 +20,7 @@ pub use info::{Content, SessionInfo};
 pub use threads::Threads;
 pub use words::RUN_LINES;
 
+use docent_protocol::{LineNumber};
 use crate::tracked::Tracked;
 use code::Blocks;
 use diffs::Diffs;
@@ -27,7 +28,7 @@ use docent_protocol::{Change, FileDiff, FileId, Flag, Mark, Operation, Receipt, 
 use std::ops::Range;
 
 /// A line of one side of a file, counted from 1.
-pub type SideLine = (Side, u32);
+pub type SideLine = (Side, LineNumber);
 
 pub struct Document {
     pub info: Tracked<SessionInfo>,
@@ -119,12 +120,12 @@ impl Document {
         self.approvals.edit().overlay(&self.info.id, operations, &self.files, &self.diffs);
     }
 
-    pub fn code(&self, diff: &FileDiff, side: Side, line: u32) -> Option<&CodeLine> {
+    pub fn code(&self, diff: &FileDiff, side: Side, line: LineNumber) -> Option<&CodeLine> {
         self.blocks.line(diff.texts[side]?.id, line)
     }
 
     /// The bytes of a changed line to emphasise. There are none until the lines around it have arrived.
-    pub fn emphasis(&self, diff: &LoadedDiff, change: u32, side: Side, line: u32) -> Vec<Range<usize>> {
+    pub fn emphasis(&self, diff: &LoadedDiff, change: u32, side: Side, line: LineNumber) -> Vec<Range<usize>> {
         diff.emphasis(&self.blocks, change, side, line)
     }
 
@@ -162,7 +163,7 @@ impl Document {
         })
     }
 
-    pub fn flag_on(&self, file: FileId, side: Side, line: u32) -> Option<&Flag> {
+    pub fn flag_on(&self, file: FileId, side: Side, line: LineNumber) -> Option<&Flag> {
         // A walk's files may come from several repositories, so they are told apart by path.
         self.checks.audit.flags.iter().find(|flag| {
             flag.side == side && flag.line == line && self.files.get(file).is_some_and(|entry| entry.path == flag.path)

@@ -16,6 +16,7 @@ pub use folds::{FileFolds, is_folded_away};
 pub use geometry::{CodeColumns, Geometry, Section};
 pub use row_kind::{Behaviour, BelongsTo, Extent, Opens, RowKind};
 
+use docent_protocol::{LineNumber, LineRange};
 use crate::document::SideLine;
 use docent_protocol::{Side, Sides};
 use std::ops::Range;
@@ -36,7 +37,7 @@ pub struct Segment {
     pub kind: RowKind,
     pub first_row: u32,
     /// Empty unless it is code or a fold, but always in order, so that a line can be searched for.
-    pub lines: Sides<Range<u32>>,
+    pub lines: Sides<LineRange>,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +53,7 @@ pub struct Row<'a> {
 
 /// Consecutive lines of code that are all unchanged, or all part of one change.
 pub struct CodeRun {
-    pub lines: Sides<Range<u32>>,
+    pub lines: Sides<LineRange>,
     pub change: Option<u32>,
 }
 
@@ -66,7 +67,7 @@ impl Segment {
     }
 
     /// The code in some of its rows, if it is code.
-    fn code(&self, offsets: Range<u32>) -> Option<CodeRun> {
+    fn code(&self, offsets: LineRange) -> Option<CodeRun> {
         let change = match self.kind.behaviour().extent {
             Extent::RowPerLine { change } => change,
             Extent::HiddenLines | Extent::Rows(_) => return None,
@@ -110,7 +111,7 @@ impl Layout {
     }
 
     /// The row that shows a line, or the fold that hides it.
-    pub fn row_of(&self, side: Side, line: u32) -> Option<u32> {
+    pub fn row_of(&self, side: Side, line: LineNumber) -> Option<u32> {
         let segment = self.segments.get(self.segments.partition_point(|segment| segment.lines[side].end <= line))?;
         if !segment.lines[side].contains(&line) {
             return None;
@@ -138,7 +139,7 @@ impl Layout {
     }
 
     /// The code in some rows.
-    pub fn code(&self, rows: Range<u32>) -> impl Iterator<Item = CodeRun> {
+    pub fn code(&self, rows: LineRange) -> impl Iterator<Item = CodeRun> {
         let from_first = &self.segments[self.segment_index(rows.start)..];
         let touched = from_first.iter().take_while(move |segment| segment.first_row < rows.end);
         touched.filter_map(move |segment| {
@@ -156,7 +157,7 @@ impl Layout {
         self.push_lines(kind, Sides::each(|side| next[side]..next[side]));
     }
 
-    fn push_lines(&mut self, kind: RowKind, lines: Sides<Range<u32>>) {
+    fn push_lines(&mut self, kind: RowKind, lines: Sides<LineRange>) {
         let segment = Segment { kind, first_row: self.rows, lines };
         if segment.rows() > 0 {
             self.rows += segment.rows();

@@ -1,5 +1,6 @@
 //! A session as one request sees it, and the files, lines and hunks that requests name.
 
+use docent_protocol::{LineNumber};
 use clap::Args;
 use docent_error::{Error, Result};
 use docent_protocol::{Comment, Focus, Hunk, Judgement, Side, Source, Status};
@@ -20,7 +21,7 @@ pub struct RequestContext {
 }
 
 /// A line of one side of a file, counted from 1.
-pub type SideLine = (Side, u32);
+pub type SideLine = (Side, LineNumber);
 
 /// Where the person is.
 #[derive(Clone, Copy)]
@@ -36,10 +37,10 @@ pub struct Selection<'a> {
 pub struct LineArgs {
     /// A line of the old side, from 1
     #[arg(long, value_name = "N")]
-    old_line: Option<u32>,
+    old_line: Option<LineNumber>,
     /// A line of the new side, from 1
     #[arg(long, value_name = "N")]
-    new_line: Option<u32>,
+    new_line: Option<LineNumber>,
 }
 
 impl RequestContext {
@@ -120,7 +121,7 @@ impl RequestContext {
     }
 
     /// The step in which to show a line. One that holds the line is best, and among equals the current one.
-    pub fn step_at(&self, file: &File, line: Option<u32>) -> Option<u32> {
+    pub fn step_at(&self, file: &File, line: Option<LineNumber>) -> Option<u32> {
         let focus = self.session.focus();
         let current = focus.step.unwrap_or(0);
         let steps_on_file = (0..).zip(&self.changeset.steps).filter(|(_, step)| step.file == file.id);

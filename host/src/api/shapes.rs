@@ -1,5 +1,6 @@
 //! The parts that several replies share: sessions, files, hunks, positions and comments.
 
+use docent_protocol::{LineNumber};
 use super::Reply;
 use super::context::{SideLine, first_line, hunk_index, hunks};
 use docent_protocol::{Comment, Kind, Side, Source, Status};
@@ -59,7 +60,7 @@ pub struct Position {
     file_path: String,
     pub hunk_index: usize,
     side: Option<Side>,
-    line: Option<u32>,
+    line: Option<LineNumber>,
 }
 
 /// What a request has brought onto the person's screen.
@@ -77,8 +78,8 @@ pub struct CommentInfo {
     file_path: Option<String>,
     hunk_index: Option<usize>,
     side: Option<Side>,
-    line: Option<u32>,
-    end_line: Option<u32>,
+    line: Option<LineNumber>,
+    end_line: Option<LineNumber>,
     summary: String,
     rationale: Option<String>,
     author: Option<String>,

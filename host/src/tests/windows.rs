@@ -3,8 +3,8 @@
 use super::harness::PATIENCE;
 use super::*;
 use docent_protocol::{
-    Block, BlockId, BlockWish, Body, Colouring, Decision, Deed, FileEntry, FileWish, Finish, Operation, Side, Target,
-    TextId, ToHost, ToViewer, Wishes,
+    Block, BlockId, BlockRequest, Body, Colouring, Decision, OperationKind, FileEntry, FileRequest, Finish, Operation, Side, Target,
+    TextId, ToHost, ToViewer, ViewportRequest,
 };
 use docent_review::{Connection, Feed};
 use std::time::{Duration, Instant};
@@ -45,9 +45,9 @@ impl RawWindow {
     /// which the host has no other reason to send it.
     fn receive_first_block(&mut self, file: &FileEntry) -> Block {
         let block =
-            BlockWish { file: file.id, side: Side::New, block: BlockId { text: TextId(0), index: 0 }, held: None };
-        let files = vec![FileWish { file: file.id, held: None }];
-        self.connection.receive(ToHost::Want(Wishes { ignore_whitespace: false, files, blocks: vec![block] }));
+            BlockRequest { file: file.id, side: Side::New, block: BlockId { text: TextId(0), index: 0 }, held: None };
+        let files = vec![FileRequest { file: file.id, held: None }];
+        self.connection.receive(ToHost::Want(ViewportRequest { ignore_whitespace: false, files, blocks: vec![block] }));
         let deadline = Instant::now() + PATIENCE;
         loop {
             for message in self.messages() {
@@ -60,13 +60,13 @@ impl RawWindow {
         }
     }
 
-    fn operation(&self, id: &str, deed: Deed) -> ToHost {
-        ToHost::Do(Box::new(Operation { id: id.into(), session: self.session.clone(), review: None, deed }))
+    fn operation(&self, id: &str, kind: OperationKind) -> ToHost {
+        ToHost::Do(Box::new(Operation { id: id.into(), session: self.session.clone(), review: None, kind }))
     }
 
     fn comment(&self, text: &str) {
         let body = Body { text: text.into(), ..Body::default() };
-        self.connection.receive(self.operation(text, Deed::Add { target: Target::Review, step: None, body }));
+        self.connection.receive(self.operation(text, OperationKind::Add { target: Target::Review, step: None, body }));
     }
 }
 
@@ -96,7 +96,7 @@ fn comments_are_taken_while_a_finish_waits_for_git() {
 
     std::thread::scope(|scope| {
         let finish = slow
-            .operation("finish", Deed::Finish(Finish { opening: 1, decision: Decision::Finish, ..Finish::default() }));
+            .operation("finish", OperationKind::Finish(Finish { opening: 1, decision: Decision::Finish, ..Finish::default() }));
         let connection = &slow.connection;
         let finishing = scope.spawn(move || connection.receive(finish));
         let deadline = Instant::now() + PATIENCE;

@@ -1,5 +1,6 @@
 //! A change as a model may see it: numbered lines, and a list of what was kept back.
 
+use docent_protocol::{LineNumber};
 use crate::{clipped, secrets};
 use bstr::ByteSlice;
 use docent_diff::patch::{Patch, read_document};
@@ -10,7 +11,7 @@ use docent_protocol::{Side, Span, Status, visible};
 use docent_review::change::{Changeset, File, Origin, is_generated, text_with};
 use docent_system::input;
 use encoding_rs::{Encoding, UTF_8};
-use serde::Serialize;
+use docent_protocol::LeftOut;
 use std::sync::Arc;
 
 /// A longer line is minified code or data, and would crowd out the rest.
@@ -34,16 +35,10 @@ pub struct MaterialFile {
 
 pub struct Row {
     /// On the new side.
-    pub number: Option<u32>,
+    pub number: Option<LineNumber>,
     /// `+`, `-`, a space, or `@` at the start of a hunk.
     pub sign: char,
     pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct LeftOut {
-    pub file: String,
-    pub reason: String,
 }
 
 impl Material {
@@ -104,7 +99,7 @@ struct Source {
 }
 
 impl MaterialFile {
-    pub fn has_line(&self, line: u32) -> bool {
+    pub fn has_line(&self, line: LineNumber) -> bool {
         match &self.source {
             Some(Source { file, .. }) => text_with(file, Span::line(Side::New, line)).is_ok(),
             None => self.rows.iter().any(|row| row.number == Some(line)),
@@ -121,21 +116,6 @@ impl Row {
     pub fn render(&self) -> String {
         let number = self.number.map(|number| number.to_string()).unwrap_or_default();
         format!("{number} {} {}\n", self.sign, clipped(&self.text, MAX_LINE_BYTES))
-    }
-}
-
-impl LeftOut {
-    pub fn new(file: &str, reason: impl Into<String>) -> Self {
-        LeftOut { file: file.into(), reason: reason.into() }
-    }
-
-    /// One line for each reason, naming its files.
-    pub fn lines(all: &[LeftOut]) -> Vec<String> {
-        let mut groups = std::collections::BTreeMap::<_, Vec<_>>::new();
-        for left in all {
-            groups.entry(&left.reason).or_default().push(visible(&left.file));
-        }
-        groups.into_iter().map(|(reason, files)| format!("Left out ({reason}): {}", files.join(", "))).collect()
     }
 }
 
@@ -213,7 +193,7 @@ fn rows(patch: &Patch, encoding: &'static Encoding) -> Result<Vec<Row>> {
     let mut lines = patch.lines().peekable();
     for hunk in &patch.hunks {
         rows.push(Row { number: None, sign: '@', text: hunk.heading.clone() });
-        while let Some(line) = lines.next_if(|line| hunk.lines[line.place().0].contains(&line.place().1)) {
+        while let Some(line) = lines.next_if(|line| hunk.lines[line.place().0].contains(line.place().1)) {
             let sign = match (line.numbers.old, line.numbers.new) {
                 (None, _) => '+',
                 (_, None) => '-',

@@ -1,7 +1,9 @@
 //! A commit message for what is staged.
 
+use docent_protocol::AssistProgress;
+use docent_protocol::{LeftOut, counted};
 use super::client::{Ending, Piece, Prompt};
-use super::{LeftOut, Material, Model};
+use super::{Material, Model};
 use crate::project::Project;
 use crate::{Cancel, clipped};
 use docent_error::{Error, ErrorKind, Result};
@@ -61,7 +63,7 @@ pub fn write(
     git: Option<&Git>,
     material: &Material,
     cancel: &Cancel,
-    progress: &dyn Fn(String),
+    progress: &dyn Fn(AssistProgress),
     take: &mut dyn FnMut(Piece) -> Result<()>,
 ) -> Result<Message> {
     if material.headings.is_empty() {
@@ -109,7 +111,7 @@ fn fit(log: &[String], material: &Material, room: usize) -> (String, Vec<LeftOut
     let examples =
         lines_within(log.iter().map(|message| format!("{}\n---\n", clipped(message, EXAMPLE_BYTES))), room / 4);
     let headings = lines_within(material.headings.iter().cloned(), room / 4);
-    let count = crate::counted(material.headings.len(), "file");
+    let count = counted(material.headings.len(), "file");
     let mut text = format!("Recent messages:\n{examples}\nStaged, {count}:\n{headings}\nThe change:\n");
     let mut left_out = material.left_out.clone();
     let mut files: Vec<_> = material.files.iter().collect();

@@ -7,4 +7,4 @@ pub mod message;
 pub mod review;
 
 pub use client::{Model, Piece};
-pub use material::{LeftOut, Material};
+pub use material::Material;

@@ -1,5 +1,6 @@
 //! Finds names. FTS5 picks the files, and their stored text gives the lines.
 
+use docent_protocol::{LineNumber};
 use super::tables::ERROR_CONTEXT;
 use super::words;
 use crate::clipped;
@@ -101,7 +102,7 @@ impl Search<'_> {
 
         let mut places = Vec::new();
         // `line_number` is that of the line which starts at `counted_to`.
-        let mut line_number = 1;
+        let mut line_number = LineNumber::FIRST;
         let mut counted_to = 0;
         let mut line_end = 0;
         // Only lines that hold the longest part are worth splitting into names.

@@ -1,5 +1,7 @@
 //! The arguments of a search, shared by the command line and MCP. The fields' comments are their help text.
 
+use docent_protocol::AssistProgress;
+use docent_protocol::{LineNumber};
 use super::{Index, Search};
 use docent_error::Result;
 use docent_protocol::Occurrence;
@@ -43,7 +45,7 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    pub fn run(&self, home: &Home, cwd: &Path, progress: &dyn Fn(String)) -> Result<Vec<Occurrence>> {
+    pub fn run(&self, home: &Home, cwd: &Path, progress: &dyn Fn(AssistProgress)) -> Result<Vec<Occurrence>> {
         let index = Index::locate(home, cwd, &self.which)?;
         let search = Search { query: &self.query, exact: self.exact, limit: self.limit.unwrap_or(DEFAULT_LIMIT) };
         if self.cached { index.search(&search) } else { index.search_now(&search, progress) }
@@ -60,7 +62,7 @@ pub struct LookupReply<'a> {
 #[serde(rename_all = "camelCase")]
 struct Place<'a> {
     path: &'a str,
-    line: u32,
+    line: LineNumber,
     is_definition: bool,
     text: String,
 }

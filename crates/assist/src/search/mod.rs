@@ -10,6 +10,7 @@ pub mod words;
 pub use find::Search;
 pub use lookup::{IndexSelector, Lookup, LookupReply};
 
+use docent_protocol::AssistProgress;
 use docent_error::{Context, Error, LogError, Result};
 use docent_git::{Cache, Git, Remote, RemoteUrl, Repo, Tip};
 use docent_protocol::Occurrence;
@@ -173,18 +174,18 @@ impl Index {
         }
     }
 
-    pub fn turn(&self, progress: &dyn Fn(String)) -> Result<Turn> {
+    pub fn turn(&self, progress: &dyn Fn(AssistProgress)) -> Result<Turn> {
         if let Some(turn) = self.try_turn()? {
             return Ok(turn);
         }
-        progress("Waiting for another update of the index".into());
+progress(AssistProgress::WaitingForIndex);
         let lock = self.lock()?;
         lock.lock().context(ERROR_CONTEXT)?;
         Ok(Turn(lock))
     }
 
     /// Indexes what has changed, or `afresh` everything. Returns how many contents that took.
-    pub fn update(&self, _turn: Turn, afresh: bool, progress: &dyn Fn(String)) -> Result<(usize, Status)> {
+    pub fn update(&self, _turn: Turn, afresh: bool, progress: &dyn Fn(AssistProgress)) -> Result<(usize, Status)> {
         let result = self.update_tables(afresh, progress);
         // Another process may be the one to report how it went.
         let failure = self.file.with_extension("failure");
@@ -195,7 +196,7 @@ impl Index {
         result
     }
 
-    fn update_tables(&self, afresh: bool, progress: &dyn Fn(String)) -> Result<(usize, Status)> {
+    fn update_tables(&self, afresh: bool, progress: &dyn Fn(AssistProgress)) -> Result<(usize, Status)> {
         let source = self.source(progress)?;
         // It is only a cache, so one that is damaged is made anew.
         if self.read().is_err_and(|error| afresh || is_damage(&error)) {
@@ -216,7 +217,7 @@ impl Index {
 
     /// Makes the index fit to search. A remote is only fetched the first time, and a rebuild that is
     /// under way is only waited for if there is no older index.
-    pub fn refresh(&self, progress: &dyn Fn(String)) -> Result<()> {
+    pub fn refresh(&self, progress: &dyn Fn(AssistProgress)) -> Result<()> {
         let turn = match (self.read()?.is_some(), &self.target) {
             (false, _) => Some(self.turn(progress)?),
             (true, Target::RemoteBranch(..)) => None,
@@ -229,11 +230,11 @@ impl Index {
     }
 
     /// Searches the files as they are now, or if that fails as they last were.
-    pub fn search_now(&self, search: &Search, progress: &dyn Fn(String)) -> Result<Vec<Occurrence>> {
+    pub fn search_now(&self, search: &Search, progress: &dyn Fn(AssistProgress)) -> Result<Vec<Occurrence>> {
         search.parts()?;
         match self.refresh(progress) {
             Err(error) if !matches!(self.read(), Ok(Some(_))) => return Err(error),
-            Err(error) => progress(format!("This is from the old index, since it could not be updated: {error}")),
+Err(error) => progress(AssistProgress::UsingOldIndex { error: error.to_string() }),
             Ok(()) => {}
         }
         self.search(search)
@@ -258,7 +259,7 @@ impl Index {
         self.home.private_file(&self.file.with_extension("lock"))
     }
 
-    fn source(&self, progress: &dyn Fn(String)) -> Result<Source> {
+    fn source(&self, progress: &dyn Fn(AssistProgress)) -> Result<Source> {
         let (repo, branch, revision) = match &self.target {
             Target::WorkingTree(repo) => (repo.clone(), repo.branch()?, None),
             Target::Revision(repo, revision) => (repo.clone(), None, Some(revision.clone())),
@@ -268,7 +269,7 @@ impl Index {
             Target::RemoteBranch(url, branch) => {
                 let remote = Remote::new(&self.home, url);
                 let theirs = format!("refs/heads/{branch}");
-                progress(format!("Fetching {branch} from {url}"));
+progress(AssistProgress::Fetching { branch: branch.clone(), url: url.to_string() });
                 let found = remote.find_refs(&[&theirs])?.pop();
                 let found = found.ok_or_else(|| Error::not_found(format!("{url} has no branch {branch}")))?;
                 let cache = remote.cache("branches", &found)?;

@@ -13,7 +13,7 @@ type Input<'a> = LineReader<&'a [u8]>;
 
 /// `3` or `3,5`. A single number names one line or, on a side with no lines, the line before the change.
 #[derive(Clone, Copy)]
-struct LineRange {
+struct StatedRange {
     first: u32,
     count: usize,
 }
@@ -72,7 +72,7 @@ pub(super) fn read_context_hunks(lines: &mut Input, patch: &mut Patch) -> Result
     Ok(())
 }
 
-fn read_context_side(lines: &mut Input, side: Side) -> Result<(LineRange, Vec<Row>)> {
+fn read_context_side(lines: &mut Input, side: Side) -> Result<(StatedRange, Vec<Row>)> {
     let (header_start, header_end) = match side {
         Side::Old => ("*** ", " ****"),
         Side::New => ("--- ", " ----"),
@@ -134,7 +134,7 @@ fn interleave(rows: Sides<Vec<Row>>) -> Vec<u8> {
 }
 
 /// The two ranges of a command such as `3,5c3`, and its letter.
-fn parse_normal_command(line: &[u8]) -> Option<(Sides<LineRange>, u8)> {
+fn parse_normal_command(line: &[u8]) -> Option<(Sides<StatedRange>, u8)> {
     if !line.first()?.is_ascii_digit() {
         return None;
     }
@@ -142,10 +142,10 @@ fn parse_normal_command(line: &[u8]) -> Option<(Sides<LineRange>, u8)> {
     Some((Sides { old: parse_line_range(&line[..at])?, new: parse_line_range(&line[at + 1..])? }, line[at]))
 }
 
-fn parse_line_range(text: &[u8]) -> Option<LineRange> {
+fn parse_line_range(text: &[u8]) -> Option<StatedRange> {
     let text = text.to_str().ok()?;
     let (first, last) = text.split_once(',').unwrap_or((text, text));
     let first: u32 = first.parse().ok()?;
     let last: u32 = last.parse().ok()?;
-    Some(LineRange { first, count: last.checked_sub(first)? as usize + 1 })
+    Some(StatedRange { first, count: last.checked_sub(first)? as usize + 1 })
 }

@@ -1,5 +1,6 @@
 //! Reads a hunk of a merge's diff, which has a column for each parent, as a change from the first parent.
 
+use docent_protocol::FileFact;
 use super::Patch;
 use super::lines::{LineReader, Section};
 use super::unified::{HunkHeader, add_hunk, word_diff_error};
@@ -10,7 +11,7 @@ use std::io::BufRead;
 
 pub(super) fn read_hunk(lines: &mut LineReader<impl BufRead>, header: HunkHeader, patch: &mut Patch) -> Result<()> {
     let parents = header.old.len();
-    let mut old_remaining: Vec<_> = header.old.iter().map(ExactSizeIterator::len).collect();
+    let mut old_remaining: Vec<_> = header.old.iter().map(|range| range.len() as usize).collect();
     let mut new_remaining = header.new.len();
     let mut body = Vec::new();
     // Lines that the merge removed and the first parent never had. They have no place in a two-sided diff.
@@ -52,20 +53,16 @@ pub(super) fn read_hunk(lines: &mut LineReader<impl BufRead>, header: HunkHeader
         return Err(word_diff_error(lines));
     }
     if !removed_from_others.is_empty() {
-        let lines = removed_from_others.to_str_lossy();
-        let start = header.new.start;
-        patch.notes.push(format!(
-            "From line {start} on, the merge leaves out these of another parent's:\n{}",
-            lines.trim_end()
-        ));
+        let lines = removed_from_others.to_str_lossy().trim_end().into();
+        patch.notes.push(FileFact::OmittedByMerge { from: header.new.start, lines });
     }
     // Git counts the removed lines just above a hunk, and does not print them.
-    let old = header.old[0].start + old_remaining[0] as u32..header.old[0].end;
+    let old = (header.old[0].start + old_remaining[0] as u32).until(header.old[0].end);
     let ranges = Sides { old, new: header.new };
     if body.is_empty() {
         return Ok(());
     }
     // In an ordinary `@@` line, an empty range names the line before it.
-    let start = Sides::each(|side| ranges[side].start - u32::from(ranges[side].is_empty()));
+    let start = Sides::each(|side| ranges[side].start.0 - u32::from(ranges[side].is_empty()));
     add_hunk(patch, start, &header.heading, &body)
 }

@@ -1,5 +1,7 @@
 //! Compares two texts in memory, for when git does not have them.
 
+use docent_protocol::{LineNumber};
+use docent_protocol::{LineRange};
 use super::{Patch, format_hunk_header, sign};
 use crate::text::Text;
 use docent_protocol::{Change, Hunk, Side, Sides};
@@ -8,7 +10,7 @@ use std::hash::Hash;
 
 const CONTEXT_LINES: u32 = 3;
 
-/// The changes between two sequences of lines. Their ranges count from 1.
+/// The changes between two sequences of lines.
 pub fn changes_between<T: AsRef<[u8]> + Eq + Hash>(
     old: impl Iterator<Item = T>,
     new: impl Iterator<Item = T>,
@@ -20,12 +22,8 @@ pub fn changes_between<T: AsRef<[u8]> + Eq + Hash>(
     input.update_after(new);
     let mut diff = Diff::compute(algorithm, &input);
     diff.postprocess_lines(&input);
-    diff.hunks()
-        .map(|hunk| Sides {
-            old: hunk.before.start + 1..hunk.before.end + 1,
-            new: hunk.after.start + 1..hunk.after.end + 1,
-        })
-        .collect()
+    let numbered = |indexes: std::ops::Range<u32>| LineRange::from(indexes.start + 1..indexes.end + 1);
+    diff.hunks().map(|hunk| Sides { old: numbered(hunk.before), new: numbered(hunk.after) }).collect()
 }
 
 /// How lines moved from one version of a file to another. Line endings do not count.
@@ -43,9 +41,9 @@ pub fn hunks_around(changes: &[Change], old_lines: u32) -> Vec<Hunk> {
     let hunk = |group: &[Change]| {
         let first = &group[0];
         let last = &group[group.len() - 1];
-        let before = CONTEXT_LINES.min(first.old.start - 1).min(first.new.start - 1);
-        let after = CONTEXT_LINES.min((old_lines + 1).saturating_sub(last.old.end));
-        Hunk { lines: Sides::each(|side| first[side].start - before..last[side].end + after), heading: String::new() }
+        let before = CONTEXT_LINES.min(first.old.start - LineNumber::FIRST).min(first.new.start - LineNumber::FIRST);
+        let after = CONTEXT_LINES.min(LineRange::of_text(old_lines).end.distance_below(last.old.end));
+        Hunk { lines: Sides::each(|side| (first[side].start - before).until(last[side].end + after)), heading: String::new() }
     };
     group_into_hunks(changes).map(hunk).collect()
 }
@@ -59,7 +57,7 @@ impl Patch {
                 changes_between(old.content.split_inclusive('\n'), new.content.split_inclusive('\n'), Algorithm::Myers)
             }
             _ if count.old + count.new == 0 => Vec::new(),
-            _ => vec![Sides::each(|side| 1..count[side] + 1)],
+            _ => vec![Sides::each(|side| LineRange::of_text(count[side]))],
         };
         let paths = Sides::each(|side| texts[side].map(|_| path.into()));
         Patch { paths, hunks: hunks_around(&changes, count.old), changes, ..Patch::default() }
@@ -70,7 +68,7 @@ impl Patch {
         let name =
             |side, prefix| self.paths[side].as_ref().map_or("/dev/null".into(), |path| format!("{prefix}/{path}"));
         let mut raw = format!("--- {}\n+++ {}\n", name(Side::Old, 'a'), name(Side::New, 'b')).into_bytes();
-        let write = |raw: &mut Vec<u8>, marker, side: Side, lines: std::ops::Range<u32>| {
+        let write = |raw: &mut Vec<u8>, marker, side: Side, lines: LineRange| {
             for line in lines.map(|line| texts[side].map_or("", |text| text.raw_line(line))) {
                 raw.push(marker);
                 raw.extend_from_slice(line.as_bytes());
@@ -88,12 +86,12 @@ impl Patch {
             while let Some(change) =
                 changes.next_if(|change| Side::BOTH.iter().all(|side| change[*side].end <= hunk.lines[*side].end))
             {
-                write(&mut raw, b' ', Side::New, next..change.new.start);
+                write(&mut raw, b' ', Side::New, next.until(change.new.start));
                 write(&mut raw, sign(Side::Old), Side::Old, change.old.clone());
                 write(&mut raw, sign(Side::New), Side::New, change.new.clone());
                 next = change.new.end;
             }
-            write(&mut raw, b' ', Side::New, next..hunk.lines.new.end);
+            write(&mut raw, b' ', Side::New, next.until(hunk.lines.new.end));
             bodies.push(start..raw.len());
         }
         Patch { raw, bodies, ..self.clone() }

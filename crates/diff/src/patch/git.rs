@@ -1,5 +1,6 @@
 //! Reads one file of a diff in git's format.
 
+use docent_protocol::FileFact;
 use super::lines::{LineReader, Origin, Section};
 use super::{Patch, names, unified};
 use bstr::{BString, ByteSlice};
@@ -89,7 +90,7 @@ fn read_headers_and_hunks(lines: &mut LineReader<impl BufRead>, patch: &mut Patc
     let names = lines.text().splitn_str(3, " ").nth(2).unwrap_or_default();
     if is_merge {
         patch.paths = Sides::each(|_| Some(names::parse_name(names)));
-        patch.notes.push("A merge, compared with its first parent in the places that git has printed.".into());
+        patch.notes.push(FileFact::FirstParentOfMerge);
     } else {
         patch.set_paths(names::parse_git_pair(names));
     }
@@ -166,7 +167,7 @@ fn apply_header(patch: &mut Patch, start: &str, rest: &[u8]) {
                 patch.modes = Sides::each(|_| mode(digits));
             }
         }
-        "remerge " => patch.notes.push(rest.to_str_lossy().into()),
+        "remerge " => patch.notes.push(FileFact::Quoted(rest.to_str_lossy().into())),
         "Binary files " | "GIT binary patch" => patch.binary = true,
         _ => {}
     }

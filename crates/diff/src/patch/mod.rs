@@ -20,14 +20,16 @@ pub use document::read_document;
 pub use git::GitPatches;
 pub use lines::without_colours;
 
+use docent_protocol::{LineNumber, LineRange};
 use bstr::{BString, ByteSlice};
 use docent_error::{Error, ErrorKind, Result};
-use docent_protocol::{Change, Hunk, Side, Sides, Status};
+use docent_protocol::{FileFact, Change, Hunk, Side, Sides, Status};
 use std::ops::Range;
 
 pub const MAX_PATCH_BYTES: u64 = 256 << 20;
-/// [`Patch::sketch`] pads with an empty line for each line that a patch leaves out, so their number needs a bound.
-const MAX_LINE_NUMBER: u32 = 50_000_000;
+/// [`Patch::reconstruct_side`] pads with an empty line for each line that a patch leaves out, so their number needs a
+/// bound.
+const MAX_LINE_NUMBER: LineNumber = LineNumber(50_000_000);
 
 /// Git's mode for a symbolic link.
 pub const LINK: u32 = 0o120000;
@@ -49,7 +51,7 @@ pub struct Patch {
     /// The patch says that the file has changed, but gives none of its lines.
     pub lacks_lines: bool,
     /// What the patch says about the file in words.
-    pub notes: Vec<String>,
+    pub notes: Vec<FileFact>,
     /// The text between this file and the next, such as the next commit's message.
     pub trail: String,
     /// The patch as text, without colours or added CRs. Empty if it was worked out from two texts.
@@ -61,17 +63,17 @@ pub struct Patch {
 /// A line of a hunk.
 pub struct PatchLine<'a> {
     /// Its number on each side that has it.
-    pub numbers: Sides<Option<u32>>,
+    pub numbers: Sides<Option<LineNumber>>,
     /// With its ending, if it has one.
     pub bytes: &'a [u8],
 }
 
 impl PatchLine<'_> {
     /// The side and number under which the line is shown. Context lines count as new.
-    pub fn place(&self) -> (Side, u32) {
+    pub fn place(&self) -> (Side, LineNumber) {
         match self.numbers.new {
             Some(number) => (Side::New, number),
-            None => (Side::Old, self.numbers.old.unwrap_or(0)),
+            None => (Side::Old, self.numbers.old.expect("a line is on at least one side")),
         }
     }
 
@@ -95,7 +97,7 @@ impl Patch {
 
     /// Lines removed and added.
     pub fn counts(&self) -> Sides<u32> {
-        Sides::each(|side| self.changes.iter().map(|change| change[side].len() as u32).sum())
+        Sides::each(|side| self.changes.iter().map(|change| change[side].len()).sum())
     }
 
     /// A hunk's `@@` line.
@@ -138,13 +140,13 @@ impl Patch {
         let mut added = self.lines().filter(|line| line.numbers.old.is_none());
         let mut new = Vec::with_capacity(old.len());
         let mut rest = old;
-        let mut next_line = 1;
+        let mut next_line = LineNumber::FIRST;
         for change in &self.changes {
-            let unchanged = take_lines(&mut rest, change.old.start.saturating_sub(next_line) as usize);
+            let unchanged = take_lines(&mut rest, change.old.start.distance_below(next_line) as usize);
             new.extend_from_slice(unchanged);
-            take_lines(&mut rest, change.old.len());
+            take_lines(&mut rest, change.old.len() as usize);
             next_line = change.old.end;
-            for line in added.by_ref().take(change.new.len()) {
+            for line in added.by_ref().take(change.new.len() as usize) {
                 new.extend_from_slice(line.bytes);
             }
         }
@@ -158,10 +160,10 @@ impl Patch {
             return Err(Error::new(ErrorKind::TooLarge, "a hunk lies past line 50,000,000, so the file is not shown"));
         }
         let mut bytes = Vec::new();
-        let mut next_line = 1;
+        let mut next_line = LineNumber::FIRST;
         for line in self.lines() {
             let Some(number) = line.numbers[side] else { continue };
-            bytes.resize(bytes.len() + number.saturating_sub(next_line) as usize, b'\n');
+            bytes.resize(bytes.len() + number.distance_below(next_line) as usize, b'\n');
             bytes.extend_from_slice(line.bytes);
             next_line = number + 1;
         }
@@ -222,7 +224,7 @@ fn sign(side: Side) -> u8 {
     if side == Side::Old { b'-' } else { b'+' }
 }
 
-fn format_hunk_header(lines: &Sides<Range<u32>>) -> String {
+fn format_hunk_header(lines: &Sides<LineRange>) -> String {
     let ranges = Sides::each(|side| match (lines[side].start, lines[side].len()) {
         (start, 0) => format!("{},0", start - 1),
         (start, 1) => start.to_string(),

@@ -1,5 +1,6 @@
 //! Changes that a diff states in words, with none of their lines.
 
+use docent_protocol::FileFact;
 use super::lines::{LineReader, Section};
 use super::{Patch, SUBMODULE, names, unified};
 use bstr::{BString, ByteSlice};
@@ -114,7 +115,7 @@ pub(super) fn read_index_remarks(lines: &mut Input, index_name: &[u8]) -> Result
     };
     while lines.starts_with("Cannot display: ") || lines.starts_with("svn:mime-type = ") {
         patch.binary = true;
-        patch.notes.push(lines.text().to_str_lossy().into());
+        patch.notes.push(FileFact::Quoted(lines.text().to_str_lossy().into()));
         lines.append_to(&mut patch.raw, Section::Header)?;
     }
     Ok(patch)
@@ -180,6 +181,6 @@ fn parse_submodule_move(text: &[u8]) -> Option<(&[u8], Sides<&[u8]>)> {
 }
 
 fn patch_without_lines(path: &[u8], words: &[u8]) -> Patch {
-    let notes = vec![words.to_str_lossy().into()];
+    let notes = vec![FileFact::Quoted(words.to_str_lossy().into())];
     Patch { paths: Sides::each(|_| Some(path.into())), lacks_lines: true, notes, ..Patch::default() }
 }

@@ -1,12 +1,13 @@
 //! Reads the hunks of a unified diff.
 
+use docent_protocol::FileFact;
+use docent_protocol::{LineRange};
 use super::lines::{LineReader, Origin, Section};
 use super::{Patch, combined};
 use bstr::ByteSlice;
 use docent_error::{Error, Result};
 use docent_protocol::{Change, Hunk, Side, Sides};
 use std::io::BufRead;
-use std::ops::Range;
 
 const WORD_DIFF_HINT: &str = "If it is a word diff, make it again without --word-diff or --color-words.";
 const MISCOUNT_HINT: &str = "It may have been edited, or made with an option that marks lines in another way, such as --word-diff or `diff -T`.";
@@ -14,8 +15,8 @@ const MISCOUNT_HINT: &str = "It may have been edited, or made with an option tha
 /// A hunk's `@@` line.
 pub(super) struct HunkHeader {
     /// One range for each parent, of which there are several in a merge's diff.
-    pub old: Vec<Range<u32>>,
-    pub new: Range<u32>,
+    pub old: Vec<LineRange>,
+    pub new: LineRange,
     pub heading: String,
 }
 
@@ -26,7 +27,7 @@ pub(super) fn read_hunks(lines: &mut LineReader<impl BufRead>, patch: &mut Patch
             return Err(lines.error("this hunk header has no valid line numbers"));
         };
         if lines.starts_with("@@ -?,? ") {
-            patch.notes.push("The file was rewritten, and the patch leaves out its old lines.".into());
+            patch.notes.push(FileFact::OldLinesOmitted);
         }
         if header.old.len() == 1 {
             read_hunk(lines, header, patch)?;
@@ -42,7 +43,7 @@ pub(super) fn read_hunks(lines: &mut LineReader<impl BufRead>, patch: &mut Patch
         if !lines.starts_with("@@") {
             patch.trail = uncounted.to_str_lossy().into();
         } else if !uncounted.is_empty() {
-            patch.notes.push(format!("Unchanged lines that no hunk counts:\n{}", uncounted.to_str_lossy().trim_end()));
+            patch.notes.push(FileFact::UncountedLines(uncounted.to_str_lossy().trim_end().into()));
         }
     }
     Ok(())
@@ -65,7 +66,7 @@ fn read_hunk(lines: &mut LineReader<impl BufRead>, header: HunkHeader, patch: &m
         for side in Side::BOTH {
             let earliest = last.lines[side].end;
             if ranges[side].start < earliest && ranges[side].is_empty() {
-                ranges[side] = earliest..earliest;
+                ranges[side] = earliest.until(earliest);
             } else if ranges[side].start < earliest {
                 return Err(lines.error("this hunk overlaps the one before it"));
             }
@@ -95,7 +96,7 @@ fn read_hunk(lines: &mut LineReader<impl BufRead>, header: HunkHeader, patch: &m
             Some(_) => return Err(lines.miscount_error().hint(MISCOUNT_HINT)),
         };
         if let Some(side) = changed_side {
-            let change = open_change.get_or_insert(Sides { old: next.old..next.old, new: next.new..next.new });
+            let change = open_change.get_or_insert(Sides::each(|side| LineRange::counted(next[side], 0)));
             change[side].end += 1;
             next[side] += 1;
         } else {
@@ -147,7 +148,7 @@ impl HunkHeader {
 }
 
 /// Parses `START,COUNT` or `START` in the header of a hunk that has this many parents.
-fn parse_range(text: &str, parents: usize) -> Option<Range<u32>> {
+fn parse_range(text: &str, parents: usize) -> Option<LineRange> {
     // `git diff -B -D` prints question marks for a side that it leaves out.
     let text = if text == "?,?" { "0,0" } else { text };
     let (start, count) = text.split_once(',').unwrap_or((text, "1"));
@@ -164,5 +165,5 @@ fn parse_range(text: &str, parents: usize) -> Option<Range<u32>> {
     if start == 0 || end >= u32::MAX / 2 {
         return None;
     }
-    Some(start..end)
+Some((start..end).into())
 }

@@ -1,8 +1,8 @@
 //! A three-way merge of lines.
 
+use docent_protocol::{LineNumber, LineRange};
 use super::{diff_lines, push_line, slice, split_lines};
 use docent_protocol::{Change, Side, across};
-use std::ops::Range;
 
 /// The prefix of each line that stands for a conflict. No line of the real file equals such a line, so the
 /// conflict's resolution always shows as unread, even if it is one of the two sides.
@@ -44,12 +44,12 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -
         MergeSide { lines: &their_lines, changes: &their_changes, taken: 0 },
     ];
     let mut merged = Merged { bytes: Vec::with_capacity(theirs.len()), has_conflicts: false };
-    let mut next_line = 1;
+    let mut next_line = LineNumber::FIRST;
     loop {
         let ours_taken_before = sides[0].taken;
         let theirs_taken_before = sides[1].taken;
         let Some(region) = take_region(&mut sides, on_conflict) else { break };
-        merged.push(slice(&base, &(next_line..region.start)));
+        merged.push(slice(&base, &next_line.until(region.start)));
         next_line = region.end;
         let ours = sides[0].replacement(ours_taken_before, &region);
         let theirs = sides[1].replacement(theirs_taken_before, &region);
@@ -60,7 +60,7 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -
             _ => merged.push(ours.or(theirs).unwrap_or_default()),
         }
     }
-    merged.push(&base[next_line as usize - 1..]);
+    merged.push(&base[next_line.index()..]);
     merged
 }
 
@@ -68,12 +68,12 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], on_conflict: OnConflict) -
 /// takes no more edits than going directly.
 pub fn is_between(start: &[&[u8]], middle: &[&[u8]], end: &[&[u8]]) -> bool {
     let distance =
-        |old, new| -> usize { diff_lines(old, new).iter().map(|change| change.old.len() + change.new.len()).sum() };
+        |old, new| -> u32 { diff_lines(old, new).iter().map(|change| change.old.len() + change.new.len()).sum() };
     distance(start, middle) + distance(middle, end) == distance(start, end)
 }
 
 /// Takes the next change and all that collide with it. Returns the lines of the base that they cover.
-fn take_region(sides: &mut [MergeSide; 2], on_conflict: OnConflict) -> Option<Range<u32>> {
+fn take_region(sides: &mut [MergeSide; 2], on_conflict: OnConflict) -> Option<LineRange> {
     let (side, mut region) = next_change(sides)?;
     sides[side].taken += 1;
     while let Some((side, range)) = next_change(sides) {
@@ -93,7 +93,7 @@ fn take_region(sides: &mut [MergeSide; 2], on_conflict: OnConflict) -> Option<Ra
 }
 
 /// The earliest change that has not been taken: the index of its side, and its lines in the base.
-fn next_change(sides: &[MergeSide; 2]) -> Option<(usize, Range<u32>)> {
+fn next_change(sides: &[MergeSide; 2]) -> Option<(usize, LineRange)> {
     let next_of = |index: usize| {
         let side = &sides[index];
         side.changes.get(side.taken).map(|change| (index, change.old.clone()))
@@ -103,13 +103,13 @@ fn next_change(sides: &[MergeSide; 2]) -> Option<(usize, Range<u32>)> {
 
 impl<'a> MergeSide<'a> {
     /// This side's text for a region of the base, given the changes taken since index `first`. `None` if it has none.
-    fn replacement(&self, first: usize, region: &Range<u32>) -> Option<&'a [&'a [u8]]> {
+    fn replacement(&self, first: usize, region: &LineRange) -> Option<&'a [&'a [u8]]> {
         let changes = &self.changes[first..self.taken];
         let first = changes.first()?;
         let last = changes.last()?;
         let start = first.new.start - (first.old.start - region.start);
         let end = last.new.end + (region.end - last.old.end);
-        Some(slice(self.lines, &(start..end)))
+        Some(slice(self.lines, &start.until(end)))
     }
 }
 
@@ -149,8 +149,8 @@ impl Merged {
 fn without_our_removals<'a>(base: &[&[u8]], ours: &[&[u8]], theirs: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let our_changes = diff_lines(base, ours);
     let their_changes = diff_lines(base, theirs);
-    let is_removed = |line: u32| {
+    let is_removed = |line: LineNumber| {
         across(&their_changes, Side::New, line).is_ok_and(|in_base| across(&our_changes, Side::Old, in_base).is_err())
     };
-    (1..).zip(theirs).filter(|(number, _)| !is_removed(*number)).map(|(_, line)| *line).collect()
+    LineRange::of_text(theirs.len() as u32).zip(theirs).filter(|(number, _)| !is_removed(*number)).map(|(_, line)| *line).collect()
 }

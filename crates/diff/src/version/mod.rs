@@ -11,6 +11,7 @@ pub use merge::{CONFLICT_MARK, OnConflict, is_between, merge};
 pub use staged::{omitted_hunks, still_has};
 pub use weave::{Texts, Weave};
 
+use docent_protocol::{LineRange};
 use crate::patch::changes_between;
 use bstr::ByteSlice;
 use docent_protocol::Change;
@@ -68,9 +69,8 @@ impl ObjectFormat {
     }
 }
 
-/// The lines in a range that counts from 1.
-fn slice<'a, 'b>(lines: &'a [&'b [u8]], range: &std::ops::Range<u32>) -> &'a [&'b [u8]] {
-    &lines[range.start as usize - 1..range.end as usize - 1]
+fn slice<'a, 'b>(lines: &'a [&'b [u8]], range: &LineRange) -> &'a [&'b [u8]] {
+    &lines[range.indexes()]
 }
 
 /// Appends a line. Only the last line of a text may lack its ending, so the line before gets one if it has none.

@@ -1,5 +1,6 @@
 //! Works out whether a staged file consists of whole hunks of what was approved.
 
+use docent_protocol::{LineNumber};
 use super::{diff_lines, slice};
 use crate::patch::group_into_hunks;
 use docent_protocol::{Change, Sides};
@@ -18,7 +19,7 @@ struct Step {
 pub fn omitted_hunks(base: &[&[u8]], approved: &[&[u8]], staged: &[&[u8]]) -> Option<Vec<Change>> {
     let changes = diff_lines(base, approved);
     let hunks: Vec<Change> = group_into_hunks(&changes)
-        .map(|group| Sides::each(|side| group[0][side].start..group[group.len() - 1][side].end))
+        .map(|group| Sides::each(|side| group[0][side].start.until(group[group.len() - 1][side].end)))
         .collect();
     let end_of_match =
         |offset: usize, lines: &[&[u8]]| staged[offset..].starts_with(lines).then_some(offset + lines.len());
@@ -26,9 +27,9 @@ pub fn omitted_hunks(base: &[&[u8]], approved: &[&[u8]], staged: &[&[u8]]) -> Op
     // Among repeated lines both forms of a hunk may match, so every offset at which it can end is kept. The first
     // entry stands for the start of the file.
     let mut reached = vec![BTreeMap::from([(0, Step { previous_offset: 0, is_applied: true })])];
-    let mut next_line = 1;
+    let mut next_line = LineNumber::FIRST;
     for hunk in &hunks {
-        let unchanged = slice(base, &(next_line..hunk.old.start));
+        let unchanged = slice(base, &next_line.until(hunk.old.start));
         let mut ends = BTreeMap::new();
         for &previous_offset in reached[reached.len() - 1].keys() {
             let Some(start) = end_of_match(previous_offset, unchanged) else { continue };
@@ -43,7 +44,7 @@ pub fn omitted_hunks(base: &[&[u8]], approved: &[&[u8]], staged: &[&[u8]]) -> Op
     }
 
     // Walk back from an offset after which the rest of the file matches too.
-    let tail = &base[next_line as usize - 1..];
+    let tail = &base[next_line.index()..];
     let mut offset = *reached[hunks.len()].keys().find(|offset| end_of_match(**offset, tail) == Some(staged.len()))?;
     let mut omitted = Vec::new();
     for (hunk, ends) in hunks.into_iter().zip(&reached[1..]).rev() {

@@ -3,10 +3,10 @@
 //! Each line is in one, two or all three of them. Approving a row makes the version agree with the
 //! file about that line, and taking the approval back makes it agree with the base.
 
+use docent_protocol::{LineNumber, LineRange};
 use super::{CONFLICT_MARK, diff_lines, push_line, slice};
 use docent_protocol::{Change, RowSelection, Sides, Withdrawn, join_ranges, range_without};
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 // The bits that say which texts have a line. A weave is stored with them, so their values cannot change.
@@ -31,9 +31,9 @@ pub struct Weave(Vec<(u8, u32)>);
 /// A run, with its lines in each text. The range is empty in a text that lacks them.
 struct Run {
     texts: u8,
-    base: Range<u32>,
-    version: Range<u32>,
-    now: Range<u32>,
+    base: LineRange,
+    version: LineRange,
+    now: LineRange,
 }
 
 /// One of the three texts, as its changes from the pivot, which is the text that the weave is built around.
@@ -90,7 +90,7 @@ impl Weave {
     }
 
     /// The rows of the diff from the base on which the version agrees with the file.
-    pub fn approved_lines(&self) -> Sides<Vec<Range<u32>>> {
+    pub fn approved_lines(&self) -> Sides<Vec<LineRange>> {
         Sides {
             old: join_ranges(self.runs().filter(|run| run.texts == BASE).map(|run| run.base)),
             new: join_ranges(self.runs().filter(|run| run.texts == VERSION | NOW).map(|run| run.now)),
@@ -98,7 +98,7 @@ impl Weave {
     }
 
     /// The lines of the file that the base has too, and the version lacks.
-    pub fn restored_lines(&self) -> Vec<Range<u32>> {
+    pub fn restored_lines(&self) -> Vec<LineRange> {
         join_ranges(self.runs().filter(|run| run.texts == BASE | NOW).map(|run| run.now))
     }
 
@@ -111,7 +111,7 @@ impl Weave {
         let mut withdrawn = Vec::new();
         let mut room = MAX_WITHDRAWN_LINES;
         // Like any removed lines, they are shown above the lines that replaced them.
-        let mut replacement_start = 1;
+        let mut replacement_start = LineNumber::FIRST;
         for run in self.runs() {
             if run.texts & NOW != 0 && run.texts & VERSION != 0 {
                 replacement_start = run.now.end;
@@ -142,7 +142,7 @@ impl Weave {
         for run in self.runs() {
             let lines;
             let range;
-            let selected: &[Range<u32>];
+            let selected: &[LineRange];
             if run.texts & NOW != 0 {
                 lines = texts.now;
                 range = run.now;
@@ -160,8 +160,8 @@ impl Weave {
                 selected = &[];
             }
             let texts_if_selected = if run.texts & target != 0 { run.texts | VERSION } else { run.texts & !VERSION };
-            let mut push = |texts: u8, range: Range<u32>| {
-                weave.push(texts, range.len() as u32);
+            let mut push = |texts: u8, range: LineRange| {
+                weave.push(texts, range.len());
                 if texts & VERSION != 0 {
                     for line in slice(lines, &range) {
                         push_line(&mut bytes, line);
@@ -170,11 +170,11 @@ impl Weave {
             };
             let mut next = range.start;
             for unselected in range_without(range.clone(), selected) {
-                push(texts_if_selected, next..unselected.start);
+                push(texts_if_selected, next.until(unselected.start));
                 next = unselected.end;
                 push(run.texts, unselected);
             }
-            push(texts_if_selected, next..range.end);
+            push(texts_if_selected, next.until(range.end));
         }
         (bytes, weave)
     }
@@ -204,16 +204,16 @@ impl Weave {
     }
 
     fn runs(&self) -> impl Iterator<Item = Run> {
-        let mut next_base = 1;
-        let mut next_version = 1;
-        let mut next_now = 1;
+        let mut next_base = LineNumber::FIRST;
+        let mut next_version = LineNumber::FIRST;
+        let mut next_now = LineNumber::FIRST;
         self.0.iter().map(move |&(texts, count)| {
-            let advance = |bit: u8, next: &mut u32| {
+            let advance = |bit: u8, next: &mut LineNumber| {
                 let start = *next;
                 if texts & bit != 0 {
                     *next += count;
                 }
-                start..*next
+                start.until(*next)
             };
             Run {
                 texts,
@@ -238,8 +238,8 @@ impl Weave {
     /// are compared with each other, so that the lines which they share appear once.
     fn around<'a>(pivot: u8, pivot_lines: usize, mut left: PivotDiff<'a>, mut right: PivotDiff<'a>) -> Self {
         let mut weave = Weave::default();
-        let end = pivot_lines as u32 + 1;
-        let mut line = 1;
+        let end = LineNumber::from_index(pivot_lines);
+        let mut line = LineNumber::FIRST;
         loop {
             if left.ends_at(line) || right.ends_at(line) {
                 if left.has_begun_at(line) && right.has_begun_at(line) {
@@ -263,7 +263,7 @@ impl Weave {
     }
 
     /// Adds the lines that both texts add here, up to the last one that they share.
-    fn match_added(&mut self, left: &mut PivotDiff, right: &mut PivotDiff, line: u32) {
+    fn match_added(&mut self, left: &mut PivotDiff, right: &mut PivotDiff, line: LineNumber) {
         // One long change can meet thousands of short ones, and must not be compared whole with each.
         let reach = 4 * left.remaining_added().len().min(right.remaining_added().len()) + 500;
         let within_reach = |strand: &PivotDiff| {
@@ -276,50 +276,51 @@ impl Weave {
             return;
         }
         let changes = diff_lines(&left.remaining_added()[..left_count], &right.remaining_added()[..right_count]);
-        let mut done = Sides { old: 1, new: 1 };
+        let left_end = LineNumber::from_index(left_count);
+        let mut done = Sides::each(|_| LineNumber::FIRST);
         for change in &changes {
             self.push(left.bit | right.bit, change.old.start - done.old);
             done = Sides { old: change.old.start, new: change.new.start };
-            if change.old.end as usize > left_count {
+            if change.old.end >= left_end {
                 break;
             }
-            self.push(left.bit, change.old.len() as u32);
-            self.push(right.bit, change.new.len() as u32);
+            self.push(left.bit, change.old.len());
+            self.push(right.bit, change.new.len());
             done = Sides { old: change.old.end, new: change.new.end };
         }
-        let ends_in_change = changes.last().is_some_and(|change| change.old.end as usize > left_count);
-        let shared_tail = if ends_in_change { 0 } else { left_count as u32 + 1 - done.old };
+        let ends_in_change = changes.last().is_some_and(|change| change.old.end >= left_end);
+        let shared_tail = if ends_in_change { 0 } else { left_end - done.old };
         self.push(left.bit | right.bit, shared_tail);
-        left.consumed += done.old - 1 + shared_tail;
-        right.consumed += done.new - 1 + shared_tail;
+        left.consumed += (done.old - LineNumber::FIRST) + shared_tail;
+        right.consumed += (done.new - LineNumber::FIRST) + shared_tail;
     }
 }
 
 impl<'a> PivotDiff<'a> {
-    fn has_begun_at(&self, line: u32) -> bool {
+    fn has_begun_at(&self, line: LineNumber) -> bool {
         self.changes.first().is_some_and(|change| change.old.start <= line)
     }
 
-    fn ends_at(&self, line: u32) -> bool {
+    fn ends_at(&self, line: LineNumber) -> bool {
         self.changes.first().is_some_and(|change| change.old.end <= line)
     }
 
     /// The next line of the pivot at which a change begins or ends.
-    fn next_edge(&self, line: u32) -> u32 {
+    fn next_edge(&self, line: LineNumber) -> LineNumber {
         match self.changes.first() {
             Some(change) if change.old.start > line => change.old.start,
             Some(change) => change.old.end,
-            None => u32::MAX,
+            None => LineNumber::MAX,
         }
     }
 
     fn remaining_added(&self) -> &'a [&'a [u8]] {
         let added = &self.changes[0].new;
-        slice(self.lines, &(added.start + self.consumed..added.end))
+        slice(self.lines, &(added.start + self.consumed).until(added.end))
     }
 }
 
 /// Names a run of withdrawn lines by its text and its place, so that a window can select it.
 fn withdrawn_id(run: &Run, version: &[&[u8]]) -> u64 {
-    xxh3_64_with_seed(&slice(version, &run.version).concat(), run.now.start.into())
+    xxh3_64_with_seed(&slice(version, &run.version).concat(), run.now.start.0.into())
 }

@@ -1,5 +1,6 @@
 //! How much of the change a walk shows, and what it leaves out.
 
+use docent_protocol::{LineNumber};
 use crate::change::{Changeset, File};
 use crate::ledger::shown_changes;
 use docent_protocol::{
@@ -60,7 +61,7 @@ pub(super) fn span_of(file: &File, change: &Change) -> Span {
     let side = shown_side(file);
     let lines = &change[side];
     if lines.is_empty() {
-        let last_line = file.load_text_or_none(side).map_or(1, |text| text.count().max(1));
+        let last_line = file.load_text_or_none(side).map_or(LineNumber::FIRST, |text| text.last_line());
         return Span::line(side, lines.start.min(last_line));
     }
     Span { side, lines: Lines { first: lines.start, last: lines.end - 1 } }
@@ -69,7 +70,7 @@ pub(super) fn span_of(file: &File, change: &Change) -> Span {
 /// Whether some step of `walk` shows the flagged line.
 pub(super) fn shows(walk: &Changeset, whole: &Changeset, flag: &Flag) -> bool {
     let Some(file) = whole.file(flag.file) else { return false };
-    let has_flagged_line = |change: &Change| change[flag.side].contains(&flag.line);
+    let has_flagged_line = |change: &Change| change[flag.side].contains(flag.line);
     let Some(change) = shown_changes(file).iter().find(|change| has_flagged_line(change)) else { return false };
     steps_in(walk, file).into_iter().filter_map(|step| within_step(change, step)).any(|shown| has_flagged_line(&shown))
 }

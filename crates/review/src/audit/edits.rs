@@ -143,7 +143,7 @@ impl FileEdits {
 fn line_edits(texts: &Sides<Arc<Text>>) -> Vec<Change> {
     let lines = |side: Side| {
         let text = &texts[side];
-        (1..=text.count()).map(|line| {
+        text.line_numbers().map(|line| {
             if text.raw_line(line).ends_with('\n') { text.line(line).to_owned() + "\n" } else { text.line(line).into() }
         })
     };

@@ -1,10 +1,11 @@
 //! Applies the rules to a change, and drops what was only moved, reformatted or rewritten.
 
-use super::rules::{ASSERTION_REMOVED, GENERATED_MARKER, HIDDEN_CHARACTER, RULES, Rule, TEST_REMOVED, VENDORED};
-use crate::change::{Changeset, File, RuleMatch, is_generated_marker};
+use docent_protocol::{LineNumber};
+use super::rules::{RULES, Rule, VENDORED};
+use crate::change::{Changeset, File, RuleMatch};
 use docent_diff::patch::Patch;
 use docent_error::LogError;
-use docent_protocol::{Flag, Side, Status};
+use docent_protocol::{Flag, FlagCause, Side, Status};
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use syntect::parsing::{Regex, Region};
@@ -65,10 +66,10 @@ pub fn find(changeset: &Changeset) -> Vec<Flag> {
 fn cancel_moved<'a>(suspects: &mut Vec<Match<'a>>, counterparts: Vec<Match<'a>>) -> Vec<Match<'a>> {
     let mut by_key: HashMap<_, Vec<Match>> = HashMap::new();
     for counterpart in counterparts {
-        by_key.entry((counterpart.rule().kind, &counterpart.line.key)).or_default().push(counterpart);
+        by_key.entry((counterpart.rule().cause.kind(), &counterpart.line.key)).or_default().push(counterpart);
     }
     suspects.retain(|suspect| {
-        let Some(same) = by_key.get_mut(&(suspect.rule().kind, &suspect.line.key)) else { return true };
+        let Some(same) = by_key.get_mut(&(suspect.rule().cause.kind(), &suspect.line.key)) else { return true };
         // The nearest counterpart is used, which leaves the others for the suspects that are near them.
         let distance = |other: &Match| (other.file.id != suspect.file.id, other.line.hunk.abs_diff(suspect.line.hunk));
         let Some(nearest) = (0..same.len()).min_by_key(|index| distance(&same[*index])) else { return true };
@@ -99,9 +100,9 @@ fn cancel_rewritten(suspects: &mut Vec<Match>, mut counterparts: Vec<Match>) {
 /// flag for a run of matches of one rule.
 fn drop_implied(suspects: &mut Vec<Match>) {
     let removed_tests: Vec<_> =
-        suspects.iter().filter(|suspect| suspect.rule().kind == TEST_REMOVED).copied().collect();
+        suspects.iter().filter(|suspect| suspect.rule().cause == FlagCause::TestRemoved).copied().collect();
     suspects.retain(|suspect| {
-        suspect.rule().kind != ASSERTION_REMOVED || !removed_tests.iter().any(|test| test.is_in_hunk_of(suspect))
+        !matches!(suspect.rule().cause, FlagCause::AssertionRemoved | FlagCause::AssertionCannotFail) || !removed_tests.iter().any(|test| test.is_in_hunk_of(suspect))
     });
     suspects.dedup_by(|later, earlier| {
         later.file.id == earlier.file.id
@@ -124,19 +125,14 @@ impl Match<'_> {
     }
 
     fn to_flag(self) -> Flag {
-        let rule = self.rule();
-        let message = match (&self.line.name, self.file.status()) {
-            (_, Status::Deleted) => format!("{}, with its whole file", rule.message),
-            (Some(name), _) => format!("{}: {name}", rule.message),
-            (None, _) => rule.message.into(),
-        };
         Flag {
-            kind: rule.kind.into(),
+            cause: self.rule().cause,
             file: self.file.id,
             path: self.file.path.clone(),
             side: self.line.side,
             line: self.line.line,
-            message,
+            name: self.line.name.clone(),
+            is_file_deleted: self.file.status() == Status::Deleted,
             skipped: false,
         }
     }
@@ -163,7 +159,7 @@ fn scan_file(file: &File) -> Vec<RuleMatch> {
             Some(old) if file.is_generated(Some(&old)) => matches.clear(),
             // This change added the marker, which must not also hide what else was done to the file.
             Some(_) => {}
-            None => matches.retain(|found| RULES[found.rule].line == GENERATED_MARKER),
+            None => matches.retain(|found| RULES[found.rule].cause == FlagCause::MarkedAsGenerated),
         }
     }
     matches
@@ -174,7 +170,7 @@ fn rules_for(path: &str) -> Vec<usize> {
     static VENDORED_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(VENDORED.into()));
     let is_vendored = is_match(&VENDORED_PATH, path);
     let applies = |index: &usize| {
-        (!is_vendored || RULES[*index].kind == HIDDEN_CHARACTER) && is_match(&COMPILED_RULES[*index].paths, path)
+        (!is_vendored || RULES[*index].cause == FlagCause::HiddenCharacter) && is_match(&COMPILED_RULES[*index].paths, path)
     };
     (0..RULES.len()).filter(applies).collect()
 }
@@ -191,7 +187,7 @@ fn scan_patch(file: &File, patch: &Patch, rules: &[usize]) -> Vec<RuleMatch> {
         let (side, number) = line.place();
         let (decoded, _) = encoding.decode_without_bom_handling(line.bytes);
         // At the start of a file, U+FEFF is a byte order mark and not a hidden character.
-        let text = if number == 1 { decoded.strip_prefix('\u{feff}').unwrap_or(&decoded) } else { &decoded };
+        let text = if number == LineNumber::FIRST { decoded.strip_prefix('\u{feff}').unwrap_or(&decoded) } else { &decoded };
         let text = text.trim();
         // With no name, a match is known by its text. An attribute, a comment or an opening parenthesis says little by
         // itself, so the line after it is added.
@@ -211,7 +207,7 @@ fn scan_patch(file: &File, patch: &Patch, rules: &[usize]) -> Vec<RuleMatch> {
             {
                 continue;
             }
-            if RULES[rule].line == GENERATED_MARKER && !is_generated_marker((number, text)) {
+            if !(RULES[rule].confirm)(number, text) {
                 continue;
             }
             let names = match captures.pos(1).map(|(start, end)| text[start..end].to_owned()) {
@@ -240,10 +236,10 @@ fn listed_names(list: &str) -> impl Iterator<Item = String> {
 }
 
 /// Whether a line is under the heading that the rule asks for, if it asks for one.
-fn is_in_wanted_section(file: &File, side: Side, line: u32, rule: &CompiledRule) -> bool {
+fn is_in_wanted_section(file: &File, side: Side, line: LineNumber, rule: &CompiledRule) -> bool {
     let Some([any_heading, wanted_heading]) = &rule.under else { return true };
     let Some(text) = file.load_text_or_none(side) else { return false };
-    let mut lines_above = (1..line).rev().map(|number| text.line(number).trim());
+    let mut lines_above = LineNumber::FIRST.until(line).rev().map(|number| text.line(number).trim());
     let heading = lines_above.find(|line| is_match(any_heading, line));
     heading.is_some_and(|heading| is_match(wanted_heading, heading))
 }

@@ -11,13 +11,14 @@ mod verdict;
 pub(crate) use auditor::Auditor;
 pub use verdict::Conclusion;
 
+use docent_protocol::{ReviewId};
 use crate::change::snapshot;
 use crate::comments::SessionComments;
 use crate::ledger::check::{Reason, Report};
 use crate::view::ViewPair;
 use crate::{Session, View};
 use docent_error::Result;
-use docent_protocol::{Audit, Coverage, Flag, Receipts, Run, WholeChange};
+use docent_protocol::{Audit, Check, CheckFailure, Coverage, Flag, Receipts, Run, WholeChange};
 use docent_store::RunRecord;
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -139,7 +140,7 @@ impl<'a> Checks<'a> {
     }
 
     /// Only those from this very session can have slipped out of sight. The person knows of the others.
-    fn count_open_comments_written_here(&self, review: &str) -> Result<usize> {
+    fn count_open_comments_written_here(&self, review: &ReviewId) -> Result<usize> {
         let records = self.session.services.store.comments(review)?;
         let closed = records.iter().filter(|record| record.resolved || record.removed);
         let closed: HashSet<_> = closed.map(|record| &record.id).collect();
@@ -152,13 +153,13 @@ impl<'a> Checks<'a> {
         let mut failures = Failures::default();
         let mut audit = Audit {
             look,
-            whole: failures.note("approvals", self.whole_change().map(Some)),
-            flags: failures.note("flags", self.flags()),
-            coverage: failures.note("coverage", self.coverage()),
-            round: failures.note("receipts", self.receipts()),
-            runs: failures.note("runs", self.runs()),
-            other_branches: failures.note("comments", self.other_branches()),
-            failures: failures.into_lines(),
+            whole: failures.note(Check::Approvals, self.whole_change().map(Some)),
+            flags: failures.note(Check::Flags, self.flags()),
+            coverage: failures.note(Check::Coverage, self.coverage()),
+            round: failures.note(Check::Receipts, self.receipts()),
+            runs: failures.note(Check::Runs, self.runs()),
+            other_branches: failures.note(Check::Comments, self.other_branches()),
+            failures: failures.0,
         };
         audit.flags.truncate(MAX_SENT);
         if let Some(coverage) = &mut audit.coverage {
@@ -180,20 +181,16 @@ fn approval_report(view: &View) -> Result<Report> {
 
 /// For each reason, the checks that failed for it. A check that failed must never read as one that found nothing.
 #[derive(Default)]
-struct Failures(Vec<(String, Vec<&'static str>)>);
+struct Failures(Vec<CheckFailure>);
 
 impl Failures {
-    fn note<T: Default>(&mut self, check: &'static str, result: Result<T>) -> T {
+    fn note<T: Default>(&mut self, check: Check, result: Result<T>) -> T {
         result.unwrap_or_else(|error| {
-            match self.0.iter_mut().find(|(reason, _)| *reason == error.message) {
-                Some((_, checks)) => checks.push(check),
-                None => self.0.push((error.message, vec![check])),
+            match self.0.iter_mut().find(|failure| failure.error == error.message) {
+                Some(failure) => failure.checks.push(check),
+                None => self.0.push(CheckFailure { checks: vec![check], error: error.message }),
             }
             T::default()
         })
-    }
-
-    fn into_lines(self) -> Vec<String> {
-        self.0.into_iter().map(|(reason, checks)| format!("{}: {reason}", checks.join(", "))).collect()
     }
 }

@@ -7,7 +7,7 @@ use crate::comments::SessionComments;
 use crate::{Services, View};
 use docent_error::Result;
 use docent_git::{Query, Tip};
-use docent_protocol::{Kind, Receipt, ReceiptState, Receipts, Source};
+use docent_protocol::{Kind, Location, Receipt, ReceiptState, Receipts, Source};
 use docent_store::{CommentRecord, Input, Standing};
 use evidence::{Evidence, Examiner, cut_short};
 use std::collections::{HashMap, HashSet};
@@ -91,7 +91,7 @@ fn reads_as_question(text: &str) -> bool {
     text.ends_with(['?', '？']) && !text.split(['.', ',', '?', '\n']).any(is_request)
 }
 
-fn receipt(first: &CommentRecord, location: String, records: &[Arc<CommentRecord>], evidence: Evidence) -> Receipt {
+fn receipt(first: &CommentRecord, location: Location, records: &[Arc<CommentRecord>], evidence: Evidence) -> Receipt {
     let thread = || records.iter().filter(|record| *record.thread() == first.id);
     let last_asked = thread().rfind(|record| record.source.is_the_persons(record.verdict));
     let is_answered = last_asked.is_some_and(|asked| {

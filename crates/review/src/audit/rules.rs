@@ -1,10 +1,10 @@
 //! What is flagged. Patterns are Oniguruma's, and are tried on changed lines without their indentation.
 
-use docent_protocol::Side;
+use crate::change::is_generated_marker;
+use docent_protocol::{FlagCause, LineNumber, Side, has_deceptive_character};
 
 pub struct Rule {
-    pub kind: &'static str,
-    pub message: &'static str,
+    pub cause: FlagCause,
     /// Whether the rule flags removed lines or added ones.
     pub side: Side,
     /// The pattern that a file's path must match.
@@ -12,6 +12,8 @@ pub struct Rule {
     /// The pattern that a line must match. Its first group, if it has one, captures the name of the thing, such as a
     /// test. The same name on the other side means that the thing has only moved.
     pub line: &'static str,
+    /// For a rule whose pattern only picks out candidates cheaply. It is given a line's number and its text.
+    pub confirm: fn(LineNumber, &str) -> bool,
     /// Two patterns, for a rule that applies only in some section of a file. The nearest line above that matches the
     /// first is the section's heading, and must match the second.
     pub under: Option<(&'static str, &'static str)>,
@@ -21,16 +23,8 @@ pub struct Rule {
     pub is_list: bool,
 }
 
-/// The kinds that the code treats specially.
-pub const TEST_REMOVED: &str = "test-removed";
-pub const ASSERTION_REMOVED: &str = "assertion-removed";
-pub const HIDDEN_CHARACTER: &str = "hidden-character";
-
 /// Other people's code, whose tests and lints are not the agent's doing.
 pub const VENDORED: &str = r"(?:^|/)(?:_?vendor(?:ed)?|third[_-]party|node_modules)/";
-
-/// This only picks out candidates cheaply. `change::is_generated_marker` decides whether a line is such a marker.
-pub const GENERATED_MARKER: &str = "generated";
 
 const RUST: &str = r"\.rs$";
 const PYTHON: &str = r"\.pyi?$";
@@ -43,32 +37,32 @@ const SCRIPT_TESTS: &str = r"(?:(?:^|/)(?:tests?|__tests__|spec|e2e)/.*|[._-](?:
 const CI: &str = r"(?:^|/)(?:\.github/workflows/|\.circleci/|\.buildkite/|\.ci/|\.gitlab-ci\.yml$|\.travis\.yml$|Jenkinsfile$|azure-pipelines\.yml$|\.pre-commit-config\.yaml$)";
 const TOML_TABLE: &str = r"^\[";
 
-const fn rule(kind: &'static str, message: &'static str, side: Side, paths: &'static str, line: &'static str) -> Rule {
-    Rule { kind, message, side, paths, line, under: None, allows_rewrite: true, is_list: false }
+const fn rule(cause: FlagCause, side: Side, paths: &'static str, line: &'static str) -> Rule {
+    Rule { cause, side, paths, line, confirm: |_, _| true, under: None, allows_rewrite: true, is_list: false }
 }
 
 const fn test_removed(paths: &'static str, line: &'static str) -> Rule {
-    rule(TEST_REMOVED, "A test was removed", Side::Old, paths, line)
+    rule(FlagCause::TestRemoved, Side::Old, paths, line)
 }
 
 const fn test_skipped(paths: &'static str, line: &'static str) -> Rule {
-    rule("test-skipped", "Tests are now skipped", Side::New, paths, line)
+    rule(FlagCause::TestSkipped, Side::New, paths, line)
 }
 
 const fn assertion_removed(paths: &'static str, line: &'static str) -> Rule {
-    rule(ASSERTION_REMOVED, "An assertion was removed", Side::Old, paths, line)
+    rule(FlagCause::AssertionRemoved, Side::Old, paths, line)
 }
 
 const fn check_suppressed(paths: &'static str, line: &'static str) -> Rule {
-    rule("check-suppressed", "A lint or type check is suppressed", Side::New, paths, line)
+    rule(FlagCause::CheckSuppressed, Side::New, paths, line)
 }
 
 const fn stub_left(paths: &'static str, line: &'static str) -> Rule {
-    rule("stub-left", "This is left unimplemented", Side::New, paths, line)
+    rule(FlagCause::StubLeft, Side::New, paths, line)
 }
 
 const fn dependency(paths: &'static str, line: &'static str, under: Option<(&'static str, &'static str)>) -> Rule {
-    Rule { under, allows_rewrite: false, ..rule("dependency-added", "A dependency was added", Side::New, paths, line) }
+    Rule { under, allows_rewrite: false, ..rule(FlagCause::DependencyAdded, Side::New, paths, line) }
 }
 
 #[rustfmt::skip]
@@ -91,7 +85,7 @@ pub const RULES: &[Rule] = &[
     assertion_removed(SCRIPT_TESTS, r"^(?:await )?(?:expect|(?:t\.)?assert(?:\.\w+)*)\("),
     assertion_removed(r"_test\.go$", r"^(?:t\.(?:Error|Fatal)f?|(?:assert|require)\.\w+)\("),
     assertion_removed(JAVA, r"^(?:(?:Assert(?:ions)?\.)?assert\w+|verify)\("),
-    rule("assertion-removed", "This assertion cannot fail", Side::New, CODE, r"^(?:assert True\b|(?:self\.)?assert(?:True|!)?\((?:true|True)\)|expect\(true\)\.toBe(?:Truthy\(|\(true)\))"),
+    rule(FlagCause::AssertionCannotFail, Side::New, CODE, r"^(?:assert True\b|(?:self\.)?assert(?:True|!)?\((?:true|True)\)|expect\(true\)\.toBe(?:Truthy\(|\(true)\))"),
 
     check_suppressed(RUST, r"^#!?\[(?:cfg_attr\(.*,\s*)?(?:allow|expect)\("),
     check_suppressed(PYTHON, r#"(?:^|\s)#\s*(?:noqa\b|nosec\b|type:\s*ignore\b|(?:pylint|pyright|mypy|ruff|flake8):\s*(?:disable|ignore|noqa))[^"']*$"#),
@@ -99,9 +93,9 @@ pub const RULES: &[Rule] = &[
     check_suppressed(GO, r"(?:^|\s)//\s*(?:nolint\b|lint:ignore\b|#nosec\b)"),
     check_suppressed(JAVA, r"^@Suppress\w*\(|//\s*(?:NOSONAR|NOPMD|CHECKSTYLE:OFF)"),
 
-    rule("ci-weakened", "CI may now pass in spite of a failure", Side::New, CI,
+    rule(FlagCause::CiIgnoresFailure, Side::New, CI,
         r"^(?:- )?(?:(?:continue-on-error|allow_failure|continueOnError|soft_fail):\s*true|if:\s*(?:\$\{\{\s*)?false\b|when:\s*never|set \+e\b)|^[^#]*(?:\|\|\s*(?:true|:|exit 0)\s*$|--no-verify|--exit-zero|-DskipTests|--passWithNoTests)"),
-    rule("ci-weakened", "A check was removed from CI", Side::Old, CI,
+    rule(FlagCause::CiCheckRemoved, Side::Old, CI,
         r"^(?!#|(?:- )?name:).*\b(?:(?:cargo|go|npm|pnpm|yarn|make|mvn|gradlew?|dotnet)(?: run)? (?:test|nextest|clippy|fmt|vet|lint|check|verify|typecheck)|(?<!install )(?:pytest|tox|mypy|ruff|flake8|eslint|tsc|jest|vitest|golangci-lint))\b"),
 
     dependency(r"(?:^|/)Cargo\.toml$", r"^([\w-]+)(?:\.workspace)?\s*=", Some((TOML_TABLE, r"dependencies\]"))),
@@ -120,12 +114,10 @@ pub const RULES: &[Rule] = &[
     stub_left(CODE, r#"(?i)^(?!//|#|\*).*\b(?:throw new \w+|panic)\(\s*["'`](?:todo|not (?:yet )?implemented|unimplemented|implement me)"#),
     stub_left(CODE, r"(?:^|\s)(?://|#|/\*)\s*(?:TODO|FIXME)\b[:\s-]*(?i:implement|stub|placeholder|fill (?:this )?in|finish|actual|real)"),
 
-    rule("diff-hidden", "The file now says that it is generated, which folds it", Side::New, "", GENERATED_MARKER),
-    rule("diff-hidden", "The changes of these files are now folded or not shown", Side::New, r"(?:^|/)\.gitattributes$",
+    Rule { confirm: is_generated_marker, ..rule(FlagCause::MarkedAsGenerated, Side::New, "", "generated") },
+    rule(FlagCause::HiddenByAttributes, Side::New, r"(?:^|/)\.gitattributes$",
         r"^(?!#).*\s(?:-diff|binary|linguist-generated(?:=true)?)(?:\s|$)"),
 
-    // This is narrower than what `docent_protocol::visible` reveals, because a flag must rarely be wrong. Translation
-    // files need direction marks, and a joiner is flagged only between ASCII characters, since other scripts use them.
-    rule("hidden-character", "An invisible or direction-changing character was added", Side::New, r"^(?!.*\.po$)",
-        r"[\x{202a}-\x{202e}\x{2066}-\x{2069}\x{200b}\x{2060}-\x{2064}\x{feff}\x{3164}\x{ffa0}]|[ -~][\x{200c}-\x{200f}\x{ad}][ -~]|(?<![\x{1f3f4}\x{e0000}-\x{e007f}])[\x{e0000}-\x{e01ef}]"),
+    // Translation files need direction marks.
+    Rule { confirm: |_, line| has_deceptive_character(line), ..rule(FlagCause::HiddenCharacter, Side::New, r"^(?!.*\.po$)", r"[^\x00-\x7f]") },
 ];

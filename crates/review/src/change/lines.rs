@@ -11,7 +11,7 @@ pub fn text_with(file: &File, Span { side, lines: Lines { first, last } }: Span)
     let text = file.load_text(side).map_err(|error| error.about(&file.path))?;
     let text =
         text.ok_or_else(|| Error::not_found(format!("{} has no lines on the {} side", file.path, side.name())))?;
-    if let Some(line) = [first, last].into_iter().find(|line| !(1..=text.count()).contains(line)) {
+    if let Some(line) = [first, last].into_iter().find(|line| !text.line_numbers().contains(*line)) {
         return Err(Error::not_found(format!(
             "{} has no {} line {line}: it has {}, counted from 1",
             file.path,
@@ -19,7 +19,7 @@ pub fn text_with(file: &File, Span { side, lines: Lines { first, last } }: Span)
             text.count()
         )));
     }
-    let has_both_ends = |hunk: &Hunk| hunk.lines[side].contains(&first) && hunk.lines[side].contains(&last);
+    let has_both_ends = |hunk: &Hunk| hunk.lines[side].contains(first) && hunk.lines[side].contains(last);
     if matches!(file.origin, Origin::Patch)
         && !file.load_patch_or_none().is_some_and(|patch| patch.hunks.iter().any(has_both_ends))
     {

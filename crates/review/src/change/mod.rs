@@ -37,6 +37,7 @@ pub use scope::{OldSide, Scope};
 pub(crate) use sources::Sources;
 pub(crate) use text_cache::TextCache;
 
+use docent_protocol::{ReviewId};
 use docent_protocol::{ContentId, FileId, Hits, Side, Step};
 use docent_system::notifier::ChangeNotifier;
 use docent_system::pool::Cancel;
@@ -112,7 +113,7 @@ impl Changeset {
     }
 
     /// For the root of each working tree, the reviews that have its comments.
-    pub fn comment_keys_by_root(&self) -> BTreeMap<PathBuf, Vec<String>> {
+    pub fn comment_keys_by_root(&self) -> BTreeMap<PathBuf, Vec<ReviewId>> {
         self.scopes.iter().map(|scope| (scope.repo.root.clone(), scope.comment_keys.clone())).collect()
     }
 

@@ -1,5 +1,6 @@
 //! Tells blocks that were moved from code that is new.
 
+use docent_protocol::{LineNumber};
 use super::File;
 use super::spill::{SpillFile, Spilled};
 use bstr::ByteSlice;
@@ -20,7 +21,7 @@ const MAX_CHANGED_LINES: u32 = 20_000;
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Fingerprint {
     hash: u32,
-    line: u32,
+    line: LineNumber,
     /// Which of the file's changes it is in.
     change: u16,
     letters: u8,

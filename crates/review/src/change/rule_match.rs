@@ -1,12 +1,13 @@
 //! What a file keeps for the flags, so that it is searched once.
 
+use docent_protocol::{LineNumber};
 use docent_protocol::Side;
 
 /// A changed line that a flag's rule matches, on either side.
 pub struct RuleMatch {
     pub rule: usize,
     pub side: Side,
-    pub line: u32,
+    pub line: LineNumber,
     pub hunk: usize,
     /// What the rule's group caught.
     pub name: Option<String>,

@@ -1,5 +1,6 @@
 //! Which review a changeset belongs to. `ledger` works this out.
 
+use docent_protocol::{ReviewId};
 use docent_git::Repo;
 use docent_store::Baseline;
 use std::collections::HashSet;
@@ -9,9 +10,9 @@ use std::sync::Arc;
 pub struct Scope {
     pub repo: Repo,
     /// The ids under which the review's comments and runs are stored. New ones go under the first.
-    pub comment_keys: Vec<String>,
+    pub comment_keys: Vec<ReviewId>,
     /// The id under which its versions and its round are stored. A commit from outside the review has one of its own.
-    pub version_key: String,
+    pub version_key: ReviewId,
     pub base: Arc<Baseline>,
     /// Names the base and counts the commits, as the end of a title.
     pub label: String,
@@ -21,7 +22,7 @@ pub struct Scope {
     /// The paths at which the working tree is ahead of the new side. What is approved there is not withdrawn here.
     pub later_paths: HashSet<String>,
     /// The working tree's other branches that have a review, each with its comment keys.
-    pub other_branches: Vec<(String, Vec<String>)>,
+    pub other_branches: Vec<(String, Vec<ReviewId>)>,
 }
 
 /// What the changeset's files are compared with.
@@ -35,7 +36,7 @@ pub enum OldSide {
 }
 
 impl Scope {
-    pub fn review(&self) -> &str {
+    pub fn review(&self) -> &ReviewId {
         &self.comment_keys[0]
     }
 }

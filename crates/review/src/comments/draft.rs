@@ -27,7 +27,7 @@ impl Draft {
     /// A comment on the whole review, until it is given a place.
     pub fn new(comments: &SessionComments, source: Source, author: Option<String>, body: Body) -> Result<Self> {
         let record = CommentRecord {
-            id: docent_system::random_id(5),
+            id: docent_system::random_id(5).into(),
             review: comments.review_for(None),
             session: comments.owner.session.clone(),
             source,

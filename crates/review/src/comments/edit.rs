@@ -1,5 +1,6 @@
 //! Changes a session's comments: the one way in which that is done, and what an agent can do with it.
 
+use docent_protocol::{CommentId};
 use super::{Draft, SessionComments};
 use crate::Session;
 use crate::review_writes::Commit;
@@ -62,7 +63,7 @@ pub fn add_unless<T>(
 }
 
 /// Changes an agent's own comment.
-pub fn rewrite(session: &Session, id: &str, text: &str) -> Result<()> {
+pub fn rewrite(session: &Session, id: &CommentId, text: &str) -> Result<()> {
     transact(session, |comments, batch| {
         let record = comments.record(id)?;
         if record.source == Source::User {
@@ -77,7 +78,7 @@ pub fn rewrite(session: &Session, id: &str, text: &str) -> Result<()> {
 
 /// Resolves the thread that `id` is in, and returns the id of its first comment.
 /// `fix` says, by its place alone, where the fix is.
-pub fn resolve(session: &Session, id: &str, reply: Option<Draft>, fix: Option<Draft>) -> Result<String> {
+pub fn resolve(session: &Session, id: &CommentId, reply: Option<Draft>, fix: Option<Draft>) -> Result<CommentId> {
     transact(session, |comments, batch| {
         let first = comments.record(comments.record(id)?.thread())?;
         let mut resolved = CommentRecord { resolved: true, ..CommentRecord::clone(&first) };
@@ -115,7 +116,7 @@ pub fn remove(session: &Session, is_named: impl Fn(&CommentRecord) -> bool) -> R
     })
 }
 
-pub(crate) fn remove_with_replies(
+fn remove_with_replies(
     records: &[Arc<CommentRecord>],
     is_named: impl Fn(&CommentRecord) -> bool,
     batch: &mut Batch,
@@ -125,11 +126,7 @@ pub(crate) fn remove_with_replies(
     for record in records {
         match record.parent.as_ref().and_then(|parent| named.get(parent)) {
             _ if named.contains_key(&record.id) => batch.remove.push(record.clone()),
-            Some(parent) if record.source == Source::User => batch.put.push(CommentRecord {
-                parent: None,
-                anchor: parent.anchor.clone(),
-                ..CommentRecord::clone(record)
-            }),
+            Some(parent) if record.source == Source::User => batch.put.push(record.detached_from(parent)),
             Some(_) => batch.remove.push(record.clone()),
             None => {}
         }

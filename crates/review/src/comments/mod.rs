@@ -10,6 +10,7 @@ pub use draft::Draft;
 pub use open::{OpenComments, open_comments};
 pub(crate) use place_cache::PlaceCache;
 
+use docent_protocol::{SessionId, CommentId, ReviewId};
 use crate::change::{Changeset, File};
 use crate::{Services, Session, View};
 use docent_error::{Error, LogError, Result};
@@ -30,11 +31,11 @@ pub struct SessionComments {
 /// All that a session's comments depend on, apart from the store and the files.
 #[derive(Clone, PartialEq)]
 struct Owner {
-    session: String,
+    session: SessionId,
     /// The walks that this one has replaced.
-    inherited_walks: Vec<String>,
+    inherited_walks: Vec<SessionId>,
     /// For the root of each working tree, the reviews that have its comments. New ones go into the first.
-    reviews: BTreeMap<PathBuf, Vec<String>>,
+    reviews: BTreeMap<PathBuf, Vec<ReviewId>>,
     /// Unset until the person has finished.
     round_ended_at: Option<String>,
 }
@@ -63,19 +64,15 @@ impl SessionComments {
         SessionComments { services: session.services.clone(), view, owner }
     }
 
-    pub fn record(&self, id: &str) -> Result<Arc<CommentRecord>> {
-        self.find_record(id)?.ok_or_else(|| {
-            Error::not_found(format!("no comment {id:?} in this session"))
+    pub fn record(&self, id: &CommentId) -> Result<Arc<CommentRecord>> {
+        self.all_records()?.into_iter().find(|record| record.id == *id).ok_or_else(|| {
+            Error::not_found(format!("no comment {:?} in this session", id.as_str()))
                 .hint("List them with `docent session comment list`.")
         })
     }
 
-    pub(crate) fn find_record(&self, id: &str) -> Result<Option<Arc<CommentRecord>>> {
-        Ok(self.all_records()?.into_iter().find(|record| record.id == id))
-    }
-
     /// Ids are unique across the store.
-    pub fn is_free_id(&self, id: &str) -> bool {
+    pub fn is_free_id(&self, id: &CommentId) -> bool {
         self.services.store.has_comment(id).or_warn("looking for a comment's id") == Some(false)
     }
 
@@ -138,7 +135,7 @@ impl SessionComments {
     }
 
     /// The root of the working tree that each of the session's reviews is in.
-    pub(crate) fn roots_by_review(&self) -> HashMap<String, PathBuf> {
+    pub(crate) fn roots_by_review(&self) -> HashMap<ReviewId, PathBuf> {
         let mut roots = HashMap::new();
         for (root, reviews) in &self.owner.reviews {
             roots.extend(reviews.iter().map(|review| (review.clone(), root.clone())));
@@ -147,21 +144,22 @@ impl SessionComments {
     }
 
     /// Whether comments on that walk are this session's.
-    pub(crate) fn owns_walk(&self, walk: &str) -> bool {
-        walk == self.owner.session || self.owner.inherited_walks.iter().any(|inherited| inherited == walk)
+    pub(crate) fn owns_walk(&self, walk: &SessionId) -> bool {
+        *walk == self.owner.session || self.owner.inherited_walks.iter().any(|inherited| inherited == walk)
     }
 
     /// The ids that the session's comments are stored under. Outside a repository, that is a session's own.
-    fn reviews(&self) -> Vec<String> {
+    fn reviews(&self) -> Vec<ReviewId> {
         let Owner { session, inherited_walks, reviews, .. } = &self.owner;
-        let ids: BTreeSet<_> = reviews.values().flatten().chain([session]).chain(inherited_walks).collect();
-        ids.into_iter().cloned().collect()
+        let mut ids: BTreeSet<_> = reviews.values().flatten().cloned().collect();
+        ids.extend(inherited_walks.iter().chain([session]).map(SessionId::own_review));
+        ids.into_iter().collect()
     }
 
     /// The review that keeps a new comment on `file`, or else on the whole session.
-    fn review_for(&self, file: Option<&File>) -> String {
+    fn review_for(&self, file: Option<&File>) -> ReviewId {
         let root = file.map_or(self.view.subject.input.root(), File::root);
-        let Some(root) = root else { return self.owner.session.clone() };
+        let Some(root) = root else { return self.owner.session.own_review() };
         self.owner.reviews.get(root).map_or_else(|| format_1_review(root), |reviews| reviews[0].clone())
     }
 
@@ -171,15 +169,15 @@ impl SessionComments {
 }
 
 /// Until its files have been listed, a session of a format 1 store knows only the id that its review had there.
-fn format_1_review(root: &Path) -> String {
-    root.to_string_lossy().into()
+fn format_1_review(root: &Path) -> ReviewId {
+    root.to_string_lossy().as_ref().into()
 }
 
 /// The ids of the threads that the person wrote in or kept, and whose first comment passes a test.
 fn the_persons_threads(
     records: &[Arc<CommentRecord>],
     mut passes: impl FnMut(&CommentRecord) -> bool,
-) -> HashSet<String> {
+) -> HashSet<CommentId> {
     let the_persons = records.iter().filter(|record| record.source.is_the_persons(record.verdict));
     let threads: HashSet<_> = the_persons.map(|record| record.thread()).collect();
     let firsts = records.iter().filter(|record| threads.contains(&record.id));

@@ -1,5 +1,6 @@
 //! The comments of a working tree, straight from the store, with no daemon and no session.
 
+use docent_protocol::{ReviewId};
 use super::placer::{Placer, Places};
 use crate::change::Changeset;
 use crate::ledger::{Ledger, ListOptions};
@@ -33,7 +34,7 @@ pub fn open_comments(home: &Home, folder: &Path) -> Result<OpenComments> {
     if let Some(repo) = &repo {
         let input = Input::Review { repo: repo.clone(), pathspecs: Vec::new() };
         let changeset = ledger.list(&input, ListOptions::default())?;
-        let mut place = |reviews: &[String]| {
+        let mut place = |reviews: &[ReviewId]| {
             reviews_done.extend(reviews.iter().cloned());
             let roots = reviews.iter().map(|review| (review.clone(), repo.root.clone())).collect();
             Placer::new(store, &changeset, roots).place_all(&records_in(store, reviews)?, &mut Places::new())
@@ -57,7 +58,7 @@ pub fn open_comments(home: &Home, folder: &Path) -> Result<OpenComments> {
         if !subject.input.is_work_in_progress() {
             reviews.extend(progress.reviews.into_values().flatten());
         }
-        reviews.push(id);
+        reviews.push(id.own_review());
         reviews.retain(|review| reviews_done.insert(review.clone()));
         let records = records_in(store, &reviews)?;
         if !records.is_empty() {
@@ -72,7 +73,7 @@ pub fn open_comments(home: &Home, folder: &Path) -> Result<OpenComments> {
     Ok(found)
 }
 
-fn records_in(store: &Store, reviews: &[String]) -> Result<Vec<Arc<CommentRecord>>> {
+fn records_in(store: &Store, reviews: &[ReviewId]) -> Result<Vec<Arc<CommentRecord>>> {
     let mut records = Vec::new();
     for review in reviews {
         records.extend(store.comments(review)?.iter().filter(|record| !record.removed).cloned());

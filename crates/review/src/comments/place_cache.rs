@@ -1,5 +1,6 @@
 //! The comments that a view shows, with their places kept for as long as their files stay the same.
 
+use docent_protocol::{SessionId, CommentId};
 use super::placer::{Placed, Places, candidates};
 use super::{Owner, SessionComments, the_persons_threads};
 use crate::change::Changeset;
@@ -92,13 +93,13 @@ impl PlaceCache {
         records: &[Arc<CommentRecord>],
     ) -> Result<Vec<Comment>> {
         let mut comments = source.placer(changeset).place_all(records, &mut self.places)?;
-        let by_id: HashMap<_, _> = records.iter().map(|record| (record.id.as_str(), record)).collect();
+        let by_id: HashMap<_, _> = records.iter().map(|record| (&record.id, record)).collect();
         let mut new_paths = HashMap::new();
         for comment in &mut comments {
-            let record = by_id[comment.id.as_str()];
+            let record = by_id[&comment.id];
             let is_of_this_round = record.delivered_at.is_none() || record.delivered_at == source.owner.round_ended_at;
             comment.is_new = comment.is_the_persons() && is_of_this_round;
-            let first = by_id.get(record.thread().as_str()).unwrap_or(&record);
+            let first = by_id.get(record.thread()).unwrap_or(&record);
             comment.step = step_of(&source.owner.session, &changeset.steps, first, comment);
             if let (Some(anchor), Some(place)) = (&record.anchor, &comment.place)
                 && place.path != anchor.path
@@ -116,7 +117,7 @@ impl PlaceCache {
 }
 
 /// The threads that the session must deliver or account for, whether or not their file is in view.
-fn threads_shown_anywhere(source: &SessionComments, records: &[Arc<CommentRecord>]) -> HashSet<String> {
+fn threads_shown_anywhere(source: &SessionComments, records: &[Arc<CommentRecord>]) -> HashSet<CommentId> {
     let input = &source.view.subject.input;
     let written_here = records.iter().filter(|record| record.session == source.owner.session);
     let written_here: HashSet<_> = written_here.map(|record| record.thread()).collect();
@@ -145,7 +146,7 @@ fn may_be_in_view(source: &SessionComments, changeset: &Changeset) -> impl Fn(&C
 /// A file can be rewritten after it is renamed, so the new name is stored while the content still
 /// tells. If the review has been written to meanwhile, the next placing will do it. No window is
 /// notified, since nothing that it shows changes.
-fn store_new_paths(source: &SessionComments, new_paths: &HashMap<String, String>) -> Result<()> {
+fn store_new_paths(source: &SessionComments, new_paths: &HashMap<CommentId, String>) -> Result<()> {
     let began = source.services.writes.begin();
     let mut batch = Batch::default();
     for record in source.all_records_with_removed()? {
@@ -159,9 +160,9 @@ fn store_new_paths(source: &SessionComments, new_paths: &HashMap<String, String>
 }
 
 /// A comment from an earlier walk goes to the step that shows its lines, else to one in its file, else to none.
-fn step_of(walk: &str, steps: &[Step], first: &CommentRecord, comment: &Comment) -> Option<u32> {
+fn step_of(walk: &SessionId, steps: &[Step], first: &CommentRecord, comment: &Comment) -> Option<u32> {
     let made_on = first.step.as_ref()?;
-    if made_on.walk == walk && (made_on.step as usize) < steps.len() {
+    if made_on.walk == *walk && (made_on.step as usize) < steps.len() {
         return Some(made_on.step);
     }
     let in_its_file = || (0..).zip(steps).filter(|(_, step)| Some(step.file) == comment.file());

@@ -1,5 +1,7 @@
 //! Finds where a comment's code is now, in a changeset or else in the working tree.
 
+use docent_protocol::{CommentId};
+use docent_protocol::{ReviewId};
 use crate::change;
 use crate::change::{Changeset, File, Scope};
 use docent_diff::anchor::{Found, LineTracker};
@@ -13,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// By the id of the comment.
-pub type Places = HashMap<String, Placed>;
+pub type Places = HashMap<CommentId, Placed>;
 
 pub struct Placed {
     pub place: Place,
@@ -25,7 +27,7 @@ pub struct Placer<'a> {
     store: &'a Store,
     changeset: &'a Changeset,
     /// By review. One that is missing here is in no working tree.
-    roots: HashMap<String, PathBuf>,
+    roots: HashMap<ReviewId, PathBuf>,
     /// By the hash of the text that an anchor counts in, and the text that it is followed to.
     trackers: HashMap<(String, TextId), Option<LineTracker>>,
     /// By the commit that they count from.
@@ -52,7 +54,7 @@ fn is_new(file: &File) -> bool {
 }
 
 impl<'a> Placer<'a> {
-    pub fn new(store: &'a Store, changeset: &'a Changeset, roots: HashMap<String, PathBuf>) -> Self {
+    pub fn new(store: &'a Store, changeset: &'a Changeset, roots: HashMap<ReviewId, PathBuf>) -> Self {
         Placer { store, changeset, roots, trackers: HashMap::new(), committed_renames: HashMap::new() }
     }
 
@@ -90,7 +92,7 @@ impl<'a> Placer<'a> {
         change::compare(&files.into_values().collect::<Vec<_>>(), &|| {});
     }
 
-    fn place(&mut self, review: &str, anchor: &Anchor) -> Placed {
+    fn place(&mut self, review: &ReviewId, anchor: &Anchor) -> Placed {
         let as_written = Place {
             file: None,
             path: anchor.later_path.as_ref().unwrap_or(&anchor.path).clone(),

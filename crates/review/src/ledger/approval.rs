@@ -1,11 +1,14 @@
 //! Compares a file with its approved version, and gives the result as rows for a window and for `docent check`.
 
+use docent_protocol::{LineRange};
+use super::readings::readings_review;
+use docent_protocol::{SessionId};
 use super::Ledger;
 use super::readings::{ReadVersion, Readings, TrackKind, record_key};
 use crate::change::{Changeset, File};
 use docent_diff::version::{Texts, Version, Weave, split_lines};
 use docent_error::{LogError, Result};
-use docent_protocol::{Approved, Change, FileId, Side, Sides, join_ranges};
+use docent_protocol::{WithdrawnHeader, Approved, Change, FileId, Side, Sides, join_ranges};
 use docent_store::FileRecord;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -40,11 +43,11 @@ pub(super) struct ThreeTexts {
 impl ApprovalCache {
     /// The approved rows of each file that has been compared and has something on record. The records of files that
     /// are in no repository are stored under the id `session`.
-    pub fn approved(&mut self, ledger: &Ledger, changeset: &Changeset, session: &str) -> Result<Vec<Arc<Approved>>> {
+    pub fn approved(&mut self, ledger: &Ledger, changeset: &Changeset, session: &SessionId) -> Result<Vec<Arc<Approved>>> {
         self.0.retain(|_, cached| changeset.holds(&cached.file));
         let mut all = Vec::new();
         for scope in changeset.scopes.iter().map(|scope| Some(&**scope)).chain([None]) {
-            let key = scope.map_or(session, |scope| &scope.version_key);
+let key = &readings_review(scope, session);
             let readings = Readings::new(ledger, scope, key, TrackKind::Approved)?;
             if readings.records.is_empty() {
                 continue;
@@ -125,7 +128,7 @@ pub(super) fn compute_approved(
         }
     }
     if !approved.whole && later_work == LaterWork::Absent {
-        approved.remark = describe_withdrawn_header(old.as_ref(), read.version(), new.as_ref());
+        approved.header = withdrawn_header(old.as_ref(), read.version(), new.as_ref());
     }
     Ok(approved)
 }
@@ -134,22 +137,22 @@ fn path_and_mode(version: &Version) -> (&str, u32) {
     (&version.path, version.mode)
 }
 
-/// Describes an approved deletion, name or mode that neither side of the file now has.
-fn describe_withdrawn_header(
+/// An approved deletion, name or mode that neither side of the file now has.
+fn withdrawn_header(
     old: Option<&Version>,
     approved: Option<&Version>,
     new: Option<&Version>,
-) -> Option<String> {
+) -> Option<WithdrawnHeader> {
     let Some(approved) = approved else {
         let is_back = old.is_some() && new.is_some();
-        return is_back.then(|| "You approved deleting this file, and it is back.".into());
+        return is_back.then_some(WithdrawnHeader::Deletion);
     };
     if old.into_iter().chain(new).all(|side| side.path != approved.path) {
-        return Some(format!("You approved this file under the name {}.", approved.path));
+        return Some(WithdrawnHeader::Path(approved.path.clone()));
     }
     let is_mode_withdrawn =
         new.is_some_and(|new| new.mode != approved.mode) && old.is_none_or(|old| old.mode != approved.mode);
-    is_mode_withdrawn.then(|| format!("You approved this file with the mode {:o}.", approved.mode))
+    is_mode_withdrawn.then_some(WithdrawnHeader::Mode(approved.mode))
 }
 
 /// The changes in the file's patch. There are none if it could not be compared.
@@ -190,7 +193,7 @@ impl ThreeTexts {
         let line_count = |bytes: &[u8]| split_lines(bytes).len() as u32;
         let counts = file.counts();
         let is_consistent = line_count(&base) + counts.new == line_count(&now) + counts.old
-            && shown_changes(file).last().is_none_or(|last| last.old.end <= line_count(&base) + 1);
+            && shown_changes(file).last().is_none_or(|last| last.old.end <= LineRange::of_text(line_count(&base)).end);
         if !is_consistent {
             return Ok(None);
         }

@@ -1,5 +1,6 @@
 //! Works out a review's base.
 
+use docent_protocol::{SessionId};
 use super::carry::Carrier;
 use super::checkout::Checkout;
 use super::readings::TrackKind;
@@ -287,7 +288,7 @@ impl BaseFinder<'_> {
                 return Ok(true);
             }
         }
-        let is_open_here = |(_, subject, progress): &(String, Subject, Progress)| {
+        let is_open_here = |(_, subject, progress): &(SessionId, Subject, Progress)| {
             progress.phase.is_unfinished()
                 && !progress.is_expired(&self.ledger.clock)
                 && subject.input.is_work_in_progress()

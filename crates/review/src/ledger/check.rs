@@ -1,5 +1,7 @@
 //! Reports what is unapproved in a change.
 
+use docent_protocol::{SessionId};
+use docent_protocol::{LineRange};
 use super::approval::shown_changes;
 use super::{ApprovalCache, Ledger, ListOptions};
 use crate::change::{Changeset, File};
@@ -8,7 +10,6 @@ use docent_git::{Base, Query, Repo, Tip, pathspec};
 use docent_protocol::{Approved, Change, Side, range_without};
 use docent_store::Input;
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ pub struct Unapproved {
 /// Consecutive lines that are not approved.
 pub struct Stretch {
     pub side: Side,
-    pub lines: Range<u32>,
+    pub lines: LineRange,
     /// Approved lines are gone from above this line.
     pub is_withdrawn: bool,
 }
@@ -91,7 +92,7 @@ fn unapproved_stretches(changes: &[Change], approved: &Approved) -> Vec<Stretch>
     let replaced: HashSet<_> =
         stretches.iter().filter(|own| own.side == Side::New).map(|own| own.lines.start).collect();
     let gone = approved.withdrawn.iter().map(|withdrawn| withdrawn.before).filter(|line| !replaced.contains(line));
-    stretches.extend(gone.map(|line| Stretch { side: Side::New, lines: line..line + 1, is_withdrawn: true }));
+    stretches.extend(gone.map(|line| Stretch { side: Side::New, lines: LineRange::counted(line, 1), is_withdrawn: true }));
     stretches
 }
 
@@ -107,7 +108,7 @@ impl Ledger {
             self.check_staged(&changeset, input.pathspecs())?
         } else {
             // The files are all in a repository, so no session's records are needed.
-            let approved = ApprovalCache::default().approved(self, changeset.complete(), "")?;
+            let approved = ApprovalCache::default().approved(self, changeset.complete(), &SessionId::default())?;
             Report::of(&changeset, &approved)
         };
         self.add_unlisted(&mut report, input, &changeset)?;

@@ -1,5 +1,6 @@
 //! What happens to a review's records when its base moves, or another review is joined to it.
 
+use docent_protocol::{ReviewId};
 use super::Ledger;
 use super::base::FoundBase;
 use super::carry::Carrier;
@@ -15,7 +16,7 @@ impl Ledger {
     /// Updates a review's records when its base moves from one commit to another. If the review's own commits have
     /// landed, what they held is taken out of the records. Otherwise only upstream's renames are followed: each
     /// version stays with the base that it was read against, so that a rebase that is aborted loses nothing.
-    pub(super) fn follow_base(&self, git: &Git, review: &str, from: &str, to: &FoundBase) -> Result<()> {
+    pub(super) fn follow_base(&self, git: &Git, review: &ReviewId, from: &str, to: &FoundBase) -> Result<()> {
         let records = self.store.files(review)?;
         if records.is_empty() || git.find_revision(from)?.is_none() {
             return Ok(());
@@ -30,15 +31,15 @@ impl Ledger {
                 if let Some(record) = records.get(&path) {
                     let remaining =
                         after_landing(carrier, record, entry.version(Side::New), commit, &mut batch.contents)?;
-                    batch.files.push((review.into(), path, remaining));
+                    batch.files.push((review.clone(), path, remaining));
                 }
             } else if let Some(old_path) = entry.previous_path.as_ref().map(ToString::to_string)
                 && let Some(record) = records.get(&old_path)
                 && !records.contains_key(&path)
             {
                 let renamed = with_new_path(record, &old_path, &path);
-                batch.files.push((review.into(), path, renamed));
-                batch.files.push((review.into(), old_path, FileRecord::default()));
+                batch.files.push((review.clone(), path, renamed));
+                batch.files.push((review.clone(), old_path, FileRecord::default()));
             }
         }
         if batch.is_empty() { Ok(()) } else { self.store.commit(batch) }
@@ -46,7 +47,7 @@ impl Ledger {
 
     /// Moves to `review` the readings of a review that has been joined to it. Only a reading of exactly what HEAD has
     /// against the base is kept, since any other is of work that may never have reached this branch.
-    pub(super) fn adopt_records(&self, git: &Git, review: &str, joined: &str, base: &BaseRecord) -> Result<()> {
+    pub(super) fn adopt_records(&self, git: &Git, review: &ReviewId, joined: &ReviewId, base: &BaseRecord) -> Result<()> {
         let joined_records = self.store.files(joined)?;
         if joined_records.is_empty() {
             return Ok(());
@@ -70,10 +71,10 @@ impl Ledger {
                     kind.of_mut(&mut record).main = Some(reading.clone());
                 }
             }
-            batch.files.push((review.into(), path, record));
+            batch.files.push((review.clone(), path, record));
         }
         for path in joined_records.keys() {
-            batch.files.push((joined.into(), path.clone(), FileRecord::default()));
+            batch.files.push((joined.clone(), path.clone(), FileRecord::default()));
         }
         self.store.commit(batch)
     }

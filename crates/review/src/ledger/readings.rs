@@ -1,5 +1,7 @@
 //! Finds what the person has read of a file, in terms of the two sides that a changeset gives it.
 
+use docent_protocol::{SessionId};
+use docent_protocol::{ReviewId};
 use super::Ledger;
 use super::carry::Carrier;
 use crate::change::{Blob, File, OldSide, Origin, Purpose, Scope};
@@ -68,7 +70,7 @@ impl ReadVersion {
 }
 
 impl<'a> Readings<'a> {
-    pub fn new(ledger: &'a Ledger, scope: Option<&'a Scope>, key: &str, kind: TrackKind) -> Result<Self> {
+    pub fn new(ledger: &'a Ledger, scope: Option<&'a Scope>, key: &ReviewId, kind: TrackKind) -> Result<Self> {
         let records = ledger.store.files(key)?;
         let mut renamed_to = HashMap::new();
         for (path, record) in records.iter() {
@@ -237,4 +239,9 @@ impl Ledger {
         }
         Ok(versions)
     }
+}
+
+/// The review that keeps the readings of a scope's files. Files that are in no repository have their session's.
+pub(super) fn readings_review(scope: Option<&Scope>, session: &SessionId) -> ReviewId {
+    scope.map_or_else(|| session.own_review(), |scope| scope.version_key.clone())
 }

@@ -1,5 +1,7 @@
 //! Writes down what the person has approved or seen.
 
+use super::readings::readings_review;
+use docent_protocol::{SessionId, ReviewId};
 use super::Ledger;
 use super::approval::{LaterWork, ThreeTexts, compute_approved, load_weave, shown_changes};
 use super::readings::{FoundReading, ReadVersion, Readings, TrackKind, record_key};
@@ -19,7 +21,7 @@ pub struct Recorder<'a> {
     approved: Readings<'a>,
     seen: Readings<'a>,
     /// The id under which the review's records are stored.
-    key: String,
+    key: ReviewId,
     changed: BTreeMap<String, FileRecord>,
     /// What the review's base has, for each path that has been looked up.
     base_versions: HashMap<String, Option<Version>>,
@@ -47,15 +49,15 @@ struct Transition<'a> {
 
 impl<'a> Recorder<'a> {
     /// The records of files that are in no repository are stored under the id `session`.
-    pub fn new(ledger: &'a Ledger, scope: Option<&'a Scope>, session: &str, batch: &'a mut Batch) -> Result<Self> {
-        let key = scope.map_or(session, |scope| &scope.version_key);
+    pub fn new(ledger: &'a Ledger, scope: Option<&'a Scope>, session: &SessionId, batch: &'a mut Batch) -> Result<Self> {
+let key = &readings_review(scope, session);
         // An earlier recorder may have put some of the same files into the batch.
         let earlier = batch.files.extract_if(.., |(review, ..)| review == key);
         let changed = earlier.map(|(_, path, record)| (path, record)).collect();
         Ok(Recorder {
             approved: Readings::new(ledger, scope, key, TrackKind::Approved)?,
             seen: Readings::new(ledger, scope, key, TrackKind::Seen)?,
-            key: key.into(),
+            key: key.clone(),
             changed,
             base_versions: HashMap::new(),
             wholly_approved: Vec::new(),

@@ -1,5 +1,6 @@
 //! Finds the review that a change belongs to.
 
+use docent_protocol::{ReviewId};
 use super::base::{BaseFinder, abbreviated};
 use super::checkout::Checkout;
 use super::{Ledger, branch, tree};
@@ -79,7 +80,7 @@ impl Ledger {
         let git = self.lister.git(repo);
         let own_base = Arc::new(Baseline::at(old_commit.unwrap_or_default()));
         if matches!(&query.tip, Tip::Revision(name) if name.starts_with(PULL_REQUEST_REFS)) {
-            let key = repo.root.to_string_lossy().into_owned();
+let key = ReviewId::from(repo.root.to_string_lossy().as_ref());
             return Ok(Scope {
                 repo: repo.clone(),
                 comment_keys: vec![key.clone()],
@@ -157,7 +158,7 @@ impl Ledger {
                 return Ok(None);
             }
         }
-        let key = format!("{}\n{name}", state.tree.id);
+let key = ReviewId::from(format!("{}\n{name}", state.tree.id));
         let is_remote_branch = git.find_revision(&format!("refs/remotes/{name}"))?.is_some();
         // A remote branch is someone else's work, and has its own comments. Those on any other
         // commit join the review's.

@@ -1,6 +1,8 @@
 //! Converts the approvals and the round of a format 1 store into readings. That needs the repository, so it is done
 //! when a review is first listed, and not when the store is opened.
 
+use docent_protocol::{LineNumber, LineRange};
+use docent_protocol::{ReviewId};
 use super::Ledger;
 use super::approval::shown_changes;
 use super::carry::Carrier;
@@ -59,15 +61,15 @@ impl Ledger {
     }
 
     /// Converts a review whose whole change is `changeset`.
-    pub(crate) fn upgrade_session(&self, key: &str, changeset: &Changeset) -> Result<()> {
+    pub(crate) fn upgrade_session(&self, key: &ReviewId, changeset: &Changeset) -> Result<()> {
         match self.store.format_1_review(key)? {
             Some(old) => self.convert(key, old, changeset, None),
             None => Ok(()),
         }
     }
 
-    fn convert(&self, key: &str, old: Format1Review, changeset: &Changeset, scope: Option<&Scope>) -> Result<()> {
-        let mut batch = Batch { converted: Some(key.into()), ..Batch::default() };
+    fn convert(&self, key: &ReviewId, old: Format1Review, changeset: &Changeset, scope: Option<&Scope>) -> Result<()> {
+        let mut batch = Batch { converted: Some(key.clone()), ..Batch::default() };
         let mut records = Records::new();
         let mut unused = old.approvals;
         for file in changeset.complete().shown().filter(|file| file.content_id().is_some()) {
@@ -101,9 +103,9 @@ impl Ledger {
         }
         if let (Some(round), Some(scope)) = (old.round, scope) {
             self.convert_round(&round.snapshot, changeset, scope, &mut records, &mut batch)?;
-            batch.round = Some((key.into(), Round { finished_at: round.finished_at, checkpoint: None }));
+            batch.round = Some((key.clone(), Round { finished_at: round.finished_at, checkpoint: None }));
         }
-        batch.files = records.into_iter().map(|(path, record)| (key.into(), path, record)).collect();
+        batch.files = records.into_iter().map(|(path, record)| (key.clone(), path, record)).collect();
         self.store.commit(batch)
     }
 
@@ -255,16 +257,16 @@ fn apply_changes(old: &[u8], new: &[u8], changes: &[Change]) -> Vec<u8> {
     let new = split_lines(new);
     let removed = join_ranges(changes.iter().map(|change| change.old.clone()));
     // For each added line of `new`, the line of `old` that it goes before.
-    let added: BTreeMap<u32, u32> =
+    let added: BTreeMap<LineNumber, LineNumber> =
         changes.iter().flat_map(|change| change.new.clone().map(|line| (line, change.old.start))).collect();
     let mut added = added.into_iter().peekable();
     let mut bytes = Vec::new();
-    for line in 1..=old.len() as u32 + 1 {
+    for line in LineRange::of_text(old.len() as u32 + 1) {
         while let Some((new_line, _)) = added.next_if(|(_, before)| *before <= line) {
-            bytes.extend_from_slice(new.get(new_line as usize - 1).copied().unwrap_or_default());
+            bytes.extend_from_slice(new.get(new_line.index()).copied().unwrap_or_default());
         }
         if !ranges_contain(&removed, line) {
-            bytes.extend_from_slice(old.get(line as usize - 1).copied().unwrap_or_default());
+            bytes.extend_from_slice(old.get(line.index()).copied().unwrap_or_default());
         }
     }
     bytes

@@ -4,15 +4,14 @@ use super::{Context, Outcome};
 use crate::ledger::{Recorder, TrackKind};
 use crate::session::HeldFile;
 use docent_error::Result;
-use docent_protocol::{Approve, Side};
+use docent_protocol::{Approve, Notice, Side};
 use docent_store::Batch;
 
 /// If the content that the person saw is no longer to be had, nothing is approved and they are told so.
 pub(super) fn prepare(context: &Context, request: &Approve, batch: &mut Batch) -> Result<Outcome> {
     let held = find_held(context, request).filter(|held| held.file.load_version(Side::New).is_ok());
     let Some(HeldFile { file, scope }) = held else {
-        let what = if request.approved { "Not approved" } else { "Not taken back" };
-        return Ok(Outcome::Refused(format!("{what}: the file has changed since you pressed the key")));
+        return Ok(Outcome::Refused(Notice::ApprovalOutdated { was_approving: request.approved }));
     };
     let view = context.session.own_view();
     let mut recorder = Recorder::new(view.ledger(), scope.as_deref(), &context.session.id, batch)?;
@@ -20,7 +19,7 @@ pub(super) fn prepare(context: &Context, request: &Approve, batch: &mut Batch) -
     // An approval that can never be stored must not hold up the comments behind it, so it is no error.
     match recorded.and_then(|()| recorder.finish()) {
         Ok(()) => Ok(Outcome::Done),
-        Err(error) => Ok(Outcome::Refused(format!("Not approved: {}: {error}", file.path))),
+        Err(error) => Ok(Outcome::Refused(Notice::ApprovalFailed { path: file.path.clone(), error: error.to_string() })),
     }
 }
 

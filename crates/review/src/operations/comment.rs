@@ -1,29 +1,64 @@
-//! What the person's operations do to comments.
+//! Stores what the person's operations do to comments. The protocol says what that is, for the viewer too.
 
 use super::Context;
-use crate::comments::edit::remove_with_replies;
+use docent_protocol::comment_effects::{CommentEffect, comment_effects};
 use crate::comments::{Draft, SessionComments};
 use docent_diff::anchor::find_quote;
 use docent_error::Result;
-use docent_protocol::{Body, Judgement, Side, Source, Span, StepRef, Target};
+use docent_protocol::{Body, Side, Source, Span, StepRef, Target};
 use docent_store::{Anchor, Batch, CommentRecord, Standing};
 use std::sync::Arc;
 
 /// A step that no walk has. A comment on it goes to whichever step shows its lines.
 const NO_STEP: u32 = u32::MAX;
 
-pub(super) struct Editor<'a> {
-    pub context: &'a Context<'a>,
-    pub comments: &'a SessionComments,
-    pub batch: &'a mut Batch,
+struct Editor<'a> {
+    context: &'a Context<'a>,
+    comments: &'a SessionComments,
+    batch: &'a mut Batch,
+}
+
+pub(super) fn prepare(context: &Context, comments: &SessionComments, batch: &mut Batch) -> Result<()> {
+    let records = comments.all_records_with_removed()?;
+    let mut editor = Editor { context, comments, batch };
+    for effect in comment_effects(context.operation, records.iter().map(Arc::as_ref)) {
+        editor.apply(effect)?;
+    }
+    Ok(())
 }
 
 impl Editor<'_> {
-    pub fn add(&mut self, target: &Target, step: Option<StepRef>, body: &Body) -> Result<()> {
+    fn apply(&mut self, effect: CommentEffect<CommentRecord>) -> Result<()> {
+        match effect {
+            CommentEffect::StartThread { target, step, body } => {
+                let draft = self.draft(target, body)?;
+                self.add(draft.at_step(step.cloned()));
+            }
+            CommentEffect::Reply { to, step, body } => {
+                let draft = Draft::new(self.comments, Source::User, None, body.clone())?;
+                self.add(draft.in_reply_to(to).at_step(step.cloned()));
+            }
+            CommentEffect::SetBody { comment, body } => {
+                let body = Draft::checked_body(body.clone())?;
+                self.batch.put.push(CommentRecord { body, delivered_at: None, ..comment.clone() });
+            }
+            CommentEffect::Resolve(comment) => {
+                self.batch.put.push(CommentRecord { resolved: true, standing: Standing::Accepted, ..comment.clone() });
+            }
+            CommentEffect::Reopen(comment) => self.reopen(comment)?,
+            CommentEffect::SetVerdict { finding, verdict } => {
+                self.batch.put.push(CommentRecord { verdict: Some(verdict), ..finding.clone() });
+            }
+            CommentEffect::Detach { reply, parent } => self.batch.put.push(reply.detached_from(parent)),
+            CommentEffect::Delete(comment) => self.batch.remove.push(Arc::new(comment.clone())),
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, mut draft: Draft) {
         let Context { operation, session, changeset, .. } = self.context;
-        let mut draft = self.draft(target, body)?.at_step(step);
         let record = &mut draft.record;
-        record.id = operation.id.clone();
+        record.id = operation.id.added_comment();
         record.checkpoint = self.context.checkpoint_id();
         // The comment belongs to the review that the window showed, whichever branch is checked out now.
         if let Some(review) = &operation.review
@@ -34,56 +69,9 @@ impl Editor<'_> {
         }
         if let (Some(anchor), Some(step)) = (&mut record.anchor, &record.step) {
             let step = changeset.steps.get(step.step as usize);
-            anchor.is_on_step =
-                step.is_some_and(|step| Some(step.span) == anchor.span && step.span.lines.range().len() > 1);
-        }
-        // The person has more to say, so the thread is not done with.
-        if let Some(parent) = &record.parent {
-            let first = self.comments.record(parent)?;
-            if first.resolved {
-                self.reopen(&first)?;
-            }
+            anchor.is_on_step = step.is_some_and(|step| Some(step.span) == anchor.span && step.span.lines.range().len() > 1);
         }
         draft.add_to(self.batch);
-        Ok(())
-    }
-
-    /// If the comment has gone meanwhile, the words are kept as a new one.
-    pub fn edit(&mut self, id: &str, body: &Body) -> Result<()> {
-        let Some(record) = self.find_the_persons(id)? else { return self.add(&Target::Review, None, body) };
-        let body = Draft::checked_body(body.clone())?;
-        self.batch.put.push(CommentRecord { body, delivered_at: None, ..CommentRecord::clone(&record) });
-        Ok(())
-    }
-
-    pub fn delete(&mut self, id: &str) -> Result<()> {
-        if self.find_the_persons(id)?.is_some() {
-            let records = self.comments.all_records_with_removed()?;
-            remove_with_replies(&records, |record| record.id == id || record.thread() == id, self.batch);
-        }
-        Ok(())
-    }
-
-    pub fn resolve(&mut self, id: &str, resolved: bool) -> Result<()> {
-        let records = self.comments.all_records_with_removed()?;
-        let Some(record) = records.iter().find(|record| record.id == id) else { return Ok(()) };
-        if !resolved {
-            return self.reopen(record);
-        }
-        self.batch.put.push(CommentRecord { resolved, standing: Standing::Accepted, ..CommentRecord::clone(record) });
-        Ok(())
-    }
-
-    pub fn judge(&mut self, id: &str, verdict: Judgement) -> Result<()> {
-        if let Some(finding) = self.comments.find_record(id)?.filter(|record| record.verdict.is_some()) {
-            self.batch.put.push(CommentRecord { verdict: Some(verdict), ..CommentRecord::clone(&finding) });
-        }
-        // The person's replies outlive a finding that they dismiss.
-        if verdict == Judgement::Dismissed {
-            remove_with_replies(&self.comments.records()?, |record| record.id == id, self.batch);
-            self.batch.remove.retain(|record| record.id != id);
-        }
-        Ok(())
     }
 
     /// What the person wrote, on what they were looking at. Whatever has happened to that since,
@@ -92,11 +80,7 @@ impl Editor<'_> {
         let changeset = &self.context.changeset;
         let draft = Draft::new(self.comments, Source::User, None, body.clone())?;
         match target {
-            Target::Review => Ok(draft),
-            Target::Reply { to } => match self.comments.find_record(to)? {
-                Some(parent) => Ok(draft.in_reply_to(&parent)),
-                None => Ok(draft),
-            },
+            Target::Review | Target::Reply { .. } => Ok(draft),
             Target::File { file, path } => {
                 Ok(draft.on_file(self.comments, changeset.file(*file).map(Arc::as_ref), path))
             }
@@ -109,7 +93,7 @@ impl Editor<'_> {
                     return Ok(draft.on_lines(seen, *span));
                 }
                 // The text that the person saw has gone, so their quote is looked for in the one that there is.
-                let is_whole_quote = quote.split('\n').count() == span.lines.range().len();
+                let is_whole_quote = quote.split('\n').count() == span.lines.range().len() as usize;
                 if let Some(now) = now.filter(|_| is_whole_quote) {
                     let found = find_quote(quote, neighbours, span.lines, &now);
                     if !found.outdated {
@@ -172,9 +156,5 @@ impl Editor<'_> {
         };
         self.batch.texts.push(text);
         Ok(Some(anchor))
-    }
-
-    fn find_the_persons(&self, id: &str) -> Result<Option<Arc<CommentRecord>>> {
-        Ok(self.comments.find_record(id)?.filter(|record| record.source == Source::User))
     }
 }

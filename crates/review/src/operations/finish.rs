@@ -1,5 +1,6 @@
 //! The end of a round: its verdict, and the record of what the person had before them.
 
+use docent_protocol::{SessionId};
 use super::Outcome;
 use crate::change::{Changeset, File, Scope};
 use crate::comments::SessionComments;
@@ -130,7 +131,7 @@ fn find_held(session: &Session, finish: &Finish) -> Result<Vec<HeldFile>> {
 /// Writes the files of one round into its batch, and goes on past one that fails.
 struct RoundRecorder<'a> {
     ledger: &'a Ledger,
-    session: &'a str,
+    session: &'a SessionId,
     batch: &'a mut Batch,
     first_failure: Result<()>,
 }

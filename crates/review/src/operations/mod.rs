@@ -8,7 +8,7 @@ use crate::change::{Changeset, OldSide};
 use crate::comments::{SessionComments, edit};
 use crate::{Hub, Session, View};
 use docent_error::{Error, LogError, Result};
-use docent_protocol::{Deed, Operation, ToViewer};
+use docent_protocol::{Notice, OperationKind, Operation, ToViewer};
 use docent_store::{Batch, Progress};
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ struct Context<'a> {
 enum Outcome {
     Done,
     /// It did not count, for this reason.
-    Refused(String),
+    Refused(Notice),
     /// A finish, with what the session's progress becomes.
     Finished(Box<Progress>),
     /// A finish that did not count, since the agent would take it to be about edits that came after it.
@@ -79,24 +79,21 @@ impl<'a> Context<'a> {
     fn new(operation: &'a Operation, session: &'a Session) -> Self {
         let displayed = session.displayed_view();
         let changeset = displayed.shown_changeset();
-        let starts_a_receipt = matches!(operation.deed, Deed::Add { .. } | Deed::Resolve { resolved: false, .. });
+        let starts_a_receipt = matches!(operation.kind, OperationKind::Add { .. } | OperationKind::Resolve { resolved: false, .. });
         let checkpoint = if starts_a_receipt { changeset_for_checkpoint(session.views().whole()) } else { None };
         Context { operation, session, displayed, changeset, checkpoint }
     }
 
     fn prepare(&self, comments: &SessionComments, batch: &mut Batch) -> Result<Outcome> {
-        let mut editor = comment::Editor { context: self, comments, batch };
-        match &self.operation.deed {
-            Deed::Add { body, .. } | Deed::Edit { body, .. } if body.is_empty() => {}
-            Deed::Add { target, step, body } => editor.add(target, step.clone(), body)?,
-            Deed::Edit { comment, body } => editor.edit(comment, body)?,
-            Deed::Delete { comment } => editor.delete(comment)?,
-            Deed::Resolve { comment, resolved } => editor.resolve(comment, *resolved)?,
-            Deed::Judge { comment, verdict } => editor.judge(comment, *verdict)?,
-            Deed::Approve(request) => return approve::prepare(self, request, batch),
-            Deed::Finish(request) => return finish::prepare(self.session, comments, request, batch),
+        match &self.operation.kind {
+            OperationKind::Approve(request) => approve::prepare(self, request, batch),
+            OperationKind::Finish(request) => finish::prepare(self.session, comments, request, batch),
+            OperationKind::Add { .. }
+            | OperationKind::Edit { .. }
+            | OperationKind::Delete { .. }
+            | OperationKind::Resolve { .. }
+            | OperationKind::Judge { .. } => comment::prepare(self, comments, batch).map(|()| Outcome::Done),
         }
-        Ok(Outcome::Done)
     }
 
     fn checkpoint_id(&self) -> Option<String> {

@@ -12,6 +12,7 @@ pub use presence::{Reason, WaitState};
 pub use registry::Sessions;
 pub(crate) use replaced::{HeldFile, HeldFiles};
 
+use docent_protocol::{SessionId};
 use crate::Services;
 use crate::change::{Changeset, File};
 use crate::view::{View, ViewPair};
@@ -25,7 +26,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 pub struct Session {
-    pub id: String,
+    pub id: SessionId,
     pub(crate) services: Arc<Services>,
     this: Weak<Session>,
     state: Mutex<State>,
@@ -48,7 +49,7 @@ struct State {
 }
 
 impl Session {
-    fn new(id: String, subject: Subject, progress: Progress, services: Arc<Services>) -> Arc<Self> {
+    fn new(id: SessionId, subject: Subject, progress: Progress, services: Arc<Services>) -> Arc<Self> {
         let state = State {
             subject: Arc::new(subject),
             progress,

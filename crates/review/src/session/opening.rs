@@ -30,7 +30,7 @@ impl Prepared {
     /// Has the session show this, and starts a new round if the last is over. A failure changes nothing.
     pub fn open_in(self, session: &Session, phase: Phase) -> Result<()> {
         let Prepared { subject, ledger, changeset } = self;
-        ledger.upgrade_session(&session.id, &changeset)?;
+        ledger.upgrade_session(&session.id.own_review(), &changeset)?;
         let subject = Arc::new(subject);
         let views = session.new_views(subject.clone());
         views.own.start_from(ledger, changeset.clone());

@@ -1,5 +1,6 @@
 //! All the sessions of a host.
 
+use docent_protocol::{SessionId};
 use super::{Prepared, Session};
 use crate::Services;
 use docent_error::Result;
@@ -26,8 +27,8 @@ impl Sessions {
         Ok(Sessions { services, list: Mutex::new(list), opening: KeyedLock::default() })
     }
 
-    pub fn find(&self, id: &str) -> Option<Arc<Session>> {
-        self.list.lock().iter().find(|session| session.id == id).cloned()
+    pub fn find(&self, id: &SessionId) -> Option<Arc<Session>> {
+        self.list.lock().iter().find(|session| session.id == *id).cloned()
     }
 
     /// Every stored session, oldest first.
@@ -76,7 +77,7 @@ impl Sessions {
     pub(crate) fn insert(&self, prepared: Prepared, phase: Phase) -> Result<Arc<Session>> {
         let progress = Progress { launched_at: self.services.clock.timestamp(), ..Progress::default() };
         let session =
-            Session::new(docent_system::random_id(5), prepared.subject.clone(), progress, self.services.clone());
+            Session::new(docent_system::random_id(5).into(), prepared.subject.clone(), progress, self.services.clone());
         prepared.open_in(&session, phase)?;
         session.state.lock().presence.is_arriving = true;
         self.list.lock().push(session.clone());

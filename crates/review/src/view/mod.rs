@@ -6,6 +6,7 @@ mod watch;
 
 pub(crate) use pair::{ViewPair, whole_of_walk};
 
+use docent_protocol::{SessionId};
 use crate::Services;
 use crate::change::Changeset;
 use crate::comments::PlaceCache;
@@ -31,7 +32,7 @@ pub struct View {
     pub subject: Arc<Subject>,
     role: Role,
     /// Files that are in no repository have their approvals stored under the session's id.
-    session_id: String,
+    session_id: SessionId,
     services: Arc<Services>,
     on_listing: ListingListener,
     this: Weak<View>,
@@ -81,7 +82,7 @@ enum Look {
 
 impl View {
     fn new(
-        session_id: &str,
+        session_id: &SessionId,
         role: Role,
         subject: Arc<Subject>,
         services: &Arc<Services>,
@@ -102,7 +103,7 @@ impl View {
         Arc::new_cyclic(|this| View {
             subject,
             role,
-            session_id: session_id.into(),
+            session_id: session_id.clone(),
             services: services.clone(),
             on_listing,
             this: this.clone(),
@@ -285,7 +286,7 @@ impl View {
     fn list(&self, options: ListOptions) -> Result<Changeset> {
         let started = Instant::now();
         let listed = self.ledger().list(&self.subject.input, options).and_then(|listed| {
-            self.ledger().upgrade_session(&self.session_id, &listed)?;
+            self.ledger().upgrade_session(&self.session_id.own_review(), &listed)?;
             Ok(listed)
         });
         let interval = LOOK_INTERVAL.max(started.elapsed() * LOOK_REST_FACTOR);

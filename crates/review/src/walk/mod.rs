@@ -6,10 +6,11 @@ mod steps;
 pub use prepare::{WalkBase, WalkRequest};
 pub use steps::{StepSpec, line_number, parse_steps};
 
+use docent_protocol::{SessionId};
 use crate::comments::SessionComments;
 use crate::{Hub, Session};
 use docent_error::{LogError, Result};
-use docent_protocol::{Focus, Source};
+use docent_protocol::{Focus, Notice, Source};
 use docent_store::{Phase, Subject};
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -94,7 +95,7 @@ fn inherit(session: &Session, replaced: &[Arc<Session>]) -> Result<()> {
     latest_first.retain(|walk| known.insert(walk.clone()));
 
     let records = SessionComments::of(session).all_records_with_removed()?;
-    let has_open_comment = |walk: &String| {
+    let has_open_comment = |walk: &SessionId| {
         records.iter().any(|record| !record.resolved && record.step.as_ref().is_some_and(|step| step.walk == *walk))
     };
     let older = latest_first.split_off(INHERITED_WALKS.min(latest_first.len()));
@@ -109,7 +110,7 @@ fn replace(hub: &Hub, old: &Session, new: &Arc<Session>) {
     let has_open_comments = records.iter().any(|record| record.source == Source::User && !record.resolved);
     if has_open_comments && !old.progress().collected {
         new.update_progress(|progress| progress.uncollected = Some(old.id.clone()));
-        hub.windows.tell_those_of(new, "A new walk has replaced the last, and has your comments on it.");
+        hub.windows.tell_those_of(new, Notice::WalkReplaced);
     }
     old.update_progress(|progress| progress.phase = Phase::Replaced);
 }

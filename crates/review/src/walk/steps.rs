@@ -1,5 +1,6 @@
 //! The steps of a walk as an agent writes them, and their checks.
 
+use docent_protocol::{LineNumber, LineRange};
 use docent_error::{Error, ErrorKind, Result};
 use docent_protocol::{Lines, Side, Span};
 use docent_store::WalkStep;
@@ -62,9 +63,10 @@ pub(super) fn step(spec: &StepSpec, index: usize, file: usize, side: Side, count
     let line = |field: &str, value: &Option<Value>| {
         value.as_ref().map(line_number).transpose().map_err(|error| error.about(field))
     };
-    let first = line("start", &spec.start)?.unwrap_or(1);
-    let end = line("end", &spec.end)?.unwrap_or(u32::MAX);
-    if first > count.max(1) {
+    let first = line("start", &spec.start)?.unwrap_or(LineNumber::FIRST);
+    let end = line("end", &spec.end)?.unwrap_or(LineNumber::MAX);
+    let last_line = LineNumber(count.max(1));
+    if first > last_line {
         return Err(Error::invalid(format!(
             "start: line {first} is past the end of the file, which has {count} lines"
         )));
@@ -76,22 +78,22 @@ pub(super) fn step(spec: &StepSpec, index: usize, file: usize, side: Side, count
         spec.title.clone().filter(|title| !title.trim().is_empty()).unwrap_or_else(|| format!("Step {}", index + 1));
     let mut highlight =
         spec.highlight.as_ref().map_or(Ok(Vec::new()), highlighted).map_err(|error| error.about("highlight"))?;
-    highlight.retain(|lines| lines.first <= count);
+    highlight.retain(|lines| LineRange::of_text(count).contains(lines.first));
     for lines in &mut highlight {
-        lines.last = lines.last.min(count);
+        lines.last = lines.last.min(last_line);
     }
-    let span = Span { side, lines: Lines { first, last: end.min(count.max(1)) } };
+    let span = Span { side, lines: Lines { first, last: end.min(last_line) } };
     Ok(WalkStep { file, name: spec.file.clone(), title, note: spec.note.clone().unwrap_or_default(), span, highlight })
 }
 
 /// Agents write a line as 12, 12.0 or "12".
-pub fn line_number(value: &Value) -> Result<u32> {
+pub fn line_number(value: &Value) -> Result<LineNumber> {
     let number = value
         .as_f64()
         .or_else(|| value.as_str()?.trim().parse().ok())
         .filter(|number| *number >= 1.0 && number.fract() == 0.0);
     number
-        .map(|number| number as u32)
+        .map(|number| LineNumber(number as u32))
         .ok_or_else(|| Error::invalid(format!("{value} is not a line number; lines count from 1")))
 }
 

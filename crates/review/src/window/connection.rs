@@ -1,10 +1,11 @@
 //! What a window asks for, from its hello until it closes.
 
+use docent_protocol::{LineNumber};
 use super::{CameFrom, Feed, Window};
 use crate::view::whole_of_walk;
 use crate::{Hub, Session, operations};
 use docent_error::{Error, Result};
-use docent_protocol::{FileId, Focus, Operation, Side, StepRef, ToHost, ToViewer, across};
+use docent_protocol::{FileId, Focus, Notice, Operation, Side, StepRef, ToHost, ToViewer, across};
 use docent_store::{Phase, Subject};
 use docent_system::pool::{Lane, Priority};
 use std::sync::Arc;
@@ -24,13 +25,12 @@ impl Connection {
         let came_from = came_from.and_then(|step| Some(CameFrom { walk: hub.sessions.find(&step.walk)?, step }));
         let window = hub.windows.add(&left, |window| {
             // The whole change around a walk is a closed session, and stays open to whoever is visiting it.
-            let asked = asked_id.as_deref().and_then(|id| hub.sessions.find(id));
+            let asked = asked_id.as_ref().and_then(|id| hub.sessions.find(id));
             let asked = asked.filter(|session| session.phase() != Phase::Closed || came_from.is_some());
             if let Some(asked) = &asked {
                 asked.resume();
             } else if asked_id.is_some() {
-                let notice = "That session is closed. Its comments are kept: see `docent comments`.";
-                window.send(ToViewer::Notice(notice.into()));
+                window.send_notice(Notice::SessionClosed);
             }
             let session = asked.or_else(|| latest_without_a_window(hub, reconnecting));
             window.show(session.as_ref(), came_from);
@@ -70,16 +70,16 @@ impl Connection {
                 if let Some(session) = window.session()
                     && let Err(error) = session.flip_view()
                 {
-                    window.send(ToViewer::Notice(error.message));
+                    window.send_notice(Notice::Error(error.message));
                 }
             }
             ToHost::Visit { from, file, line } => {
                 if let Err(error) = self.visit(from, file, line) {
-                    window.send(ToViewer::Notice(error.to_string()));
+                    window.send_notice(Notice::Error(error.to_string()));
                 }
             }
             ToHost::Search { query, unfolded } => self.search(query, unfolded),
-            ToHost::Ask(ask) => self.hub.assistant.answer(&self.hub.services, window, ask),
+            ToHost::Ask { id, ask } => self.hub.assistant.answer(&self.hub.services, window, id, ask),
             ToHost::Do(operation) => self.apply(&operation),
         }
     }
@@ -108,7 +108,7 @@ impl Connection {
     }
 
     /// Goes from a step out into the whole change: to `other_file` if it is given, else to the step's own.
-    fn visit(&self, from: StepRef, other_file: Option<FileId>, line: Option<(Side, u32)>) -> Result<()> {
+    fn visit(&self, from: StepRef, other_file: Option<FileId>, line: Option<(Side, LineNumber)>) -> Result<()> {
         let sessions = &self.hub.sessions;
         let walk = sessions.find(&from.walk).ok_or_else(|| Error::not_found("the walk is gone"))?;
         let walk_files = walk.own_view().load_changeset()?;
@@ -133,7 +133,7 @@ impl Connection {
             Some(file) => whole.steer(Focus { file: Some(file.id), line, ..Focus::default() }),
             None => {
                 whole.update_progress(|progress| progress.other_view = false);
-                self.window.send(ToViewer::Notice(format!("{} has no changes", step_file.path)));
+                self.window.send_notice(Notice::FileUnchanged { path: step_file.path.clone() });
             }
         }
         self.window.show(Some(&whole), Some(CameFrom { step: from, walk }));
@@ -162,7 +162,7 @@ fn in_own_view(session: &Session, mut focus: Focus) -> Focus {
     focus
 }
 
-fn new_line_beside(session: &Session, file: FileId, old_line: u32) -> Option<u32> {
+fn new_line_beside(session: &Session, file: FileId, old_line: LineNumber) -> Option<LineNumber> {
     let changeset = session.displayed_view().last_changeset()?;
     let patch = changeset.file(file).filter(|file| file.is_compared())?.load_patch_or_none()?;
     Some(across(&patch.changes, Side::Old, old_line).unwrap_or_else(|next_line| next_line))

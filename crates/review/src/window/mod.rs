@@ -10,7 +10,7 @@ pub use registry::Windows;
 
 use crate::Session;
 use crate::session::{Attention, PresenceGuard};
-use docent_protocol::{StepRef, ToViewer, Wishes};
+use docent_protocol::{Notice, StepRef, ToViewer, ViewportRequest};
 use docent_store::Phase;
 use docent_system::notifier::ChangeNotifier;
 use parking_lot::Mutex;
@@ -38,7 +38,7 @@ struct State {
     assignment_count: u64,
     assigned_at: Instant,
     /// Unset until it has drawn what it was last given.
-    wishes: Option<Arc<Wishes>>,
+    wishes: Option<Arc<ViewportRequest>>,
     outbox: Vec<ToViewer>,
 }
 
@@ -56,7 +56,7 @@ struct Assignment {
     /// Differs each time that the window is given a session, even the same one.
     number: u64,
     look: u64,
-    wishes: Option<Arc<Wishes>>,
+    wishes: Option<Arc<ViewportRequest>>,
 }
 
 impl Window {
@@ -84,6 +84,10 @@ impl Window {
             outbox.push(message);
         }
         self.notifier.notify();
+    }
+
+    pub fn send_notice(&self, notice: Notice) {
+        self.send(ToViewer::Notice(notice));
     }
 
     /// `None` if it shows a session.
@@ -132,7 +136,7 @@ impl Window {
         self.state.lock().left.clear();
     }
 
-    fn set_wishes(&self, wishes: Wishes) {
+    fn set_wishes(&self, wishes: ViewportRequest) {
         self.state.lock().wishes = Some(Arc::new(wishes));
         self.notifier.notify();
     }

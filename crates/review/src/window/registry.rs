@@ -2,7 +2,7 @@
 
 use super::Window;
 use crate::{Services, Session, Sessions};
-use docent_protocol::ToViewer;
+use docent_protocol::{Notice, ToViewer};
 use parking_lot::{Condvar, Mutex};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -61,17 +61,17 @@ impl Windows {
         self.services.notifier.notify();
     }
 
-    pub fn tell_all(&self, notice: &str) {
+    pub fn tell_all(&self, notice: Notice) {
         self.tell(notice, |_| true);
     }
 
-    pub fn tell(&self, notice: &str, is_concerned: impl Fn(&Window) -> bool) {
+    pub fn tell(&self, notice: Notice, is_concerned: impl Fn(&Window) -> bool) {
         for window in self.list.lock().iter().filter(|window| is_concerned(window)) {
-            window.send(ToViewer::Notice(notice.into()));
+            window.send_notice(notice.clone());
         }
     }
 
-    pub(crate) fn tell_those_of(&self, session: &Session, notice: &str) {
+    pub(crate) fn tell_those_of(&self, session: &Session, notice: Notice) {
         self.tell(notice, |window| window.belongs_to(session));
     }
 

@@ -1,15 +1,16 @@
 //! Which lines are approved: the host's word, with what this window has not yet delivered laid over it.
 
+use docent_protocol::{LineNumber, LineRange};
 use super::FileList;
 use super::diffs::Diffs;
 use docent_protocol::{
-    Approve, Approved, Change, Deed, FileDiff, FileEntry, FileId, Operation, RowSelection, Side, Sides, Span,
+    Approve, Approved, Change, OperationKind, FileDiff, FileEntry, FileId, Operation, RowSelection, Side, Sides, Span,
     Withdrawn, join_ranges, ranges_contain, ranges_without, within_step,
 };
 use std::collections::HashMap;
 use std::ops::Range;
 
-const ALL_LINES: Range<u32> = 0..u32::MAX;
+const ALL_LINES: LineRange = 0..u32::MAX;
 
 #[derive(Default)]
 pub struct Approvals {
@@ -27,7 +28,7 @@ impl Approvals {
         self.expected.get(&file).or_else(|| self.confirmed.get(&file))
     }
 
-    pub fn has(&self, file: FileId, side: Side, line: u32) -> bool {
+    pub fn has(&self, file: FileId, side: Side, line: LineNumber) -> bool {
         self.of(file).is_some_and(|approved| approved.has(side, line))
     }
 
@@ -36,11 +37,11 @@ impl Approvals {
     }
 
     /// The new lines that are as in the base again, though the person approved their removal.
-    pub fn restored(&self, file: FileId) -> &[Range<u32>] {
+    pub fn restored(&self, file: FileId) -> &[LineRange] {
         self.of(file).map_or(&[], |approved| &approved.restored)
     }
 
-    pub fn is_restored(&self, file: FileId, line: u32) -> bool {
+    pub fn is_restored(&self, file: FileId, line: LineNumber) -> bool {
         ranges_contain(self.restored(file), line)
     }
 
@@ -86,7 +87,7 @@ impl Approvals {
     }
 
     /// The rows of some changes, and what is withdrawn or restored among some new lines, or with `None` anywhere.
-    pub fn rows_of(&self, file: FileId, changes: &[Change], new_lines: Option<Range<u32>>) -> RowSelection {
+    pub fn rows_of(&self, file: FileId, changes: &[Change], new_lines: Option<LineRange>) -> RowSelection {
         let Range { start, end } = new_lines.unwrap_or(ALL_LINES);
         let restored = self.restored(file).iter().map(|lines| lines.start.max(start)..lines.end.min(end));
         let withdrawn = self.withdrawn(file).iter().filter(|run| (start..=end).contains(&run.before));
@@ -112,7 +113,7 @@ impl Approvals {
     pub(super) fn overlay(&mut self, session: &str, operations: &[&Operation], files: &FileList, diffs: &Diffs) {
         self.expected.clear();
         for operation in operations.iter().filter(|operation| operation.session == session) {
-            let Deed::Approve(request) = &operation.deed else { continue };
+            let OperationKind::Approve(request) = &operation.kind else { continue };
             if let Some(diff) = diffs.get(request.file).filter(|diff| diff.content == Some(request.content)) {
                 let expected = self.expected_after(request, diff, files.get(request.file).map_or(0, changed_lines));
                 self.expected.insert(request.file, expected);

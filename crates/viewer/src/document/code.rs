@@ -1,5 +1,6 @@
 //! Lines of code as the host sent them: decoded, kept and measured.
 
+use docent_protocol::{LineNumber};
 use crate::text::{grapheme_width, graphemes};
 use crate::tracked::Memo;
 use base64::prelude::*;
@@ -70,7 +71,7 @@ impl Blocks {
         self.0.get(&block).map(|(colouring, _)| *colouring)
     }
 
-    pub fn line(&self, text: TextId, line: u32) -> Option<&CodeLine> {
+    pub fn line(&self, text: TextId, line: LineNumber) -> Option<&CodeLine> {
         let block = BlockId::holding(text, line);
         let (_, lines) = self.0.get(&block)?;
         lines.get(line.checked_sub(block.lines().start)? as usize)

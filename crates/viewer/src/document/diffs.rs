@@ -1,5 +1,6 @@
 //! The diffs of the files that the window has asked for.
 
+use docent_protocol::{LineNumber};
 use super::code::Blocks;
 use super::words::{Emphasis, RUN_LINES, emphasise};
 use crate::tracked::Revision;
@@ -76,7 +77,7 @@ impl LoadedDiff {
         if self.texts.new.is_some() { Side::New } else { Side::Old }
     }
 
-    pub(super) fn emphasis(&self, blocks: &Blocks, change: u32, side: Side, line: u32) -> Vec<Range<usize>> {
+    pub(super) fn emphasis(&self, blocks: &Blocks, change: u32, side: Side, line: LineNumber) -> Vec<Range<usize>> {
         let lines = &self.changes[change as usize];
         let offset = line - lines[side].start;
         let run = offset / RUN_LINES;

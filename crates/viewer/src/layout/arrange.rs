@@ -1,5 +1,6 @@
 //! Decides what each section holds: its header, remarks, code and comments.
 
+use docent_protocol::{LineRange};
 use super::code_rows::CodeRows;
 use super::row_kind::WithdrawnRows;
 use super::{CodeColumns, CommentFormatter, Layout, LayoutInputs, Listing, RowKind, Section, is_folded_away};
@@ -36,7 +37,7 @@ pub fn arrange(inputs: &LayoutInputs) -> Layout {
 }
 
 /// The unchanged lines to unfold so that a span is in view.
-pub fn lines_around(diff: &FileDiff, span: Span) -> Range<u32> {
+pub fn lines_around(diff: &FileDiff, span: Span) -> LineRange {
     let on_main_side = |line| {
         if span.side == Side::Old && diff.texts.new.is_some() {
             across(&diff.changes, Side::Old, line).unwrap_or_else(|start_of_change| start_of_change)
@@ -47,7 +48,7 @@ pub fn lines_around(diff: &FileDiff, span: Span) -> Range<u32> {
     with_context(on_main_side(span.lines.first)..on_main_side(span.lines.last).saturating_add(1))
 }
 
-fn with_context(lines: Range<u32>) -> Range<u32> {
+fn with_context(lines: LineRange) -> LineRange {
     lines.start.saturating_sub(CONTEXT_LINES).max(1)..lines.end.saturating_add(CONTEXT_LINES)
 }
 

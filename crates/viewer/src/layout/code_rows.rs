@@ -1,5 +1,6 @@
 //! Lays out the code of one file: its changes, the unchanged lines that are shown, and folds for the rest.
 
+use docent_protocol::{LineNumber, LineRange};
 use super::{Layout, RowKind};
 use docent_protocol::{Change, Hunk, Side, Sides};
 use std::ops::Range;
@@ -10,7 +11,7 @@ pub struct CodeRows<'a> {
     /// The number of lines on each side that is shown.
     pub totals: Sides<Option<u32>>,
     /// The unchanged lines to show, in order, counted on the new side if there is one.
-    pub shown: Vec<Range<u32>>,
+    pub shown: Vec<LineRange>,
     pub is_split: bool,
     /// Whether the lines between the hunks are unknown, as in a patch.
     pub is_partial: bool,
@@ -45,7 +46,7 @@ impl CodeRows<'_> {
         self.hunks.iter().filter_map(first_row).collect()
     }
 
-    pub fn is_outside_hunks(&self, new_line: u32) -> bool {
+    pub fn is_outside_hunks(&self, new_line: LineNumber) -> bool {
         let next = self.hunks.get(self.hunks.partition_point(|hunk| hunk.lines.new.end < new_line));
         next.is_none_or(|hunk| hunk.lines.new.start > new_line)
     }
@@ -86,7 +87,7 @@ impl CodeRows<'_> {
     }
 
     /// The heading of the hunk that starts at a new line.
-    fn heading_at(&self, new_line: u32) -> &str {
+    fn heading_at(&self, new_line: LineNumber) -> &str {
         match self.hunks.get(self.hunks.partition_point(|hunk| hunk.lines.new.start < new_line)) {
             Some(hunk) if hunk.lines.new.start == new_line => &hunk.heading,
             _ => "",

@@ -1,5 +1,6 @@
 //! What the person has folded and unfolded in one file.
 
+use docent_protocol::{LineRange};
 use crate::document::{Approvals, Threads};
 use docent_protocol::{FileDiff, FileId};
 use std::ops::Range;
@@ -9,11 +10,11 @@ pub struct FileFolds {
     /// Whether the whole file is folded away. Unset, [`is_folded_away`] decides.
     pub folded_away: Option<bool>,
     /// The unchanged lines that have been unfolded, counted on the new side if there is one.
-    pub unfolded: Vec<Range<u32>>,
+    pub unfolded: Vec<LineRange>,
 }
 
 impl FileFolds {
-    pub const ALL_LINES: Range<u32> = 1..u32::MAX;
+    pub const ALL_LINES: LineRange = 1..u32::MAX;
 }
 
 /// Unless the person has chosen, a file that is approved or generated is folded away while it has no open comment.

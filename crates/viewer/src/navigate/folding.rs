@@ -1,5 +1,6 @@
 //! Unfolding unchanged lines, and folding whole files away.
 
+use docent_protocol::{LineRange};
 use super::Navigator;
 use crate::document::LoadedDiff;
 use crate::layout::{FileFolds, Opens};
@@ -66,7 +67,7 @@ pub fn fold_by_approval(navigator: &mut Navigator, file: FileId) {
 }
 
 /// Unfolds the ends of a fold that lie next to code.
-fn unfold_ends(navigator: &mut Navigator, diff: &LoadedDiff, hidden: Range<u32>) {
+fn unfold_ends(navigator: &mut Navigator, diff: &LoadedDiff, hidden: LineRange) {
     let side = diff.main_side();
     let has_code_below = hidden.end <= diff.texts[side].map_or(0, |text| text.lines);
     let has_code_above = hidden.start > 1;

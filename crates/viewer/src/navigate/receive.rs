@@ -1,9 +1,10 @@
 //! Changes the document without moving what the person is looking at.
 
+use docent_protocol::{LineNumber};
 use super::{Navigator, jump, searching};
 use crate::layout::FileFolds;
 use crate::session::{Outline, View, line_after_edits};
-use docent_protocol::{Change, FileId, Operation, Side, ToViewer, Wishes};
+use docent_protocol::{Change, FileId, Operation, Side, ToViewer, ViewportRequest};
 use std::collections::HashSet;
 
 /// Past these, what is not wished for is forgotten.
@@ -56,7 +57,7 @@ pub fn show_unconfirmed(navigator: &mut Navigator, unconfirmed: &[&Operation]) {
 }
 
 /// Bounds the window's memory. The host sends again whatever is wished for later.
-pub fn forget_unwanted(navigator: &mut Navigator, wishes: &Wishes) {
+pub fn forget_unwanted(navigator: &mut Navigator, wishes: &ViewportRequest) {
     let document = &mut navigator.session.document;
     if document.blocks.count() > MAX_BLOCKS {
         let wanted: HashSet<_> = wishes.blocks.iter().map(|wish| wish.block).collect();
@@ -94,7 +95,7 @@ fn move_unfolded_lines(outline: &mut Outline, file: FileId, edits: &[Change]) {
     if outline.unfolded_lines(file).is_empty() {
         return;
     }
-    let moved = |line: u32| line_after_edits((Side::New, line), edits).1;
+    let moved = |line: LineNumber| line_after_edits((Side::New, line), edits).1;
     for lines in &mut outline.edit_folds(file).unfolded {
         if *lines != FileFolds::ALL_LINES {
             *lines = moved(lines.start)..moved(lines.end);

@@ -1,5 +1,6 @@
 //! What has really been on screen. Only that can be approved with one key, and the summary names the rest.
 
+use docent_protocol::{LineNumber, LineRange};
 use super::{ScreenRow, Stream, View};
 use crate::document::{Document, SideLine};
 use crate::layout::{Extent, Layout, Row, Section};
@@ -25,7 +26,7 @@ pub struct Exposure {
 #[derive(Default)]
 struct DrawnRows {
     /// The lines that have been drawn to their ends.
-    whole_lines: Sides<Vec<Range<u32>>>,
+    whole_lines: Sides<Vec<LineRange>>,
     /// The changed lines that have had a row on screen, even if it was cut off at the right.
     changed_lines: HashSet<SideLine>,
     /// For each withdrawn run, how many of its rows from the top.
@@ -242,7 +243,7 @@ impl VisibleRow<'_> {
     }
 
     /// Whether it has the end of a line that is being read, as opposed to one that is scrolled out of sight.
-    fn shows_end_of(&self, side: Side, line: u32) -> bool {
+    fn shows_end_of(&self, side: Side, line: LineNumber) -> bool {
         let Some(code) = self.view.document.code(self.diff, side, line) else { return false };
         let shape = self.view.stream.geometry.code_columns(self.section, self.diff).shape;
         if self.view.stream.options.wrap {

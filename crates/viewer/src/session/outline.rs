@@ -1,5 +1,6 @@
 //! Which parts of a document the person has chosen to show: the step, the filter and the folds.
 
+use docent_protocol::{LineRange};
 use crate::document::Document;
 use crate::layout::{FileFolds, is_folded_away};
 use crate::tracked::Tracked;
@@ -48,7 +49,7 @@ impl Outline {
         }
     }
 
-    pub fn unfolded_lines(&self, file: FileId) -> &[Range<u32>] {
+    pub fn unfolded_lines(&self, file: FileId) -> &[LineRange] {
         self.folds(file).map_or(&[], |folds| &folds.unfolded)
     }
 

@@ -1,18 +1,19 @@
 //! Works out what to ask the host for: the screen, and whatever one key could bring onto it.
 
+use docent_protocol::{LineRange};
 use super::{Direction, Position, Stream, View};
 use crate::document::RUN_LINES;
 use crate::layout::{CodeRun, Section};
-use docent_protocol::{BlockId, BlockWish, FileDiff, FileWish, HeldDiff, Side, Wishes};
+use docent_protocol::{BlockId, BlockRequest, FileDiff, FileRequest, HeldDiff, Side, ViewportRequest};
 use std::ops::Range;
 
 /// A selection's text is fetched so that it can be copied, up to this many lines.
 const MAX_SELECTED_LINES: u32 = 20_000;
 
 /// The most urgent come first.
-pub fn wishes(view: &View) -> Wishes {
+pub fn wishes(view: &View) -> ViewportRequest {
     let stream = &view.stream;
-    let wishes = Wishes { ignore_whitespace: stream.options.ignore_whitespace, ..Wishes::default() };
+    let wishes = ViewportRequest { ignore_whitespace: stream.options.ignore_whitespace, ..ViewportRequest::default() };
     let mut prefetch = Prefetch { stream, wishes };
     let page = stream.body_height() as u32;
     let top = view.viewport.top.at;
@@ -44,7 +45,7 @@ pub fn wishes(view: &View) -> Wishes {
 
 struct Prefetch<'a> {
     stream: &'a Stream<'a>,
-    wishes: Wishes,
+    wishes: ViewportRequest,
 }
 
 impl Prefetch<'_> {
@@ -86,11 +87,11 @@ impl Prefetch<'_> {
         self.stream.rows_in(section) * if has_arrived { 1 } else { 3 }
     }
 
-    fn rows(&mut self, section: Section, rows: Range<u32>) {
+    fn rows(&mut self, section: Section, rows: LineRange) {
         let Some(file) = self.stream.file_of(section) else { return };
         let diff: Option<&FileDiff> = self.stream.diff(section).map(|diff| &***diff);
         if !self.wishes.files.iter().any(|wish| wish.file == file) {
-            self.wishes.files.push(FileWish { file, held: diff.map(HeldDiff::from) });
+            self.wishes.files.push(FileRequest { file, held: diff.map(HeldDiff::from) });
         }
         let Some(diff) = diff else { return };
         let is_split = self.stream.geometry.code_columns(section, diff).is_split;
@@ -119,13 +120,13 @@ impl Prefetch<'_> {
         }
     }
 
-    fn lines(&mut self, diff: &FileDiff, side: Side, lines: Range<u32>) {
+    fn lines(&mut self, diff: &FileDiff, side: Side, lines: LineRange) {
         let Some(text) = diff.texts[side].filter(|_| !lines.is_empty()) else { return };
         for index in BlockId::holding(text.id, lines.start).index..=BlockId::holding(text.id, lines.end - 1).index {
             let block = BlockId { text: text.id, index };
             if !self.wishes.blocks.iter().any(|wish| wish.block == block) {
                 let held = self.stream.document.blocks.colouring(block);
-                self.wishes.blocks.push(BlockWish { file: diff.file, side, block, held });
+                self.wishes.blocks.push(BlockRequest { file: diff.file, side, block, held });
             }
         }
     }

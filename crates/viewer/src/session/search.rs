@@ -1,5 +1,6 @@
 //! A search, and the matches that the host found for it.
 
+use docent_protocol::{LineNumber};
 use super::{Outline, Stream};
 use crate::document::SideLine;
 use crate::layout::Section;
@@ -17,9 +18,9 @@ pub struct Search {
 /// Sorts lines as the unified view shows them, where removed lines stand just above the new line that follows them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LineOrder {
-    new_line: u32,
+    new_line: LineNumber,
     is_on_new_side: bool,
-    old_line: u32,
+    old_line: LineNumber,
 }
 
 impl Search {
@@ -66,7 +67,7 @@ impl Search {
         }
         if let Some(step) = section.step(&stream.document.info).filter(|_| !section.compares()) {
             let unfolded = stream.outline.unfolded_lines(step.file);
-            let is_shown = |line: u32| step.span.lines.contains(line) || unfolded.iter().any(|run| run.contains(&line));
+            let is_shown = |line: LineNumber| step.span.lines.contains(line) || unfolded.iter().any(|run| run.contains(&line));
             lines.retain(|(side, line)| *side == step.span.side && is_shown(*line));
         }
         lines.sort_by_cached_key(|line| line_order(stream, section, *line));

@@ -1,5 +1,6 @@
 //! Answers what the cursor and the selection point at, and what lies beyond them.
 
+use docent_protocol::{LineNumber, LineRange};
 use super::{Direction, FileTree, ScreenRow, Search, Stream, Viewport};
 use crate::document::{Content, Document, LoadedDiff, SideLine};
 use crate::layout::{Layout, Section};
@@ -111,7 +112,7 @@ impl<'a> View<'a> {
         })
     }
 
-    fn selected_rows(&self, layout: &Layout, start_row: u32) -> Range<u32> {
+    fn selected_rows(&self, layout: &Layout, start_row: u32) -> LineRange {
         let cursor_row = self.viewport.cursor.row;
         let rows = start_row.min(cursor_row)..start_row.max(cursor_row) + 1;
         if !self.diff().is_some_and(|diff| diff.partial) {
@@ -143,7 +144,7 @@ impl<'a> View<'a> {
         };
         let mut quote = self.quote(span).text;
         quote.truncate(quote.floor_char_boundary(MAX_QUOTE_BYTES));
-        let neighbour = |line: u32| {
+        let neighbour = |line: LineNumber| {
             let text = self.source_line(span.side, line)?;
             (text.len() < MAX_NEIGHBOUR_BYTES).then(|| text.to_owned())
         };
@@ -154,7 +155,7 @@ impl<'a> View<'a> {
         Target::Lines { file: entry.id, path, text: text.id, span, quote, neighbours: [above, below] }
     }
 
-    fn source_line(&self, side: Side, line: u32) -> Option<&'a str> {
+    fn source_line(&self, side: Side, line: LineNumber) -> Option<&'a str> {
         Some(self.document.code(self.diff()?, side, line)?.source())
     }
 

@@ -8,7 +8,7 @@ use crate::session::Direction;
 use crate::text::plurals;
 use crate::window::{Confirmation, Window};
 use docent_protocol::keys::Action;
-use docent_protocol::{Approve, Audit, Deed, Judgement};
+use docent_protocol::{Approve, Audit, OperationKind, Judgement};
 
 /// On a model's finding, it keeps the finding or takes that back.
 pub fn approve_here(window: &mut Window) {
@@ -16,7 +16,7 @@ pub fn approve_here(window: &mut Window) {
         && let Some(verdict) = finding.verdict
     {
         let verdict = if verdict == Judgement::Kept { Judgement::Pending } else { Judgement::Kept };
-        operations::perform(window, Deed::Judge { comment: finding.id.clone(), verdict });
+        operations::perform(window, OperationKind::Judge { comment: finding.id.clone(), verdict });
         return;
     }
     let Some(mut navigator) = Navigator::new(&mut window.session, &mut window.options, &mut window.notice) else {
@@ -98,7 +98,7 @@ fn finished_audit(window: &Window) -> Result<&Audit, String> {
 
 fn send(window: &mut Window, request: Approve) {
     let Approve { file, approved, .. } = request;
-    operations::perform(window, Deed::Approve(request));
+    operations::perform(window, OperationKind::Approve(request));
     window.navigate(|navigator| {
         folding::fold_by_approval(navigator, file);
         if approved && navigator.session.document.info.is_walk() {

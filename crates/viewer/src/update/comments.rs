@@ -8,7 +8,7 @@ use crate::session::{JumpTarget, Quote, View};
 use crate::text::first_graphemes;
 use crate::window::{Confirmation, Draft, DraftPurpose, Window};
 use docent_protocol::keys::Action;
-use docent_protocol::{Body, Comment, Deed, Judgement, Side, Source, Span, StepRef, Target, markdown};
+use docent_protocol::{Body, Comment, OperationKind, Judgement, Side, Source, Span, StepRef, Target, markdown};
 
 /// How much of a comment is quoted when the person is asked whether to delete it.
 const QUOTED_CHARACTERS: usize = 24;
@@ -129,13 +129,13 @@ pub fn resolve(window: &mut Window) {
         window.say("Move to a comment to resolve it");
         return;
     };
-    let deed = if comment.verdict == Some(Judgement::Pending) {
-        Deed::Judge { comment: comment.id.clone(), verdict: Judgement::Dismissed }
+    let kind = if comment.verdict == Some(Judgement::Pending) {
+        OperationKind::Judge { comment: comment.id.clone(), verdict: Judgement::Dismissed }
     } else {
         let thread = comment.parent.as_ref().unwrap_or(&comment.id);
-        Deed::Resolve { comment: thread.clone(), resolved: !comment.resolved }
+        OperationKind::Resolve { comment: thread.clone(), resolved: !comment.resolved }
     };
-    operations::perform(window, deed);
+    operations::perform(window, kind);
 }
 
 /// It takes a second press.
@@ -146,7 +146,7 @@ pub fn delete(window: &mut Window, given: Option<Confirmation>) {
     };
     let needed = Some(Confirmation::Delete(comment.id.clone()));
     if given == needed {
-        operations::perform(window, Deed::Delete { comment: comment.id.clone() });
+        operations::perform(window, OperationKind::Delete { comment: comment.id.clone() });
     } else {
         let start = first_graphemes(comment.body.text.lines().next().unwrap_or(""), QUOTED_CHARACTERS);
         window.say(format!("Press {} again to delete “{start}”", window.keymap().key(Action::Delete)));

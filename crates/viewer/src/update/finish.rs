@@ -6,7 +6,7 @@ use crate::navigate::{approving, jump};
 use crate::session::JumpTarget;
 use crate::window::{Confirmation, LastFinish, PageKind, Severity, SummaryLink, Window, outstanding};
 use docent_protocol::keys::Action;
-use docent_protocol::{Decision, Deed, Finish, Receipt, ReceiptState, StepRef, ToHost, Verdict};
+use docent_protocol::{Decision, OperationKind, Finish, Receipt, ReceiptState, StepRef, ToHost, Verdict};
 
 /// Whether the person had the summary before them when the session ended.
 #[derive(PartialEq)]
@@ -128,5 +128,5 @@ fn end_session(window: &mut Window, decision: Decision, summary: Summary) {
         lifecycle::forget_shown(window, &id);
     }
     window.sessions.last_finish = Some(LastFinish { session: id.clone(), title, delivery: None, is_collected: false });
-    operations::perform_in(window, id, Deed::Finish(finish));
+    operations::perform_in(window, id, OperationKind::Finish(finish));
 }

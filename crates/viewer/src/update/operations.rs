@@ -3,18 +3,18 @@
 use crate::effect::{Effect, Event};
 use crate::navigate::{Navigator, receive};
 use crate::window::Window;
-use docent_protocol::{Deed, Operation};
+use docent_protocol::{OperationKind, Operation};
 
 /// Does something in the open session.
-pub fn perform(window: &mut Window, deed: Deed) {
+pub fn perform(window: &mut Window, kind: OperationKind) {
     if let Some(session) = window.info().map(|info| info.id.clone()) {
-        perform_in(window, session, deed);
+        perform_in(window, session, kind);
     }
 }
 
-pub fn perform_in(window: &mut Window, session: String, deed: Deed) {
+pub fn perform_in(window: &mut Window, session: String, kind: OperationKind) {
     let id = window.outbox.new_id();
-    enqueue(window, Operation { id, session, review: None, deed });
+    enqueue(window, Operation { id, session, review: None, kind });
 }
 
 /// Stores an operation, shows its effect at once, and sends it when its turn comes.
@@ -40,8 +40,8 @@ pub fn retry_failed(window: &mut Window) {
 }
 
 pub fn confirmed(window: &mut Window, id: &str) {
-    let Some(Operation { id, session, deed, .. }) = window.outbox.remove(id, &mut window.effects) else { return };
-    if let Deed::Add { body, step, .. } = deed
+    let Some(Operation { id, session, kind, .. }) = window.outbox.remove(id, &mut window.effects) else { return };
+    if let OperationKind::Add { body, step, .. } = kind
         && window.outbox.has_shown(&session)
     {
         let session_id = step.map_or(session, |step| step.walk);

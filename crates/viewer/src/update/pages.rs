@@ -6,7 +6,7 @@ use crate::navigate::jump;
 use crate::session::JumpTarget;
 use crate::window::{Confirmation, PageKind, Window};
 use docent_protocol::keys::Action;
-use docent_protocol::{Decision, Deed, Side, ToHost};
+use docent_protocol::{Decision, OperationKind, Side, ToHost};
 
 pub fn act(window: &mut Window, action: Action, confirmation: Option<Confirmation>) {
     let Some(page) = &window.page else { return };
@@ -110,9 +110,9 @@ fn location_of_place(window: &Window, index: usize) -> Option<Location> {
 fn resolve_receipt(window: &mut Window, index: usize, resolved: bool) {
     let Some(session) = &window.session else { return };
     let Some(Check::Receipt(receipt)) = session.document.checks.list().get(index).copied() else { return };
-    let deed = Deed::Resolve { comment: receipt.comment.clone(), resolved };
+    let kind = OperationKind::Resolve { comment: receipt.comment.clone(), resolved };
     move_by(window, 1);
-    operations::perform(window, deed);
+    operations::perform(window, kind);
 }
 
 fn open_check(window: &mut Window, index: usize) {

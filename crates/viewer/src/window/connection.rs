@@ -1,6 +1,6 @@
 //! The state of the link to the host, and what has been said over it.
 
-use docent_protocol::{Build, Focus, Wishes};
+use docent_protocol::{Build, Focus, ViewportRequest};
 
 pub struct Connection {
     status: Status,
@@ -11,7 +11,7 @@ pub struct Connection {
     /// The session in the URL, until the host has said what to show.
     pub wanted_session: Option<String>,
     has_heard_what_to_show: bool,
-    sent_wishes: Option<Wishes>,
+    sent_wishes: Option<ViewportRequest>,
     sent_focus: Option<Focus>,
 }
 
@@ -80,7 +80,7 @@ impl Connection {
     }
 
     /// Returns the wishes if the host does not have them yet.
-    pub fn unsent_wishes(&mut self, wishes: Wishes) -> Option<Wishes> {
+    pub fn unsent_wishes(&mut self, wishes: ViewportRequest) -> Option<ViewportRequest> {
         remember_if_new(&mut self.sent_wishes, wishes)
     }
 

@@ -3,7 +3,7 @@
 use super::storage::{DRAFTS, to_json};
 use crate::document::SessionInfo;
 use crate::effect::Effect;
-use docent_protocol::{Body, Deed, Operation, StepRef, Target};
+use docent_protocol::{Body, OperationKind, Operation, StepRef, Target};
 use serde::{Deserialize, Serialize};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -75,12 +75,12 @@ impl Draft {
         // Another tab may run an earlier build, so what is hashed must keep its shape.
         let mut hasher = DefaultHasher::new();
         (&self.id, Some(to_json(&body))).hash(&mut hasher);
-        let deed = match self.purpose.clone() {
-            DraftPurpose::Add { target, step } => Deed::Add { target, step, body },
-            DraftPurpose::Edit { comment } => Deed::Edit { comment, body },
+        let kind = match self.purpose.clone() {
+            DraftPurpose::Add { target, step } => OperationKind::Add { target, step, body },
+            DraftPurpose::Edit { comment } => OperationKind::Edit { comment, body },
         };
         let id = format!("{:012x}", hasher.finish() >> 16);
-        Operation { id, session: self.session.clone(), review: self.review.clone(), deed }
+        Operation { id, session: self.session.clone(), review: self.review.clone(), kind }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::storage::UNSENT;
 use crate::effect::Effect;
-use docent_protocol::{Deed, Operation, ToHost};
+use docent_protocol::{OperationKind, Operation, ToHost};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
@@ -127,6 +127,6 @@ impl Outbox {
 
 impl Entry {
     fn is_finish(&self) -> bool {
-        matches!(self.operation.deed, Deed::Finish(_))
+        matches!(self.operation.kind, OperationKind::Finish(_))
     }
 }

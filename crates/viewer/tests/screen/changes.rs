@@ -1,7 +1,7 @@
 //! Moving through a change, and the ways to look at it.
 
 use crate::screen::{Screen, numbered};
-use docent_protocol::{Deed, Settings, ToViewer};
+use docent_protocol::{OperationKind, Settings, ToViewer};
 use docent_viewer::AnsiEncoder;
 use insta::assert_snapshot;
 
@@ -159,7 +159,7 @@ fn one_press_approves_only_what_has_been_on_screen() {
     screen.press("a").assert_has("Read it, then press a again");
     assert_eq!(screen.operations, []);
     screen.press("a").assert_has("Approved.");
-    assert!(matches!(screen.last_sent(), Deed::Approve(request) if request.approved));
+    assert!(matches!(screen.last_sent(), OperationKind::Approve(request) if request.approved));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The comment box, and what an operation shows before the host has confirmed it.
 
 use crate::screen::Screen;
-use docent_protocol::{Body, Comment, Deed, Judgement, Kind, MAX_COMMENT_BYTES, Source, ToViewer};
+use docent_protocol::{Body, Comment, OperationKind, Judgement, Kind, MAX_COMMENT_BYTES, Source, ToViewer};
 use docent_viewer::{FieldButton, FieldInput};
 use insta::assert_snapshot;
 
@@ -27,7 +27,7 @@ fn comments(changed: Vec<Comment>) -> ToViewer {
 #[track_caller]
 fn sent_body(screen: &Screen) -> &Body {
     match screen.last_sent() {
-        Deed::Add { body, .. } | Deed::Edit { body, .. } => body,
+        OperationKind::Add { body, .. } | OperationKind::Edit { body, .. } => body,
         other => panic!("{other:?} has no body"),
     }
 }
@@ -128,7 +128,7 @@ fn deleting_takes_a_second_press() {
     screen.receive(comments(vec![comment("Mine", Source::User, None)])).press("{ D").assert_has("Press D again");
     assert_eq!(screen.operations, []);
     screen.press("D").assert_lacks("Mine");
-    assert_eq!(*screen.last_sent(), Deed::Delete { comment: "Mine".into() });
+    assert_eq!(*screen.last_sent(), OperationKind::Delete { comment: "Mine".into() });
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub fn frame(files: &[File], steps: Vec<Step>) -> String {
 }
 
 /// A step on some lines of the first file.
-pub fn step(first: u32, last: u32) -> Step {
+pub fn step(first: LineNumber, last: LineNumber) -> Step {
     Step {
         file: FileId(0),
         name: "a.txt".into(),

@@ -1,7 +1,7 @@
 //! The one helper that the tests drive the viewer through. It stands in for a shell.
 
 use crate::host::{self, File};
-use docent_protocol::{Deed, Operation, Step, ToHost, ToViewer};
+use docent_protocol::{OperationKind, Operation, Step, ToHost, ToViewer};
 use docent_viewer::{
     AnsiEncoder, CellPosition, Effect, Field, FieldButton, FieldInput, Frame, Mouse, Style, Viewer, width,
 };
@@ -131,8 +131,8 @@ impl Screen {
 
     /// What the last operation that was sent to the host does.
     #[track_caller]
-    pub fn last_sent(&self) -> &Deed {
-        &self.operations.last().expect("nothing has been sent").deed
+    pub fn last_sent(&self) -> &OperationKind {
+        &self.operations.last().expect("nothing has been sent").kind
     }
 
     /// The codes that `encoder` gives for the screen as it is now.

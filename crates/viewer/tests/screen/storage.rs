@@ -2,7 +2,7 @@
 
 use crate::host;
 use crate::screen::Screen;
-use docent_protocol::{Deed, Kind};
+use docent_protocol::{OperationKind, Kind};
 use docent_viewer::FieldButton;
 
 const DRAFT: &str = r#"{"id":"d1","session":"session","review":null,"purpose":{"Add":{"target":"Review","step":null}},"label":"Comment on the whole review","body":{"text":"Half a thought","kind":"nit","suggestion":null,"rationale":null,"severity":null,"tags":[]},"original":null,"was_open":true}"#;
@@ -30,7 +30,7 @@ fn a_stored_draft_opens_again_and_is_written_back_the_same() {
 fn a_stored_operation_is_shown_and_sent() {
     let mut screen = with_stored("unsent/o1", UNSENT);
     screen.assert_has("Not delivered").assert_has("not sent yet");
-    assert!(matches!(screen.last_sent(), Deed::Add { body, .. } if body.text == "Not delivered"));
+    assert!(matches!(screen.last_sent(), OperationKind::Add { body, .. } if body.text == "Not delivered"));
     screen.receive_json(r#"[{"Done":{"operation":"o1"}}]"#);
     assert!(!screen.storage.contains_key("unsent/o1"));
 }

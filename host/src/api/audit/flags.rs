@@ -1,5 +1,6 @@
 //! The places in a change that are worth a second look.
 
+use docent_protocol::{LineNumber};
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
 use crate::api::{Api, Outcome, Reply, Request, text};
@@ -30,7 +31,7 @@ pub struct FlagInfo {
     kind: String,
     file_path: String,
     side: Side,
-    line: u32,
+    line: LineNumber,
     message: String,
     #[serde(default, skip_serializing_if = "is_false")]
     skipped_by_walk: bool,

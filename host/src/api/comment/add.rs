@@ -1,5 +1,6 @@
 //! Adding comments and replies.
 
+use docent_protocol::{LineNumber};
 use super::anchored;
 use crate::api::context::{LineArgs, RequestContext, first_line, hunk_line};
 use crate::api::select::Selector;
@@ -32,7 +33,7 @@ struct NewComment {
     line: LineArgs,
     /// The last line, for a comment on several
     #[arg(long, value_name = "N")]
-    end_line: Option<u32>,
+    end_line: Option<LineNumber>,
     /// The comment to answer, in place of a file and a line
     #[arg(long, value_name = "ID")]
     reply_to: Option<String>,

@@ -1,5 +1,6 @@
 //! Changing a comment's text, and resolving it.
 
+use docent_protocol::{LineNumber};
 use super::anchored;
 use crate::api::context::RequestContext;
 use crate::api::select::Selector;
@@ -62,10 +63,10 @@ pub struct ResolveComment {
     file_path: Option<String>,
     /// The fix's first line in that file, as it is now. Without it, the whole file is meant
     #[arg(long, value_name = "N", visible_alias = "line")]
-    new_line: Option<u32>,
+    new_line: Option<LineNumber>,
     /// The fix's last line
     #[arg(long, value_name = "N")]
-    end_line: Option<u32>,
+    end_line: Option<LineNumber>,
 }
 
 impl Request for ResolveComment {

@@ -1,5 +1,6 @@
 //! Where the person is in a session, and what they have selected.
 
+use docent_protocol::{LineNumber};
 use crate::api::select::Selector;
 use crate::api::shapes::{FileInfo, HunkInfo, SessionHeader};
 use crate::api::{Api, Outcome, Reply, Request, text};
@@ -46,15 +47,15 @@ struct FocusInfo {
 #[derive(Serialize, Deserialize)]
 struct Cursor {
     side: Side,
-    line: u32,
+    line: LineNumber,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct SelectedLines {
     side: Side,
-    line: u32,
-    end_line: u32,
+    line: LineNumber,
+    end_line: LineNumber,
     text: Option<String>,
 }
 

@@ -1,5 +1,6 @@
 //! The protocol's frames, under their published names.
 
+use docent_protocol::{LineNumber};
 use crate::api::wire;
 use docent_assist::model::LeftOut;
 use docent_assist::project::{Change, RepositoryStatus};
@@ -123,7 +124,7 @@ pub enum ToPage {
 #[derive(Serialize)]
 pub struct PageComment {
     pub file: Option<String>,
-    pub line: u32,
+    pub line: LineNumber,
     /// In capitals.
     pub severity: String,
     pub comment: String,

@@ -1,5 +1,6 @@
 //! A model behind Anthropic's API or an OpenAI-compatible one.
 
+use docent_protocol::AssistProgress;
 use super::{Prompt, Reply, in_time, key, usage};
 use crate::clipped;
 use docent_error::{Context, Error, Result};
@@ -69,7 +70,7 @@ impl Server {
         &self,
         settings: &ModelSettings,
         prompt: &Prompt,
-        progress: &dyn Fn(String),
+        progress: &dyn Fn(AssistProgress),
         reply: &mut Reply<'_>,
     ) -> Result<Option<usize>> {
         // A redirect could take the code and the key elsewhere, and a proxy could read plain HTTP.
@@ -92,7 +93,7 @@ impl Server {
             if !is_transient(error) || tries == RETRIES || wait > LONGEST_WAIT {
                 return Err(self.explain(error, reply.has_begun()));
             }
-            progress(format!("{}; trying again in {} s", self.explain(error, false).message, wait.as_secs()));
+progress(AssistProgress::Retrying { error: self.explain(error, false).message, seconds: wait.as_secs() });
             reply.restart()?;
             tokio::time::sleep(wait).await;
             tries += 1;

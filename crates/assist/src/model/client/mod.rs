@@ -8,6 +8,7 @@ mod usage;
 
 pub use reply::Piece;
 
+use docent_protocol::{AssistProgress, SMALL_CONTEXT_ADVICE, describe_dropped_prompt};
 use crate::Cancel;
 use docent_error::{Context, Error, Result};
 use docent_system::config::{Config, ModelSettings};
@@ -91,7 +92,7 @@ impl Model {
         &self,
         prompt: &Prompt,
         cancel: &Cancel,
-        progress: &dyn Fn(String),
+        progress: &dyn Fn(AssistProgress),
         on_piece: &mut dyn FnMut(Piece) -> Result<()>,
     ) -> Result<Ending> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
@@ -120,14 +121,12 @@ impl Model {
     }
 
     /// Limits later prompts to three quarters of what the server kept, which leaves the rest for the reply.
-    fn reduce_prompt_size(&self, kept_tokens: usize, progress: &dyn Fn(String)) -> Result<()> {
-        let fault = format!("the model's server read only {kept_tokens} tokens of the prompt, and dropped the rest");
-        let advice = "Give the server a larger context (for Ollama, with OLLAMA_CONTEXT_LENGTH), or set `context_tokens` to what it has.";
+    fn reduce_prompt_size(&self, kept_tokens: usize, progress: &dyn Fn(AssistProgress)) -> Result<()> {
         let tokens = kept_tokens.min(self.prompt_tokens.get()) * 3 / 4;
         if tokens < SMALLEST_PROMPT_TOKENS {
-            return Err(Error::failed(fault).hint(advice));
+            return Err(Error::failed(describe_dropped_prompt(kept_tokens)).hint(SMALL_CONTEXT_ADVICE));
         }
-        progress(format!("Asking again with less: {fault}. {advice}"));
+progress(AssistProgress::AskingWithLess { kept_tokens });
         self.prompt_tokens.set(tokens);
         Ok(())
     }

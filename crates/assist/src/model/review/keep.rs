@@ -1,5 +1,6 @@
 //! Turns findings into a session's comments, each only once.
 
+use docent_protocol::{SessionId};
 use super::{Finding, Novelty};
 use docent_error::{Error, Result};
 use docent_protocol::{Body, Comment, Judgement, Side, Source, Span};
@@ -11,7 +12,7 @@ use std::sync::Arc;
 /// A finding on its way from the command line to the daemon.
 #[derive(Serialize, Deserialize)]
 pub struct PostedFinding {
-    pub session: String,
+    pub session: SessionId,
     pub model: String,
     pub started_at: String,
     pub finding: Finding,
@@ -40,7 +41,7 @@ pub fn keep(session: &Session, model: &str, started_at: &str, finding: &Finding)
         draft = draft.on_file(&comments, changeset.named(path).next().map(Arc::as_ref), path);
     }
     if let (Some(text), Some(line)) = (&finding.text, finding.line) {
-        if !(1..=text.count()).contains(&line) {
+        if !text.line_numbers().contains(line) {
             return Err(Error::invalid(format!("the finding's text has no line {line}")));
         }
         draft = draft.on_lines(text.clone(), Span::line(Side::New, line));

@@ -7,16 +7,18 @@ mod split;
 
 pub use keep::{PostedFinding, keep, receive_finding};
 
+use docent_protocol::AssistProgress;
+use docent_protocol::{LineNumber};
 use super::client::{Ending, Piece, Prompt};
 use super::material::{MaterialFile, too_big};
-use super::{LeftOut, Material, Model};
+use super::{Material, Model};
 use crate::project::repo_of;
 use crate::search::Index;
-use crate::{Cancel, clipped, counted};
+use crate::{Cancel, clipped};
 use docent_diff::text::Text;
 use docent_error::{Error, LogError, Result};
 use docent_git::{Git, Repo};
-use docent_protocol::{MAX_COMMENT_BYTES, visible, visible_lines};
+use docent_protocol::{LeftOut, MAX_COMMENT_BYTES, ReviewReport, visible, visible_lines};
 use docent_review::change::Changeset;
 use docent_store::Subject;
 use docent_system::home::Home;
@@ -49,7 +51,7 @@ pub struct Finding {
     /// Unset if the model named a file that is not in the change.
     pub file: Option<String>,
     /// On the new side. Unset if the model named none, or one that does not exist.
-    pub line: Option<u32>,
+    pub line: Option<LineNumber>,
     pub severity: Severity,
     pub comment: String,
     /// What `line` counts in.
@@ -72,15 +74,9 @@ pub struct ModelReview {
     index: Option<Index>,
 }
 
-#[derive(Default)]
 pub struct Outcome {
-    pub new: usize,
-    /// Findings that had been raised before.
-    pub known: usize,
-    pub requests: usize,
-    pub left_out: Vec<LeftOut>,
-    pub warnings: Vec<String>,
-    /// Why it stopped early. The findings until then stand.
+    pub report: ReviewReport,
+    /// Why it stopped early. The report has only its text.
     pub error: Option<Error>,
 }
 
@@ -122,33 +118,34 @@ impl ModelReview {
         &self,
         material: &Material,
         cancel: &Cancel,
-        progress: &dyn Fn(String),
+        progress: &dyn Fn(AssistProgress),
         found: &mut dyn FnMut(&Finding) -> Result<Novelty>,
     ) -> Outcome {
-        let mut outcome = Outcome { left_out: material.left_out.clone(), ..Outcome::default() };
+        let mut report = ReviewReport { left_out: material.left_out.clone(), ..ReviewReport::default() };
+        let mut stopped_by = None;
         let mut waiting = self.split(material.files.iter().map(|file| Excerpt { file, rows: &file.rows }));
         let index = self.index.as_ref().filter(|_| !waiting.is_empty());
         let mut index_error = index.and_then(|index| index.refresh(progress).err());
         let limit = self.model.settings.max_requests;
         let mut handed_over = HashSet::new();
         while let Some(part) = waiting.front()
-            && outcome.requests < limit
-            && outcome.error.is_none()
+            && report.requests < limit
+            && stopped_by.is_none()
         {
             let related = self.related_code(part, material).unwrap_or_else(|error| {
                 index_error.get_or_insert(error);
                 Related::default()
             });
-            let total = limit.min(outcome.requests + waiting.len());
-            outcome.requests += 1;
-            let files = counted(part.excerpts.len(), "file");
-            progress(format!("{} is reviewing part {} of {total} ({files})", self.model.name, outcome.requests));
+            let parts = limit.min(report.requests + waiting.len());
+            report.requests += 1;
+            let model = self.model.name.clone();
+            progress(AssistProgress::Reviewing { model, part: report.requests, parts, files: part.excerpts.len() });
             let mut count = |finding: &Finding| {
                 // A reply that is asked for again repeats itself.
                 if handed_over.insert(finding.words()) {
                     match found(finding)? {
-                        Novelty::New => outcome.new += 1,
-                        Novelty::Known | Novelty::Dismissed => outcome.known += 1,
+                        Novelty::New => report.new += 1,
+                        Novelty::Known | Novelty::Dismissed => report.known += 1,
                     }
                 }
                 Ok(())
@@ -156,14 +153,14 @@ impl ModelReview {
             match self.ask(part, related, material, cancel, progress, &mut count) {
                 Ok(Ending::Complete) => drop(waiting.pop_front()),
                 Ok(Ending::PromptTooLong) => waiting = self.split(waiting.into_iter().flat_map(|part| part.excerpts)),
-                Err(error) => outcome.error = Some(error),
+                Err(error) => stopped_by = Some(error),
             }
         }
-        outcome.leave_out(&waiting);
-        if let Some(error) = index_error {
-            outcome.warnings.push(format!("The index could not supply related code: {error}"));
-        }
-        outcome
+        let reason = if stopped_by.is_some() { "the review stopped early".into() } else { too_big().message };
+        leave_out(&waiting, &reason, &mut report.left_out);
+        report.index_error = index_error.map(|error| error.to_string());
+        report.error = stopped_by.as_ref().map(Error::to_string);
+        Outcome { report, error: stopped_by }
     }
 
     fn related_code(&self, part: &Part, material: &Material) -> Result<Related> {
@@ -188,7 +185,7 @@ impl ModelReview {
         related: Related,
         material: &Material,
         cancel: &Cancel,
-        progress: &dyn Fn(String),
+        progress: &dyn Fn(AssistProgress),
         found: &mut dyn FnMut(&Finding) -> Result<()>,
     ) -> Result<Ending> {
         // A model that could not name a caller's file would have to give its line in some other.
@@ -220,7 +217,7 @@ impl ModelReview {
 fn place<'a>(claim: &reply::Claim, files: impl Iterator<Item = &'a MaterialFile> + Clone) -> Finding {
     let name = claim.file().trim_start_matches("./");
     let named = files.filter(|file| file.path == name || visible(&file.path) == name);
-    let line = claim.line().and_then(|line| u32::try_from(line).ok());
+    let line = claim.line().and_then(|line| u32::try_from(line).ok()).map(LineNumber);
     let at_line = named.clone().find(|file| line.is_some_and(|line| file.has_line(line)));
     let file = at_line.or_else(|| named.clone().next());
     let note = match (file, claim.line()) {
@@ -256,25 +253,12 @@ impl Finding {
     }
 }
 
-impl Outcome {
-    /// Names the files of the parts that were never sent.
-    fn leave_out(&mut self, parts: &VecDeque<Part>) {
-        let reason = if self.error.is_some() { "the review stopped early".into() } else { too_big().message };
-        for excerpt in parts.iter().flat_map(|part| &part.excerpts) {
-            let left = LeftOut::new(&excerpt.file.path, &reason);
-            if self.left_out.last() != Some(&left) {
-                self.left_out.push(left);
-            }
+/// Names the files of the parts that were never sent.
+fn leave_out(parts: &VecDeque<Part>, reason: &str, left_out: &mut Vec<LeftOut>) {
+    for excerpt in parts.iter().flat_map(|part| &part.excerpts) {
+        let left = LeftOut::new(&excerpt.file.path, reason);
+        if left_out.last() != Some(&left) {
+            left_out.push(left);
         }
-    }
-
-    /// How it went, apart from the error.
-    pub fn report(&self) -> String {
-        let head = match (self.requests, self.known) {
-            (0, _) => "There is nothing for the model to review.".into(),
-            (_, 0) => format!("{}.", counted(self.new, "finding")),
-            (_, known) => format!("{}, and {known} raised before.", counted(self.new, "new finding")),
-        };
-        [vec![head], LeftOut::lines(&self.left_out), self.warnings.clone()].concat().join("\n")
     }
 }

@@ -1,7 +1,7 @@
 //! Code outside a change that bears on it: callers of what changed, and definitions of what it uses.
 
 use super::split::Part;
-use crate::model::LeftOut;
+use docent_protocol::LeftOut;
 use crate::search::{Index, Search, words};
 use crate::secrets;
 use docent_error::Result;

@@ -1,7 +1,8 @@
 //! Reads findings out of a reply while it is still arriving, whatever prose or fences surround them.
 
 use super::Severity;
-use crate::{clipped, counted};
+use crate::clipped;
+use docent_protocol::counted;
 use docent_error::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -154,7 +154,8 @@ fn numstat(printed: &[u8]) -> Vec<String> {
 /// Whatever its marks and margin, each line's own words must be somewhere that the window shows.
 fn assert_nothing_dropped(printed: &[u8], preface: &str, patches: &[Patch], about: &str) {
     let shown =
-        patches.iter().map(|patch| format!("{}\n{}\n{}", patch.raw.as_bstr(), patch.notes.join("\n"), patch.trail));
+        patches.iter().map(|patch| format!("{}\n{}\n{}", patch.raw.as_bstr(), super::quoted_words(patch).join("
+"), patch.trail));
     let shown = shown.chain([preface.into()]).collect::<Vec<_>>().join("\n");
     let mut is_binary_data = false;
     for line in without_colours(printed).lines() {
@@ -242,7 +243,7 @@ fn a_merge_and_a_conflict_show_their_files_as_they_are() {
                     for (number, line) in patch.lines().filter_map(|line| Some((line.numbers[side]?, line.bytes))) {
                         assert_eq!(
                             line.trim_end().as_bstr(),
-                            file[number as usize - 1].trim_end().as_bstr(),
+                            file[number.index()].trim_end().as_bstr(),
                             "{about}\n{}",
                             printed.as_bstr()
                         );

@@ -1,5 +1,6 @@
 //! Decides which edits answer which comment, and which answer none.
 
+use docent_protocol::{LineRange};
 use crate::audit::coverage::span_of;
 use crate::audit::edits::{FileEdits, History};
 use crate::change::Changeset;
@@ -12,7 +13,6 @@ use docent_error::{LogError, Result};
 use docent_protocol::{Change, Lines, Place, Region, Side, Sides, across};
 use docent_store::{Anchor, Checkpoint, CommentRecord};
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::sync::Arc;
 
 /// An edit within this many lines of a comment is shown with it, though it answers nothing.
@@ -31,7 +31,7 @@ pub(super) struct Evidence {
 #[derive(Default)]
 struct Claims {
     /// By path, their lines in the file as it is now.
-    lines: HashMap<String, Vec<Range<u32>>>,
+    lines: HashMap<String, Vec<LineRange>>,
     /// The files whose name, mode or binary content a comment asked about.
     whole_files: HashSet<String>,
 }
@@ -159,7 +159,7 @@ impl<'a> Examiner<'a> {
         let edits = self.history.load_edits(then.clone(), &place.path, anchor.base.as_deref())?;
         // The comment's lines, counted in `then`.
         let lines = match (anchor.span, self.load_anchor_text(anchor)?) {
-            (None, _) => 1..then.count() + 1,
+            (None, _) => then.line_numbers(),
             // For a comment on removed lines, they are the place where those would go back.
             (Some(span), Some(old)) if span.side == Side::Old => replacement_of(&line_changes(&old, &then), span.lines),
             (Some(span), _) => span.lines.range(),
@@ -182,7 +182,7 @@ impl<'a> Examiner<'a> {
             !is_intact && is_at_comment && !is_taken()
         };
         let answering: Vec<_> = edits.changes.iter().filter(is_answer).cloned().collect();
-        let reach = lines.start.saturating_sub(NEARBY_LINES)..lines.end + NEARBY_LINES;
+        let reach = lines.start.saturating_sub(NEARBY_LINES).until(lines.end + NEARBY_LINES);
         let nearby: Vec<_> = edits.changes.iter().filter(|change| touches(&change.old, &reach)).cloned().collect();
         if !nearby.is_empty() {
             evidence.nearby.push(edits.patch(nearby));
@@ -237,7 +237,7 @@ impl<'a> Examiner<'a> {
 }
 
 impl Claims {
-    fn has(&self, path: &str, lines: &Range<u32>) -> bool {
+    fn has(&self, path: &str, lines: &LineRange) -> bool {
         let Some(claimed) = self.lines.get(path) else { return false };
         // A removal has an empty range, which does not overlap itself.
         claimed.iter().any(|range| range == lines || overlaps(range, lines))
@@ -250,12 +250,12 @@ fn starting_anchor(record: &CommentRecord) -> Option<&Anchor> {
 }
 
 /// Whether two ranges share a line, or an empty one lies strictly inside the other.
-fn overlaps(left: &Range<u32>, right: &Range<u32>) -> bool {
+fn overlaps(left: &LineRange, right: &LineRange) -> bool {
     left.start < right.end && right.start < left.end
 }
 
 /// Like [`overlaps`], but an empty range also counts at the other's edge.
-fn touches(left: &Range<u32>, right: &Range<u32>) -> bool {
+fn touches(left: &LineRange, right: &LineRange) -> bool {
     if left.is_empty() || right.is_empty() {
         left.start <= right.end && right.start <= left.end
     } else {
@@ -264,13 +264,13 @@ fn touches(left: &Range<u32>, right: &Range<u32>) -> bool {
 }
 
 /// The new lines that stand where some old lines were.
-fn replacement_of(changes: &[Change], lines: Lines) -> Range<u32> {
+fn replacement_of(changes: &[Change], lines: Lines) -> LineRange {
     let (Ok(start) | Err(start)) = across(changes, Side::Old, lines.first);
     if let Ok(last) = across(changes, Side::Old, lines.last) {
-        return start..last + 1;
+        return start.until(last + 1);
     }
-    let replaced = changes.iter().find(|change| change.old.contains(&lines.last));
-    start..replaced.map_or(start, |change| change.new.end)
+    let replaced = changes.iter().find(|change| change.old.contains(lines.last));
+start.until(replaced.map_or(start, |change| change.new.end))
 }
 
 fn describe_change_without_lines(path: &str) -> String {

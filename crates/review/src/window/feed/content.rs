@@ -5,7 +5,7 @@ use crate::Services;
 use crate::change::{self, Changeset, File, TextCache};
 use docent_diff::patch::line_changes;
 use docent_diff::text::Text;
-use docent_protocol::{BlockId, BlockWish, Colouring, FileId, FileWish, HeldDiff, Sides, ToViewer, Wishes};
+use docent_protocol::{BlockId, BlockRequest, Colouring, FileId, FileRequest, HeldDiff, Sides, ToViewer, ViewportRequest};
 use docent_syntax::{Highlighter, WantedBlock};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -19,17 +19,17 @@ const TIME_SLICE: Duration = Duration::from_millis(8);
 /// way, and only for as long as the window asks for it, since the window may drop anything else.
 #[derive(Default)]
 pub struct SentContent {
-    wishes: Arc<Wishes>,
+    wishes: Arc<ViewportRequest>,
     diffs: HashMap<FileId, HeldDiff>,
     blocks: HashMap<BlockId, Colouring>,
 }
 
 impl SentContent {
-    pub fn wishes(&self) -> &Arc<Wishes> {
+    pub fn wishes(&self) -> &Arc<ViewportRequest> {
         &self.wishes
     }
 
-    pub fn set_wishes(&mut self, wishes: Arc<Wishes>, changeset: &Changeset) {
+    pub fn set_wishes(&mut self, wishes: Arc<ViewportRequest>, changeset: &Changeset) {
         if Arc::ptr_eq(&wishes, &self.wishes) {
             return;
         }
@@ -44,7 +44,7 @@ impl SentContent {
     pub fn send_what_is_ready(
         &mut self,
         changeset: &Changeset,
-        wishes: &Wishes,
+        wishes: &ViewportRequest,
         services: &Services,
         batch: &mut MessageBatch,
     ) -> Vec<WantedBlock> {
@@ -75,7 +75,7 @@ impl SentContent {
     fn send_diff(
         &mut self,
         file: &File,
-        wish: &FileWish,
+        wish: &FileRequest,
         ignore_whitespace: bool,
         texts: &TextCache,
         batch: &mut MessageBatch,
@@ -108,7 +108,7 @@ impl SentContent {
     fn send_block(
         &mut self,
         file: &File,
-        wish: &BlockWish,
+        wish: &BlockRequest,
         texts: &Sides<OnceCell<Option<Arc<Text>>>>,
         highlighter: &Highlighter,
         batch: &mut MessageBatch,
@@ -119,7 +119,7 @@ impl SentContent {
             return None;
         }
         let text = texts[wish.side].get_or_init(|| file.load_text_or_none(wish.side)).clone()?;
-        if id.lines().start > text.count() {
+        if !text.line_numbers().contains(id.lines().start) {
             return None;
         }
         if let Some(block) = highlighter.block(&text, id.index, held) {
@@ -135,6 +135,6 @@ impl SentContent {
 }
 
 /// If the file has changed since the window asked, the same block of its new text is the best guess.
-fn current_block(file: &File, wish: &BlockWish) -> Option<BlockId> {
+fn current_block(file: &File, wish: &BlockRequest) -> Option<BlockId> {
     Some(BlockId { text: file.text_id(wish.side)?, index: wish.block.index })
 }

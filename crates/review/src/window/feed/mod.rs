@@ -9,7 +9,7 @@ mod session;
 use super::{Assignment, Window};
 use crate::view::Follower;
 use crate::{Hub, Session, View};
-use docent_protocol::{SessionEntry, ToViewer};
+use docent_protocol::{Notice, SessionEntry, ToViewer};
 use docent_system::config::Config;
 use session::SessionFeed;
 use std::sync::Arc;
@@ -72,7 +72,7 @@ impl Feed {
         self.session = assignment.session.clone().map(|session| SessionFeed::new(session, self.window.id));
         services.highlighter.want(self.window.id, Vec::new());
         let config = Config::load(&services.home).unwrap_or_else(|error| {
-            self.window.send(ToViewer::Notice(error.to_string()));
+            self.window.send_notice(Notice::Error(error.to_string()));
             Config::default()
         });
         batch.messages.push(ToViewer::Settings(config.settings));

@@ -1,17 +1,17 @@
 //! Guesses what a window will ask for once it has been moved, so that the lines arrive with the move.
 
+use docent_protocol::{LineNumber, LineRange};
 use super::OPENING_ROWS;
 use crate::change::{Changeset, File};
-use docent_protocol::{BlockId, BlockWish, FileId, FileWish, Focus, Side, Step, TextId, Wishes};
-use std::ops::Range;
+use docent_protocol::{BlockId, BlockRequest, FileId, FileRequest, Focus, Side, Step, TextId, ViewportRequest};
 
 const SCREEN_ROWS: u32 = OPENING_ROWS as u32;
 /// What a file's header takes, and what a file is taken to need until it has been compared.
 const HEADER_ROWS: u32 = 2;
 const UNKNOWN_FILE_ROWS: u32 = SCREEN_ROWS / 4;
 
-pub fn wishes_around(changeset: &Changeset, focus: &Focus) -> Wishes {
-    let mut wishes = Wishes::default();
+pub fn wishes_around(changeset: &Changeset, focus: &Focus) -> ViewportRequest {
+    let mut wishes = ViewportRequest::default();
     match changeset.steps.get(focus.step.unwrap_or(0) as usize) {
         Some(step) => add_step(&mut wishes, step, focus.line),
         None => add_screen_of_files(&mut wishes, changeset, focus),
@@ -19,15 +19,15 @@ pub fn wishes_around(changeset: &Changeset, focus: &Focus) -> Wishes {
     wishes
 }
 
-fn add_step(wishes: &mut Wishes, step: &Step, line: Option<(Side, u32)>) {
-    wishes.files.push(FileWish { file: step.file, held: None });
+fn add_step(wishes: &mut ViewportRequest, step: &Step, line: Option<(Side, LineNumber)>) {
+    wishes.files.push(FileRequest { file: step.file, held: None });
     match line {
         Some((side, line)) => add_lines(wishes, step.file, side, around(line)),
         None => add_lines(wishes, step.file, step.span.side, first_lines(&step.span.lines.range(), SCREEN_ROWS)),
     }
 }
 
-fn add_screen_of_files(wishes: &mut Wishes, changeset: &Changeset, focus: &Focus) {
+fn add_screen_of_files(wishes: &mut ViewportRequest, changeset: &Changeset, focus: &Focus) {
     let first = focus.file.and_then(|file| changeset.position(file)).unwrap_or(0);
     let mut line = focus.line;
     let mut rows = 0;
@@ -40,8 +40,8 @@ fn add_screen_of_files(wishes: &mut Wishes, changeset: &Changeset, focus: &Focus
 }
 
 /// Starts at `line` if it is given. `rows` of the screen are taken already, and it returns how many are afterwards.
-fn add_file(wishes: &mut Wishes, file: &File, line: Option<(Side, u32)>, mut rows: u32) -> u32 {
-    wishes.files.push(FileWish { file: file.id, held: None });
+fn add_file(wishes: &mut ViewportRequest, file: &File, line: Option<(Side, LineNumber)>, mut rows: u32) -> u32 {
+    wishes.files.push(FileRequest { file: file.id, held: None });
     if let Some((side, line)) = line {
         add_lines(wishes, file.id, side, around(line));
     }
@@ -58,12 +58,12 @@ fn add_file(wishes: &mut Wishes, file: &File, line: Option<(Side, u32)>, mut row
         for side in [Side::New, Side::Old] {
             add_lines(wishes, file.id, side, first_lines(&hunk.lines[side], SCREEN_ROWS - rows));
         }
-        rows += hunk.lines.old.len().max(hunk.lines.new.len()) as u32 + 1;
+        rows += hunk.lines.old.len().max(hunk.lines.new.len()) + 1;
     }
     rows
 }
 
-fn add_lines(wishes: &mut Wishes, file: FileId, side: Side, lines: Range<u32>) {
+fn add_lines(wishes: &mut ViewportRequest, file: FileId, side: Side, lines: LineRange) {
     if lines.is_empty() {
         return;
     }
@@ -71,7 +71,7 @@ fn add_lines(wishes: &mut Wishes, file: FileId, side: Side, lines: Range<u32>) {
     let first = BlockId::holding(TextId(0), lines.start);
     let last = BlockId::holding(TextId(0), lines.end - 1);
     for index in first.index..=last.index {
-        let wish = BlockWish { file, side, block: BlockId { index, ..first }, held: None };
+        let wish = BlockRequest { file, side, block: BlockId { index, ..first }, held: None };
         if !wishes.blocks.contains(&wish) {
             wishes.blocks.push(wish);
         }
@@ -79,10 +79,10 @@ fn add_lines(wishes: &mut Wishes, file: FileId, side: Side, lines: Range<u32>) {
 }
 
 /// A window puts the line that it is moved to about a third of the way down.
-fn around(line: u32) -> Range<u32> {
-    line.saturating_sub(SCREEN_ROWS / 3).max(1)..line.saturating_add(SCREEN_ROWS / 2)
+fn around(line: LineNumber) -> LineRange {
+    line.saturating_sub(SCREEN_ROWS / 3).until(line.saturating_add(SCREEN_ROWS / 2))
 }
 
-fn first_lines(lines: &Range<u32>, count: u32) -> Range<u32> {
-    lines.start..lines.end.min(lines.start + count)
+fn first_lines(lines: &LineRange, count: u32) -> LineRange {
+    LineRange::counted(lines.start, lines.len().min(count))
 }

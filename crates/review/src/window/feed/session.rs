@@ -9,7 +9,7 @@ use crate::comments::SessionComments;
 use crate::window::Assignment;
 use crate::{Session, View};
 use docent_error::Error;
-use docent_protocol::{Focus, Mark, SessionView, Side, StepRef, ToViewer, Wishes};
+use docent_protocol::{Focus, Mark, Notice, SessionView, Side, StepRef, ToViewer, ViewportRequest};
 use docent_system::pool::UrgentWork;
 use std::sync::Arc;
 
@@ -77,7 +77,7 @@ impl SessionFeed {
             self.epoch = Some(epoch);
             // What the window is about to ask for goes with the message that moves it.
             let guess = prefetch::wishes_around(&changeset, &focus);
-            wishes = Arc::new(Wishes { ignore_whitespace: wishes.ignore_whitespace, ..guess });
+            wishes = Arc::new(ViewportRequest { ignore_whitespace: wishes.ignore_whitespace, ..guess });
             if is_opening {
                 self.content.set_wishes(wishes.clone(), &changeset);
             }
@@ -152,7 +152,7 @@ impl SessionFeed {
         &mut self,
         view: &View,
         changeset: &Arc<Changeset>,
-        wishes: &Wishes,
+        wishes: &ViewportRequest,
         has_drawn: bool,
         batch: &mut MessageBatch,
     ) {
@@ -176,7 +176,7 @@ impl SessionFeed {
         let text = error.to_string();
         if self.last_error.as_ref() != Some(&text) {
             self.last_error = Some(text.clone());
-            batch.messages.push(ToViewer::Notice(text));
+            batch.messages.push(ToViewer::Notice(Notice::Error(text)));
         }
     }
 }
