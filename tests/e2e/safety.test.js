@@ -133,7 +133,7 @@ test('escape sequences and markup are shown as text, and nothing is fetched from
 
 test('CJK, emoji and tabs line up', async (t) => {
   const world = await World.create(t);
-  world.repo().write({ 'w.txt': ['12345678|a', '中文字符|b', '😀🫠👍🏽|c', '\t\t|d', 'e\u0301中\t\t|e', 'ｶﾞ❤️x\t|f'].join('\n') });
+  world.repo().write({ 'w.txt': ['12345678|a', '中文字符|b', '😀🫠👍🏽👍🏽|c', '\t\t|d', 'e\u0301中\t\t|e', 'ｶﾞ❤️x\t|f'].join('\n') });
   const window = await world.review();
   const columns = new Set();
   for (const letter of 'abcdef') columns.add((await window.cell(`|${letter}`)).column);

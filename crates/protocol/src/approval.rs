@@ -73,13 +73,16 @@ pub struct RowSelection {
 }
 
 /// The part of a change that a step shows. Removed lines go with the lines that replaced them.
-pub fn within_step(change: &Change, Span { side, lines }: Span) -> Option<Change> {
-    let (own, step) = (&change[side], lines.range());
-    let shared = own.start.max(step.start)..own.end.min(step.end);
-    let is_shown = if own.is_empty() { (step.start..=step.end).contains(&own.start) } else { !shared.is_empty() };
-    is_shown.then(|| {
-        Sides::each(|each| if each == side && !own.is_empty() { shared.clone() } else { change[each].clone() })
-    })
+pub fn within_step(change: &Change, span: Span) -> Option<Change> {
+    let changed = &change[span.side];
+    let step = span.lines.range();
+    if changed.is_empty() {
+        // The change has no line on the step's side, so it is shown if it lies within the step or at either edge.
+        return (step.start..=step.end).contains(&changed.start).then(|| change.clone());
+    }
+    let mut shown = change.clone();
+    shown[span.side] = changed.start.max(step.start)..changed.end.min(step.end);
+    (!shown[span.side].is_empty()).then_some(shown)
 }
 
 /// `ranges` must be in order.

@@ -21,7 +21,7 @@ pub enum Answer {
     Progress(String),
     /// More of the commit message.
     Text(String),
-    /// What has come of it so far was no part of it.
+    /// The text that has been sent so far was not part of the commit message, and must be discarded.
     Restart,
     /// The model's work is over. `report` says how it went, what was left out, or what to configure.
     Ended { failed: bool, report: String },

@@ -92,7 +92,7 @@ pub struct Receipts {
     pub receipts: Vec<Receipt>,
     /// The edits that answer no comment, each with its patch.
     pub unrequested: Vec<(Region, String)>,
-    /// How many there are. A window is sent only the first.
+    /// How many such edits there are. It can be more than `unrequested` has, since a window is sent only the first few.
     pub unrequested_count: usize,
     /// The files that have something which the last round did not. Unset until a round has been finished.
     pub unseen_files: Option<Vec<FileId>>,

@@ -2,6 +2,7 @@
 
 use crate::{Approve, FileId, Finish, Span, TextId};
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
 pub const MAX_COMMENT_BYTES: usize = 64 * 1024;
 
@@ -91,7 +92,8 @@ pub struct Place {
     pub outdated: bool,
     /// Its lines are in another version of the file than the one in view.
     pub elsewhere: bool,
-    /// The commit whose file `span` counts in, unless that is the working tree's or the review's base's.
+    /// The commit in whose version of the file `span` counts lines. It is unset for the working tree and for the
+    /// review's base.
     pub commit: Option<String>,
     /// The commit that it was written on, if that is another.
     pub written_on: Option<String>,
@@ -118,7 +120,7 @@ pub struct Comment {
 }
 
 impl Source {
-    /// The person wrote it, or kept it.
+    /// Whether the person wrote it, or kept it.
     pub fn is_the_persons(self, verdict: Option<Judgement>) -> bool {
         self == Source::User || verdict == Some(Judgement::Kept)
     }
@@ -133,7 +135,7 @@ impl Comment {
         })
     }
 
-    /// The person wrote it, or kept it.
+    /// Whether the person wrote it, or kept it.
     pub fn is_the_persons(&self) -> bool {
         self.source.is_the_persons(self.verdict)
     }
@@ -167,22 +169,36 @@ impl Comment {
 
     /// Short words on the comment's kind and state.
     pub fn labels(&self) -> impl Iterator<Item = &str> {
-        let kept = (self.verdict == Some(Judgement::Kept)).then_some("kept");
-        let states = [kept, self.is_outdated().then_some("outdated"), self.resolved.then_some("resolved")];
-        let own = [self.body.kind.map(Kind::name), self.body.severity.as_deref()].into_iter().flatten();
-        own.chain(self.body.tags.iter().map(String::as_str)).chain(states.into_iter().flatten())
+        let mut labels = Vec::new();
+        labels.extend(self.body.kind.map(Kind::name));
+        labels.extend(self.body.severity.as_deref());
+        labels.extend(self.body.tags.iter().map(String::as_str));
+        if self.verdict == Some(Judgement::Kept) {
+            labels.push("kept");
+        }
+        if self.is_outdated() {
+            labels.push("outdated");
+        }
+        if self.resolved {
+            labels.push("resolved");
+        }
+        labels.into_iter()
+    }
+
+    /// The id of the first comment of its thread, which is its own unless it is a reply.
+    pub fn thread_id(&self) -> &str {
+        self.parent.as_deref().unwrap_or(&self.id)
     }
 }
 
 /// The comments that are owed to the agent: each unresolved thread that the person wrote in or kept.
 pub fn owed(comments: &[Comment]) -> Vec<&Comment> {
-    let thread = |comment: &'_ Comment| comment.parent.clone().unwrap_or_else(|| comment.id.clone());
-    let mut threads: std::collections::HashSet<_> =
-        comments.iter().filter(|comment| comment.is_the_persons()).map(thread).collect();
+    let mut threads: HashSet<_> =
+        comments.iter().filter(|comment| comment.is_the_persons()).map(Comment::thread_id).collect();
     for resolved in comments.iter().filter(|comment| comment.resolved) {
-        threads.remove(&resolved.id);
+        threads.remove(resolved.id.as_str());
     }
-    comments.iter().filter(|comment| threads.contains(&thread(comment))).collect()
+    comments.iter().filter(|comment| threads.contains(comment.thread_id())).collect()
 }
 
 /// What the person was looking at when they began a comment.
@@ -200,7 +216,7 @@ pub enum Target {
         text: TextId,
         span: Span,
         quote: String,
-        /// The lines just above and just below, which tell the quote from its twins.
+        /// The lines just above and just below, which tell the quote from identical lines elsewhere.
         neighbours: [Vec<String>; 2],
     },
     Reply {
@@ -215,7 +231,7 @@ pub struct StepRef {
     pub step: u32,
 }
 
-/// Something the person did that must reach the store, once. A window keeps it until it has.
+/// Something that the person did, which must reach the store exactly once. A window keeps it until the host confirms it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
     /// Also the id of the comment that it adds.

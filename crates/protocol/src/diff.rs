@@ -168,21 +168,30 @@ pub struct FileDiff {
     pub edits: Vec<Change>,
 }
 
-/// More than a file of the largest size can have, and so few that sums of line numbers fit.
+/// This is more lines than the largest file can have, and few enough that sums of line numbers fit in a `u32`.
 pub const MAX_LINES: u32 = 1 << 28;
 
 impl FileDiff {
     /// Whether its line numbers are in order, and within [`MAX_LINES`].
     pub fn is_sound(&self) -> bool {
-        let is_ordered = |ranges: &mut dyn Iterator<Item = &Range<u32>>| {
-            [1].into_iter().chain(ranges.flat_map(|lines| [lines.start, lines.end])).chain([MAX_LINES]).is_sorted()
-        };
         Side::BOTH.into_iter().all(|side| {
             self.texts[side].is_none_or(|text| text.lines < MAX_LINES)
-                && is_ordered(&mut self.changes.iter().map(|change| &change[side]))
-                && is_ordered(&mut self.hunks.iter().map(|hunk| &hunk.lines[side]))
+                && are_in_order(self.changes.iter().map(|change| &change[side]))
+                && are_in_order(self.hunks.iter().map(|hunk| &hunk.lines[side]))
         })
     }
+}
+
+/// Whether the ranges follow one another without overlapping, between line 1 and [`MAX_LINES`].
+fn are_in_order<'a>(ranges: impl Iterator<Item = &'a Range<u32>>) -> bool {
+    let mut previous_end = 1;
+    for lines in ranges {
+        if lines.start < previous_end || lines.end < lines.start {
+            return false;
+        }
+        previous_end = lines.end;
+    }
+    previous_end <= MAX_LINES
 }
 
 #[cfg(test)]

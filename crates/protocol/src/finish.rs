@@ -24,7 +24,7 @@ pub struct Finish {
     pub whole: Option<ContentId>,
     /// The comments whose answers the window had to show.
     pub receipts: Vec<String>,
-    /// The session's, as the window knew it.
+    /// The session's [`crate::SessionView::opening`], as the window knew it.
     pub opening: u32,
 }
 

@@ -1,6 +1,6 @@
 //! Comments as Markdown: what the commands print and the viewer copies.
 
-use crate::{Comment, Source, visible, visible_lines};
+use crate::{Comment, Side, Source, visible, visible_lines};
 
 /// A longer quote is cut, since the heading says which lines to read.
 const QUOTED_LINES: usize = 12;
@@ -26,8 +26,13 @@ pub fn render(comments: &[&Comment]) -> String {
 }
 
 fn heading(out: &mut String, comment: &Comment, is_new: bool) {
-    let mut facts: Vec<String> = comment.step.map(|step| format!("step {}", step + 1)).into_iter().collect();
-    facts.extend(comment.span().filter(|span| span.side == crate::Side::New).map(|_| "new side".into()));
+    let mut facts = Vec::new();
+    if let Some(step) = comment.step {
+        facts.push(format!("step {}", step + 1));
+    }
+    if comment.span().is_some_and(|span| span.side == Side::New) {
+        facts.push("new side".into());
+    }
     if let Some(place) = &comment.place {
         facts.extend(place.commit.as_ref().map(|commit| format!("in commit {commit:.12}")));
         facts.extend(place.written_on.as_ref().map(|commit| format!("written on commit {commit:.12}")));
@@ -35,7 +40,9 @@ fn heading(out: &mut String, comment: &Comment, is_new: bool) {
     // An agent chooses the severity and the tags, so anything but one plain word is set off as code.
     let is_plain = |label: &str| label.chars().all(char::is_alphanumeric);
     facts.extend(comment.labels().map(|label| if is_plain(label) { label.into() } else { code_span(label) }));
-    facts.extend(is_new.then(|| "new this round".into()));
+    if is_new {
+        facts.push("new this round".into());
+    }
     facts.push(format!("id {}", comment.id));
     *out += &format!("## {}\n\n_{}_\n\n", visible(&comment.location()), visible(&facts.join(", ")));
 }

@@ -1,5 +1,5 @@
 //! The viewer's WebSocket. Each frame is JSON: one [`ToHost`], or a list of [`ToViewer`] that is
-//! applied whole before anything is drawn.
+//! applied whole before anything is drawn. A window leaves out any message of the list that it cannot read.
 
 use crate::*;
 use serde::{Deserialize, Serialize};

@@ -119,7 +119,7 @@ impl Threads {
             }
             CommentEffect::Reply { to, body, .. } => {
                 self.unsent.insert(operation.id.clone());
-                let parent = Some(to.parent.as_ref().unwrap_or(&to.id).clone());
+                let parent = Some(to.thread_id().to_owned());
                 Comment { parent, place: to.place.clone(), step: to.step, ..written(body) }
             }
             CommentEffect::SetBody { comment, body } => {
@@ -148,7 +148,7 @@ fn index_by_id(comments: &[Comment]) -> HashMap<String, usize> {
 /// Puts each reply after its thread's first comment, and marks it resolved if that is.
 fn in_thread_order(mut comments: Vec<Comment>) -> Vec<Comment> {
     let index_by_id = index_by_id(&comments);
-    let first_of_thread = |comment: &Comment| index_by_id.get(comment.parent.as_ref().unwrap_or(&comment.id)).copied();
+    let first_of_thread = |comment: &Comment| index_by_id.get(comment.thread_id()).copied();
     for index in 0..comments.len() {
         if first_of_thread(&comments[index]).is_some_and(|first| comments[first].resolved) {
             comments[index].resolved = true;

@@ -75,7 +75,7 @@ fn receipt_detail(receipt: &Receipt, document: &Document, theme: &Theme, columns
         CommentFormatter { threads: &document.threads, checks: &document.checks, theme, columns, names_file: true };
     let mut rows = Vec::new();
     for comment in document.threads.all() {
-        if *comment.parent.as_ref().unwrap_or(&comment.id) == receipt.comment {
+        if comment.thread_id() == receipt.comment {
             rows.extend(formatter.rows(comment));
         }
     }

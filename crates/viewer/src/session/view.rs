@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
 
-/// A comment carries this many lines from above and below its own, which tell its code from any twin.
+/// A comment carries this many lines from above and below its own, which tell its code from identical lines.
 const NEIGHBOUR_LINES: usize = 3;
 const MAX_NEIGHBOUR_BYTES: usize = 1000;
 /// A comment's quote is only a fallback for finding its code, and the browser's storage is small.

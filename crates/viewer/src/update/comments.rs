@@ -132,8 +132,7 @@ pub fn resolve(window: &mut Window) {
     let deed = if comment.verdict == Some(Judgement::Pending) {
         Deed::Judge { comment: comment.id.clone(), verdict: Judgement::Dismissed }
     } else {
-        let thread = comment.parent.as_ref().unwrap_or(&comment.id);
-        Deed::Resolve { comment: thread.clone(), resolved: !comment.resolved }
+        Deed::Resolve { comment: comment.thread_id().to_owned(), resolved: !comment.resolved }
     };
     operations::perform(window, deed);
 }

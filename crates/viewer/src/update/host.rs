@@ -21,7 +21,7 @@ pub fn connected(window: &mut Window) {
     window.send(hello);
     window.outbox.retry_all();
     operations::send_next(window);
-    // The new connection knows of no look, and the summary may be waiting for one.
+    // The summary may be waiting for the files to be read again, and the new connection has not been asked for that.
     if window.leaving.awaited_look.is_some() {
         finish::look_again(window);
     }

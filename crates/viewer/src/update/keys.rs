@@ -32,7 +32,7 @@ pub fn repeat(window: &mut Window, key: &str) -> bool {
     is_ignored || press(window, key)
 }
 
-/// Whether an action gives the person's word on something, so that a held key or a double click must not repeat it.
+/// Whether an action approves, deletes or leaves something, so that a held key or a double click must not repeat it.
 pub fn needs_own_press(window: &Window, action: Action) -> bool {
     let finishes = action == Action::Open && window.is_on_summary();
     finishes

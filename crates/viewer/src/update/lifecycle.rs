@@ -12,7 +12,8 @@ pub fn enter(window: &mut Window, view: SessionView) {
         leave(window, false);
         return;
     }
-    // A visit to the whole change, the way back from it and the other view of a round are all the same sitting.
+    // A visit to the whole change, the way back from it and the other view of a round all continue what the
+    // person was doing, so an embedding app is not told of them.
     let is_return = window.info().is_some_and(|old| old.id == view.id || old.home_id() == view.id);
     if view.came_from.is_none() && !is_return {
         leave(window, false);
