@@ -76,6 +76,7 @@ pub fn within_step(change: &Change, Span { side, lines }: Span) -> Option<Change
     let own = &change[side];
     let step = lines.range();
     if own.is_empty() {
+        // The change has no line on the step's side, so it is shown if it lies within the step or at either edge.
         return (step.start..=step.end).contains(&own.start).then(|| change.clone());
     }
     let mut shown = change.clone();

@@ -28,7 +28,7 @@ pub enum Answer {
     Progress(AssistProgress),
     /// More of the commit message.
     Text(String),
-    /// The text so far was no part of the message.
+    /// The text that has been sent so far was not part of the commit message, and must be discarded.
     Restart,
     Reviewed(ReviewReport),
     /// The commit message is whole.
