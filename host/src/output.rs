@@ -1,5 +1,6 @@
 //! What a command writes: its result on stdout, and everything else on stderr.
 
+use docent_protocol::AssistProgress;
 use crate::api::wire::ErrorReply;
 use crate::api::{Format, Reply};
 use docent_error::{Context, Error, LogError, Result};
@@ -26,8 +27,8 @@ pub fn say(text: &str) {
 }
 
 /// Says how slow work is getting on.
-pub fn progress(text: String) {
-    say(&visible(&text));
+pub fn progress(progress: AssistProgress) {
+    say(&visible(&progress.to_string()));
 }
 
 /// Tells the person about a failure, and with JSON tells the program that reads stdout too.

@@ -47,9 +47,8 @@ impl Text {
         LineRange::of_text(self.count())
     }
 
-    /// An empty text counts as having one line, so that there is always somewhere to point.
     pub fn last_line(&self) -> LineNumber {
-        LineNumber(self.count().max(1))
+        self.info().last_line()
     }
 
     /// A line with its ending. Empty if there is no such line.

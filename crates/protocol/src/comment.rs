@@ -185,8 +185,8 @@ impl Comment {
     }
 
     /// The id of the first comment of its thread, which is its own unless it is a reply.
-    pub fn thread_id(&self) -> &str {
-        self.parent.as_deref().unwrap_or(&self.id)
+    pub fn thread_id(&self) -> &CommentId {
+        self.parent.as_ref().unwrap_or(&self.id)
     }
 }
 
@@ -214,7 +214,7 @@ pub fn owed(comments: &[Comment]) -> Vec<&Comment> {
     let mut threads: HashSet<_> =
         comments.iter().filter(|comment| comment.is_the_persons()).map(Comment::thread_id).collect();
     for resolved in comments.iter().filter(|comment| comment.resolved) {
-        threads.remove(resolved.id.as_str());
+        threads.remove(&resolved.id);
     }
     comments.iter().filter(|comment| threads.contains(comment.thread_id())).collect()
 }

@@ -129,6 +129,13 @@ pub struct TextInfo {
     pub lacks_last_newline: bool,
 }
 
+impl TextInfo {
+    /// An empty text counts as having one line, so that there is always somewhere to point.
+    pub fn last_line(self) -> LineNumber {
+        LineNumber(self.lines.max(1))
+    }
+}
+
 /// A block that was removed in one place and added in another.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moved {
@@ -177,15 +184,15 @@ impl FileDiff {
 }
 
 /// Whether the ranges follow one another without overlapping, between line 1 and [`MAX_LINES`].
-fn are_in_order<'a>(ranges: impl Iterator<Item = &'a Range<u32>>) -> bool {
-    let mut previous_end = 1;
+fn are_in_order<'a>(ranges: impl Iterator<Item = &'a LineRange>) -> bool {
+    let mut previous_end = LineNumber::FIRST;
     for lines in ranges {
         if lines.start < previous_end || lines.end < lines.start {
             return false;
         }
         previous_end = lines.end;
     }
-    previous_end <= MAX_LINES
+    previous_end <= LineNumber(MAX_LINES)
 }
 
 #[cfg(test)]

@@ -18,6 +18,8 @@ mod line;
 pub mod markdown;
 mod message;
 mod remark;
+#[cfg(feature = "schemars")]
+mod schema;
 mod session;
 mod text;
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
 use std::ops::{Add, AddAssign, Range, Sub};
 
 /// A line of a file, counted from 1. Adding a count to it gives another, and two differ by a count.
@@ -83,6 +85,13 @@ impl Sub for LineNumber {
     }
 }
 
+impl FromStr for LineNumber {
+    type Err = ParseIntError;
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        text.parse().map(LineNumber)
+    }
+}
+
 impl fmt::Display for LineNumber {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)
@@ -105,6 +114,10 @@ impl LineRange {
 
     pub fn is_empty(&self) -> bool {
         self.start >= self.end
+    }
+
+    pub fn contains_all(&self, lines: Lines) -> bool {
+        self.contains(lines.first) && self.contains(lines.last)
     }
 
     pub fn contains(&self, line: LineNumber) -> bool {

@@ -1,5 +1,6 @@
 //! What the viewer asks its shell to do.
 
+use docent_protocol::{CommentId, SessionId};
 use crate::field::Field;
 use docent_protocol::ToHost;
 use serde::Serialize;
@@ -25,18 +26,18 @@ pub enum Effect {
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Event {
     Start {
-        session_id: String,
+        session_id: SessionId,
         title: String,
     },
     /// A comment is safely stored.
     Comment {
-        session_id: String,
-        id: String,
+        session_id: SessionId,
+        id: CommentId,
         text: String,
     },
     /// The window has let go of a session. `finished` is false if the person did not end it.
     Finish {
-        session_id: String,
+        session_id: SessionId,
         finished: bool,
     },
     Look {

@@ -12,7 +12,7 @@
 //! | `session` | One open session: its outline, viewport, search and caches |
 //! | `layout` | The rows of one section, and the kinds of row |
 //! | `document` | What the host has sent, with unconfirmed operations laid over it |
-//! | `ansi`, `frame`, `text` and the rest | Cells, styles, widths and keys, which know nothing of reviews |
+//! | `ansi`, `frame`, `text`, `wording` and the rest | Cells, styles, widths, keys and words, which have no state |
 
 mod ansi;
 mod document;
@@ -33,6 +33,7 @@ mod tracked;
 mod update;
 mod viewer;
 mod window;
+mod wording;
 
 pub use ansi::AnsiEncoder;
 pub use effect::{Effect, Event};

@@ -9,6 +9,7 @@ pub mod moves;
 pub mod receive;
 pub mod searching;
 
+use crate::layout::RowIndex;
 use crate::options::ViewOptions;
 use crate::session::{OpenSession, Position, Stream, View, Viewport};
 
@@ -83,7 +84,7 @@ impl<'a> Navigator<'a> {
     }
 
     /// A row of the cursor's own section.
-    pub fn row_here(&self, row: u32) -> Position {
+    pub fn row_here(&self, row: RowIndex) -> Position {
         Position { row, ..self.session.viewport.cursor }
     }
 

@@ -15,7 +15,7 @@ mod viewport;
 
 pub use exposure::{Exposure, Seen};
 pub use outline::Outline;
-pub use prefetch::wishes;
+pub use prefetch::viewport_request;
 pub use search::{Search, line_order};
 pub use stream::{Direction, Position, ScreenRow, Stream};
 pub use tree::{FileTree, TreeNode};

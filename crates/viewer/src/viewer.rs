@@ -1,5 +1,6 @@
 //! The one type that a shell talks to.
 
+use docent_protocol::SessionId;
 use crate::effect::Effect;
 use crate::field::FieldInput;
 use crate::frame::Frame;
@@ -19,7 +20,7 @@ impl Viewer {
     pub fn new(
         columns: usize,
         rows: usize,
-        wanted_session: Option<String>,
+        wanted_session: Option<SessionId>,
         stored: &[(String, String)],
         seed: u64,
         clock: u64,

@@ -11,6 +11,7 @@ mod page;
 mod sessions;
 pub mod storage;
 
+pub use assist::ModelJob;
 pub use clicks::{Click, ClickMap};
 pub use drafts::{Draft, DraftPurpose};
 pub use editor::FieldPurpose;
@@ -18,6 +19,8 @@ pub use outstanding::{Outstanding, Severity, SummaryLink, outstanding};
 pub use page::{Page, PageKind};
 pub use sessions::LastFinish;
 
+use docent_protocol::{CommentId, SessionId};
+use docent_protocol::{RequestId};
 use crate::document::SessionInfo;
 use crate::effect::Effect;
 use crate::keymap::Keymap;
@@ -26,6 +29,7 @@ use crate::options::ViewOptions;
 use crate::session::{Exposure, OpenSession, View};
 use assist::Assist;
 use connection::Connection;
+use docent_protocol::Ask;
 use docent_protocol::{ContentId, Settings, ToHost, Verdict, owed};
 use drafts::Drafts;
 use editor::Editor;
@@ -62,7 +66,7 @@ pub struct Window {
 /// What a second press of the same key would do.
 #[derive(Clone, PartialEq)]
 pub enum Confirmation {
-    Delete(String),
+    Delete(CommentId),
     ApproveFile(ContentId),
     ApproveAll(ContentId),
 }
@@ -82,7 +86,7 @@ impl Window {
     pub fn new(
         columns: usize,
         rows: usize,
-        wanted_session: Option<String>,
+        wanted_session: Option<SessionId>,
         stored: &[(String, String)],
         seed: u64,
         clock: u64,
@@ -148,6 +152,13 @@ impl Window {
 
     pub fn say(&mut self, notice: impl Into<String>) {
         self.notice = Some(notice.into());
+    }
+
+    /// Returns the id that the answers will carry.
+    pub fn ask(&mut self, ask: Ask) -> RequestId {
+        let id = self.assist.new_request();
+        self.send(ToHost::Ask { id, ask });
+        id
     }
 
     pub fn send(&mut self, message: ToHost) {

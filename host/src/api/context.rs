@@ -191,8 +191,8 @@ pub fn hunk_index(file: &File, line: Option<SideLine>) -> usize {
     let next = hunks.partition_point(|hunk| hunk.lines[side].end <= line);
     let distance = |index: &usize| {
         let lines = &hunks[*index].lines[side];
-        let above = lines.start.saturating_sub(line);
-        let below = (line + 1).saturating_sub(lines.end);
+        let above = lines.start.distance_below(line);
+        let below = (line + 1).distance_below(lines.end);
         above.max(below)
     };
     let neighbours = next.saturating_sub(1)..hunks.len().min(next + 1);
@@ -209,7 +209,7 @@ pub fn hunk_line(file: &File, number: u32) -> Result<SideLine> {
     let hunk = patch.hunks.get(index as usize).ok_or_else(missing)?;
     for side in [Side::New, Side::Old] {
         let mut changes = patch.changes.iter().map(|change| &change[side]);
-        if let Some(lines) = changes.find(|lines| !lines.is_empty() && hunk.lines[side].contains(&lines.start)) {
+        if let Some(lines) = changes.find(|lines| !lines.is_empty() && hunk.lines[side].contains(lines.start)) {
             return Ok((side, lines.start));
         }
     }

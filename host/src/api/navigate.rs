@@ -1,5 +1,6 @@
 //! Moving the person's view.
 
+use docent_protocol::{CommentId};
 use super::context::{LineArgs, RequestContext, SideLine, first_line, hunk_index, hunk_line, hunks};
 use super::select::Selector;
 use super::shapes::{HunkInfo, Position, Revealed};
@@ -39,7 +40,7 @@ pub struct Navigate {
     prev_comment: bool,
     /// Go to the comment with this id
     #[arg(long, value_name = "ID")]
-    comment: Option<String>,
+    comment: Option<CommentId>,
 }
 
 #[skip_serializing_none]
@@ -58,7 +59,7 @@ pub struct Navigated {
 enum Target<'a> {
     Hunk { file: &'a str, number: u32 },
     Line { file: &'a str, line: SideLine },
-    Comment { id: &'a str },
+    Comment { id: &'a CommentId },
     NextComment,
     PreviousComment,
 }
@@ -149,10 +150,10 @@ fn go_to<'a>(context: &'a RequestContext, target: Target) -> Result<(&'a File, O
     Ok((file, line))
 }
 
-fn comment_by_id(context: &RequestContext, id: &str) -> Result<(HunkPosition, Comment)> {
+fn comment_by_id(context: &RequestContext, id: &CommentId) -> Result<(HunkPosition, Comment)> {
     // This gives the better error for an id that does not exist at all.
     context.session_comments().record(id)?;
-    let found = comments_on_files(context)?.into_iter().find(|(_, comment)| comment.id == id);
+    let found = comments_on_files(context)?.into_iter().find(|(_, comment)| comment.id == *id);
     found.ok_or_else(|| Error::not_found(format!("comment {id} is not on a file in view")))
 }
 

@@ -1,5 +1,6 @@
 //! The notes that come with a change, from `--agent-context`.
 
+use docent_protocol::{LineNumber, CommentId};
 use super::comment::anchored;
 use super::context::RequestContext;
 use super::keys;
@@ -37,11 +38,11 @@ struct FileContext {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Annotation {
-    id: Option<String>,
+    id: Option<CommentId>,
     summary: String,
     rationale: Option<String>,
-    old_range: Option<[LineNumber; 2]>,
-    new_range: Option<[LineNumber; 2]>,
+    old_range: Option<[WrittenLine; 2]>,
+    new_range: Option<[WrittenLine; 2]>,
     author: Option<String>,
     #[serde(default)]
     tags: Vec<String>,
@@ -51,13 +52,13 @@ struct Annotation {
 /// Read like a line number in a walk, except that 0 is accepted. That line does not exist, which only earns a warning.
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
-struct LineNumber(u32);
+struct WrittenLine(LineNumber);
 
-impl TryFrom<Value> for LineNumber {
+impl TryFrom<Value> for WrittenLine {
     type Error = Error;
 
     fn try_from(value: Value) -> Result<Self> {
-        if value == 0 { Ok(LineNumber(0)) } else { docent_review::walk::line_number(&value).map(LineNumber) }
+if value == 0 { Ok(WrittenLine(LineNumber(0))) } else { docent_review::walk::line_number(&value).map(WrittenLine) }
     }
 }
 

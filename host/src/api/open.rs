@@ -1,5 +1,6 @@
 //! Opening a session, and replacing what one shows.
 
+use docent_protocol::{SessionId};
 use super::context::RequestContext;
 use super::notes::AgentContext;
 use super::select::{self, Selector};
@@ -27,7 +28,7 @@ pub enum Open {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Opened {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub url: String,
     pub windows: usize,
     pub warnings: Vec<String>,
@@ -105,7 +106,7 @@ pub struct Reload {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reloaded {
-    session_id: String,
+    session_id: SessionId,
     input_kind: String,
     title: String,
     source_label: String,

@@ -1,5 +1,6 @@
 //! Which session a request means.
 
+use docent_protocol::{SessionId};
 use super::wire;
 use clap::Args;
 use docent_error::{Error, ErrorKind, Result};
@@ -23,7 +24,7 @@ const HOW_TO_OPEN: &str =
 pub struct Selector {
     /// The session's id. Leave it out if there is only one, or only one in this repository
     #[arg(value_name = "SESSION")]
-    pub session_id: Option<String>,
+    pub session_id: Option<SessionId>,
     /// Select the session of the repository that holds this path
     #[arg(long, value_name = "PATH")]
     pub repo: Option<PathBuf>,
@@ -33,7 +34,7 @@ pub struct Selector {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Candidate {
-    session_id: String,
+    session_id: SessionId,
     title: String,
     root: String,
 }
@@ -41,8 +42,8 @@ struct Candidate {
 type Sessions = Vec<Arc<Session>>;
 
 impl Selector {
-    pub fn by_id(id: impl Into<String>) -> Self {
-        Selector { session_id: Some(id.into()), repo: None }
+    pub fn by_id(id: SessionId) -> Self {
+        Selector { session_id: Some(id), repo: None }
     }
 
     pub(super) fn find(&self, hub: &Hub, cwd: &Path) -> Result<Arc<Session>> {
@@ -70,10 +71,10 @@ pub(super) fn by_opening_folder(hub: &Hub, path: &Path) -> Result<Arc<Session>> 
 }
 
 /// `None` if there has never been a walk.
-pub(super) fn walk(hub: &Hub, id: Option<&str>, cwd: Option<&Path>) -> Result<Option<Arc<Session>>> {
+pub(super) fn walk(hub: &Hub, id: Option<&SessionId>, cwd: Option<&Path>) -> Result<Option<Arc<Session>>> {
     let mut walks: Sessions = hub.sessions.all().into_iter().filter(|session| session.is_walk()).collect();
     if let Some(id) = id {
-        return match walks.into_iter().find(|walk| walk.id == id) {
+        return match walks.into_iter().find(|walk| walk.id == *id) {
             Some(walk) => Ok(Some(walk)),
             None => Err(Error::not_found(format!("sessionId: no walk {id:?}"))),
         };

@@ -1,5 +1,6 @@
 //! The parts that several replies share: sessions, files, hunks, positions and comments.
 
+use docent_protocol::{SessionId, CommentId};
 use docent_protocol::{LineNumber};
 use super::Reply;
 use super::context::{SideLine, first_line, hunk_index, hunks};
@@ -10,14 +11,14 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 /// The first and the last line, both included.
-pub type LineRange = [u32; 2];
+pub type FirstAndLast = [LineNumber; 2];
 
 /// The keys with which every description of a session begins.
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionHeader {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub title: String,
     pub source_label: String,
     pub cwd: String,
@@ -47,8 +48,8 @@ pub struct FileInfo {
 pub struct HunkInfo {
     index: usize,
     pub header: Option<String>,
-    old_range: Option<LineRange>,
-    new_range: Option<LineRange>,
+    old_range: Option<FirstAndLast>,
+    new_range: Option<FirstAndLast>,
 }
 
 /// A file, or a line of it, that a request has acted on.
@@ -74,7 +75,7 @@ pub enum Revealed {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommentInfo {
-    comment_id: String,
+    comment_id: CommentId,
     file_path: Option<String>,
     hunk_index: Option<usize>,
     side: Option<Side>,
@@ -84,7 +85,7 @@ pub struct CommentInfo {
     rationale: Option<String>,
     author: Option<String>,
     created_at: String,
-    parent_id: Option<String>,
+    parent_id: Option<CommentId>,
     source: Source,
     quote: Option<String>,
     commit: Option<String>,
@@ -103,17 +104,17 @@ pub struct CommentInfo {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NoteInfo {
-    note_id: String,
+    note_id: CommentId,
     source: Source,
     file_path: Option<String>,
     hunk_index: Option<usize>,
-    old_range: Option<LineRange>,
-    new_range: Option<LineRange>,
+    old_range: Option<FirstAndLast>,
+    new_range: Option<FirstAndLast>,
     body: String,
     author: Option<String>,
     created_at: String,
     editable: bool,
-    parent_id: Option<String>,
+    parent_id: Option<CommentId>,
     status: CommentStatus,
     outdated: bool,
 }
@@ -191,8 +192,8 @@ impl HunkInfo {
     pub fn with_empty_sides(file: &File, index: usize) -> Self {
         let mut hunk = Self::new(file, index);
         if index < hunks(file).len() {
-            hunk.old_range.get_or_insert([0, 0]);
-            hunk.new_range.get_or_insert([0, 0]);
+            hunk.old_range.get_or_insert([LineNumber(0); 2]);
+            hunk.new_range.get_or_insert([LineNumber(0); 2]);
         }
         hunk
     }

@@ -1,5 +1,6 @@
 //! The walk protocol: one request with several actions, as `POST /terminal/walk` has it.
 
+use docent_protocol::{SessionId, CommentId};
 use super::audit::Coverage;
 use super::shapes::is_false;
 use super::wait::{DEFAULT_WAIT_SECONDS, WaitEnding, wait_limit};
@@ -34,7 +35,7 @@ pub struct Walk {
     #[schemars(skip)]
     defaults_to_head: bool,
     /// The id that start returned
-    session_id: Option<String>,
+    session_id: Option<SessionId>,
     /// The absolute folder that relative paths start from, and whose walk is meant
     cwd: Option<PathBuf>,
     /// For wait: seconds before answering that they have not finished
@@ -80,13 +81,13 @@ pub struct WalkReply {
 pub enum WalkResult {
     Started {
         steps: Option<usize>,
-        session_id: String,
+        session_id: SessionId,
         url: String,
         /// All the windows that are connected, whatever they show.
         clients: usize,
         windows: usize,
         /// The walk that this one replaced, if nobody has read its comments.
-        uncollected_session_id: Option<String>,
+        uncollected_session_id: Option<SessionId>,
     },
     Turned {
         step_index: u32,
@@ -109,12 +110,12 @@ pub struct WalkComment {
     lines: String,
     text: String,
     timestamp: String,
-    id: String,
+    id: CommentId,
     side: Side,
     quote: String,
     kind: Option<Kind>,
     suggestion: Option<String>,
-    parent_id: Option<String>,
+    parent_id: Option<CommentId>,
     #[serde(default, skip_serializing_if = "is_false")]
     outdated: bool,
 }
@@ -219,7 +220,7 @@ impl Walk {
     }
 
     fn find(&self, api: &Api) -> Result<Option<Arc<Session>>> {
-        select::walk(&api.hub, self.session_id.as_deref(), self.cwd.as_deref())
+        select::walk(&api.hub, self.session_id.as_ref(), self.cwd.as_deref())
     }
 
     fn require(&self, api: &Api) -> Result<Arc<Session>> {

@@ -1,5 +1,6 @@
 //! What the daemon and its clients agree on, apart from the requests themselves.
 
+use docent_protocol::{SessionId};
 use super::Reply;
 use super::table::AnyRequest;
 use docent_error::Error;
@@ -46,7 +47,7 @@ pub struct DaemonProcess {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AttachedSession {
-    pub session_id: String,
+    pub session_id: SessionId,
     pub title: String,
     pub cwd: String,
     /// The daemon's.

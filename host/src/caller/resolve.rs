@@ -9,7 +9,8 @@ use crate::api::notes::AgentContext;
 use crate::api::open::Open;
 use crate::api::walk::Walk;
 use crate::client::Client;
-use crate::output::progress;
+use crate::output::say;
+use docent_protocol::visible;
 use docent_diff::patch::MAX_PATCH_BYTES;
 use docent_error::{Error, Result};
 use docent_git::{Base, Git, Query, Repo, Tip};
@@ -57,7 +58,10 @@ impl<'a> Resolver<'a> {
             Some(Opening::Diff { what, .. }) => self.diff(&what)?,
             Some(Opening::Show { revision, paths, .. }) => self.show(&revision, &paths)?,
             Some(Opening::Stash(StashCommand::Show { stash, .. })) => self.stash(stash.as_deref())?,
-            Some(Opening::Pr { request, .. }) => docent_assist::forge::fetch(self.home, self.cwd, &request, &progress)?,
+Some(Opening::Pr { request, .. }) => {
+let progress = |text: String| say(&visible(&text));
+docent_assist::forge::fetch(self.home, self.cwd, &request, &progress)?
+}
             Some(Opening::Patch { file, .. }) => self.patch(&file)?,
             Some(Opening::Pager { file, .. }) => self.patch(&file.unwrap_or("-".into()))?,
             Some(Opening::Difftool { left, right, name, .. }) => {

@@ -1,5 +1,6 @@
 //! The opening commands: open a session, get it before the person, and wait for them.
 
+use docent_protocol::{SessionId};
 use super::comments;
 use super::pager::{self, Paged};
 use crate::api::open::Opened;
@@ -30,7 +31,7 @@ const ENDLESS_WAIT_SECONDS: f64 = 3600.0;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct OpeningResult<'a> {
-    session_id: &'a str,
+    session_id: &'a SessionId,
     url: &'a str,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     warnings: &'a [String],
@@ -120,7 +121,7 @@ fn wait_and_print(home: &Home, opened: &Opened, cwd: &Path, flags: &OpenFlags, f
 }
 
 /// Returns `None` if the daemon has stopped, and no other has taken its place.
-fn wait(home: &Home, session_id: &str, cwd: &Path, timeout: Option<f64>) -> Result<Option<WaitResult>> {
+fn wait(home: &Home, session_id: &SessionId, cwd: &Path, timeout: Option<f64>) -> Result<Option<WaitResult>> {
     let started = Instant::now();
     let mut daemon_lost_at = None;
     loop {
@@ -146,6 +147,6 @@ fn wait(home: &Home, session_id: &str, cwd: &Path, timeout: Option<f64>) -> Resu
     }
 }
 
-fn wait_request(session_id: &str, seconds: f64) -> Wait {
-    Wait { session: Selector::by_id(session_id), timeout: Some(seconds) }
+fn wait_request(session_id: &SessionId, seconds: f64) -> Wait {
+    Wait { session: Selector::by_id(session_id.clone()), timeout: Some(seconds) }
 }

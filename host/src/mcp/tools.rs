@@ -1,5 +1,6 @@
 //! What an agent is told about each tool. The actions and their schemas come from [`crate::api::table`].
 
+use docent_protocol::{SessionId};
 use crate::api::keys::{properties, schema};
 use crate::api::table::{TOOL_ACTIONS, Tool, ToolAction};
 use docent_assist::search::Lookup;
@@ -84,7 +85,7 @@ pub struct OpenArguments {
     /// Where to run it; this server's folder by default
     pub cwd: Option<PathBuf>,
     /// Reload this session in place of opening one
-    pub session_id: Option<String>,
+    pub session_id: Option<SessionId>,
 }
 
 pub fn list() -> Vec<rmcp::model::Tool> {

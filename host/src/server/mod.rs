@@ -8,6 +8,7 @@ mod pairing;
 mod routes;
 mod socket;
 
+use docent_protocol::Notice;
 use crate::api::Api;
 use crate::api::wire::DEFAULT_PORT;
 use docent_assist::WindowAssistant;
@@ -161,12 +162,9 @@ impl Server {
             Ok(false) => return self.stop.notify_one(),
             Err(error) => Err(error),
         };
-        let notice = match restored {
-            Ok(()) => "docent's files were deleted while it ran. It has put them back, with every comment.".into(),
-            Err(error) => format!("docent's files were deleted, and cannot be put back: {error}"),
-        };
-        tracing::warn!("{}", docent_protocol::visible(&notice));
-        hub.windows.tell_all(&notice);
+let error = restored.err().map(|error| error.to_string());
+tracing::warn!(error, "docent's files were deleted while it ran");
+hub.windows.tell_all(Notice::HomeDeleted { error });
     }
 }
 

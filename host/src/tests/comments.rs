@@ -1,10 +1,9 @@
-use docent_protocol::{LineNumber};
 use super::*;
 use docent_viewer::{FieldButton, FieldInput};
 
 const CHARGE: &str = "def charge():\n    try:\n        pay_now()\n    except Exception:\n        pass\n";
 
-fn commented(content: &str, line: LineNumber) -> (World, String, Tab) {
+fn commented(content: &str, line: u32) -> (World, String, Tab) {
     let world = World::new(&[]);
     world.write("a.py", content);
     let (session, mut tab) = world.review("");

@@ -14,12 +14,11 @@ mod rounds;
 mod upgrade;
 mod windows;
 
-use docent_protocol::{LineNumber};
 use harness::{Tab, World, numbered};
 use serde_json::{Value, json};
 
 /// Moves the cursor to a line of the new side, as an agent would.
-fn go_to(world: &World, tab: &mut Tab, session: &str, file: &str, line: LineNumber) {
+fn go_to(world: &World, tab: &mut Tab, session: &str, file: &str, line: u32) {
     world.call("navigate", json!({ "sessionId": session, "file": file, "newLine": line }));
     tab.sync();
 }

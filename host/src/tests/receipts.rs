@@ -1,4 +1,3 @@
-use docent_protocol::{LineNumber};
 use super::*;
 
 struct Case {
@@ -16,7 +15,7 @@ impl Case {
         Case { world, session, tab }
     }
 
-    fn comment(&mut self, line: LineNumber, text: &str) -> String {
+    fn comment(&mut self, line: u32, text: &str) -> String {
         comment(&self.world, &mut self.tab, &self.session, ("a.txt", line), text)
     }
 

@@ -19,7 +19,7 @@ impl RawWindow {
     fn open(world: &World) -> Self {
         let session = world.open("");
         let hello =
-            ToHost::Hello { session: Some(session.clone()), came_from: None, reconnecting: false, left: vec![] };
+            ToHost::Hello { session: Some(session.as_str().into()), came_from: None, reconnecting: false, left: vec![] };
         let connection = Connection::open(&world.api.hub, hello).unwrap();
         RawWindow { session, feed: connection.feed(), connection }
     }
@@ -61,7 +61,7 @@ impl RawWindow {
     }
 
     fn operation(&self, id: &str, kind: OperationKind) -> ToHost {
-        ToHost::Do(Box::new(Operation { id: id.into(), session: self.session.clone(), review: None, kind }))
+        ToHost::Do(Box::new(Operation { id: id.into(), session: self.session.as_str().into(), review: None, kind }))
     }
 
     fn comment(&self, text: &str) {

@@ -58,7 +58,7 @@ impl Connection {
         let window = &self.window;
         match message {
             ToHost::Hello { .. } => {}
-            ToHost::Want(wishes) => window.set_wishes(wishes),
+            ToHost::Want(request) => window.set_request(request),
             ToHost::LookAgain(look) => window.request_look(look),
             ToHost::Focus { session, epoch, focus } => {
                 if let Some(session) = window.session().filter(|own| own.id == session) {

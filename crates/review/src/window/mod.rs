@@ -38,7 +38,7 @@ struct State {
     assignment_count: u64,
     assigned_at: Instant,
     /// Unset until it has drawn what it was last given.
-    wishes: Option<Arc<ViewportRequest>>,
+    request: Option<Arc<ViewportRequest>>,
     outbox: Vec<ToViewer>,
 }
 
@@ -56,7 +56,7 @@ struct Assignment {
     /// Differs each time that the window is given a session, even the same one.
     number: u64,
     look: u64,
-    wishes: Option<Arc<ViewportRequest>>,
+    request: Option<Arc<ViewportRequest>>,
 }
 
 impl Window {
@@ -68,7 +68,7 @@ impl Window {
             look: 0,
             assignment_count: 0,
             assigned_at: Instant::now(),
-            wishes: None,
+            request: None,
             outbox: Vec::new(),
         };
         Window { id, notifier, state: Mutex::new(state) }
@@ -112,7 +112,7 @@ impl Window {
         state.showing = showing;
         state.assignment_count += 1;
         state.assigned_at = Instant::now();
-        state.wishes = None;
+        state.request = None;
         self.notifier.notify();
     }
 
@@ -136,8 +136,8 @@ impl Window {
         self.state.lock().left.clear();
     }
 
-    fn set_wishes(&self, wishes: ViewportRequest) {
-        self.state.lock().wishes = Some(Arc::new(wishes));
+    fn set_request(&self, request: ViewportRequest) {
+        self.state.lock().request = Some(Arc::new(request));
         self.notifier.notify();
     }
 
@@ -155,7 +155,7 @@ impl Window {
             came_from: came_from.map(|(step, walk)| CameFrom { step: step.clone(), walk: walk.session.clone() }),
             number: state.assignment_count,
             look: state.look,
-            wishes: state.wishes.clone(),
+            request: state.request.clone(),
         };
         (std::mem::take(&mut state.outbox), assignment)
     }

@@ -1,5 +1,6 @@
 //! Which lines are approved: the host's word, with what this window has not yet delivered laid over it.
 
+use docent_protocol::{SessionId};
 use docent_protocol::{LineNumber, LineRange};
 use super::FileList;
 use super::diffs::Diffs;
@@ -8,9 +9,8 @@ use docent_protocol::{
     Withdrawn, join_ranges, ranges_contain, ranges_without, within_step,
 };
 use std::collections::HashMap;
-use std::ops::Range;
 
-const ALL_LINES: LineRange = 0..u32::MAX;
+const ALL_LINES: LineRange = LineRange { start: LineNumber::FIRST, end: LineNumber::MAX };
 
 #[derive(Default)]
 pub struct Approvals {
@@ -88,9 +88,9 @@ impl Approvals {
 
     /// The rows of some changes, and what is withdrawn or restored among some new lines, or with `None` anywhere.
     pub fn rows_of(&self, file: FileId, changes: &[Change], new_lines: Option<LineRange>) -> RowSelection {
-        let Range { start, end } = new_lines.unwrap_or(ALL_LINES);
-        let restored = self.restored(file).iter().map(|lines| lines.start.max(start)..lines.end.min(end));
-        let withdrawn = self.withdrawn(file).iter().filter(|run| (start..=end).contains(&run.before));
+let new_lines = new_lines.unwrap_or(ALL_LINES);
+        let restored = self.restored(file).iter().map(|lines| lines.intersection(&new_lines));
+        let withdrawn = self.withdrawn(file).iter().filter(|run| (new_lines.start..=new_lines.end).contains(&run.before));
         let changed = |side: Side| changes.iter().map(move |change| change[side].clone());
         RowSelection {
             lines: Sides { old: join_ranges(changed(Side::Old)), new: join_ranges(changed(Side::New).chain(restored)) },
@@ -110,9 +110,9 @@ impl Approvals {
     }
 
     /// Works out the approvals to show from the confirmed ones and these operations.
-    pub(super) fn overlay(&mut self, session: &str, operations: &[&Operation], files: &FileList, diffs: &Diffs) {
+    pub(super) fn overlay(&mut self, session: &SessionId, operations: &[&Operation], files: &FileList, diffs: &Diffs) {
         self.expected.clear();
-        for operation in operations.iter().filter(|operation| operation.session == session) {
+        for operation in operations.iter().filter(|operation| operation.session == *session) {
             let OperationKind::Approve(request) = &operation.kind else { continue };
             if let Some(diff) = diffs.get(request.file).filter(|diff| diff.content == Some(request.content)) {
                 let expected = self.expected_after(request, diff, files.get(request.file).map_or(0, changed_lines));

@@ -74,7 +74,7 @@ impl Blocks {
     pub fn line(&self, text: TextId, line: LineNumber) -> Option<&CodeLine> {
         let block = BlockId::holding(text, line);
         let (_, lines) = self.0.get(&block)?;
-        lines.get(line.checked_sub(block.lines().start)? as usize)
+lines.get((line - block.lines().start) as usize)
     }
 
     pub fn count(&self) -> usize {

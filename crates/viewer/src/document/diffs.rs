@@ -4,7 +4,7 @@ use docent_protocol::{LineNumber};
 use super::code::Blocks;
 use super::words::{Emphasis, RUN_LINES, emphasise};
 use crate::tracked::Revision;
-use docent_protocol::{Change, FileDiff, FileId, Remark, Side, Sides};
+use docent_protocol::{Change, FileDiff, FileId, FileProblem, Remark, Side, Sides};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -46,7 +46,7 @@ impl Diffs {
                 file: diff.file,
                 revision: diff.revision,
                 ignores_whitespace: diff.ignores_whitespace,
-                remarks: vec![Remark::Problem("Its line numbers make no sense, so it is not shown.".into())],
+                remarks: vec![Remark::Problem(FileProblem::UnsoundDiff)],
                 ..FileDiff::default()
             };
         }
@@ -96,7 +96,7 @@ impl LoadedDiff {
     fn emphasise_run(&self, blocks: &Blocks, change: &Change, run: u32) -> Option<Emphasis> {
         let lines = Sides::each(|side| {
             let start = change[side].start + run * RUN_LINES;
-            start..change[side].end.min(start + RUN_LINES)
+            start.until(change[side].end.min(start + RUN_LINES))
         });
         if lines.old.is_empty() || lines.new.is_empty() {
             return Some(Emphasis::default());

@@ -1,13 +1,14 @@
 //! What a session is, apart from its files and comments.
 
+use docent_protocol::{SessionId, ReviewId};
 use docent_protocol::{SessionView, Step, StepRef};
 
 /// A [`SessionView`], which describes each field, with the kind of session made explicit.
 pub struct SessionInfo {
-    pub id: String,
+    pub id: SessionId,
     pub opening: u32,
-    pub review: Option<String>,
-    pub inherits: Vec<String>,
+    pub review: Option<ReviewId>,
+    pub inherits: Vec<SessionId>,
     pub title: String,
     pub preface: String,
     pub content: Content,
@@ -59,12 +60,12 @@ impl SessionInfo {
     }
 
     /// Whether what was written in `session` is this one's: it is this session, or a walk that this one replaced.
-    pub fn owns(&self, session: &str) -> bool {
-        self.id == session || self.inherits.iter().any(|inherited| inherited == session)
+    pub fn owns(&self, session: &SessionId) -> bool {
+        self.id == *session || self.inherits.iter().any(|inherited| inherited == session)
     }
 
     /// The session that the person opened. While they visit the whole change from a walk, that is the walk.
-    pub fn home_id(&self) -> &str {
+    pub fn home_id(&self) -> &SessionId {
         self.came_from.as_ref().map_or(&self.id, |step| &step.walk)
     }
 }

@@ -1,5 +1,6 @@
 //! A session's comments: the host's, with what this window has not yet delivered laid over them.
 
+use docent_protocol::{CommentId};
 use super::SessionInfo;
 use docent_protocol::comment_effects::{CommentEffect, comment_effects};
 use docent_protocol::{Body, Comment, FileId, Judgement, Operation, Place, Source, StepRef, Target};
@@ -14,13 +15,13 @@ pub struct Threads {
     /// Indices into `all`.
     by_file: HashMap<Option<FileId>, Vec<usize>>,
     /// The ids of those whose text the host does not have yet.
-    unsent: HashSet<String>,
+    unsent: HashSet<CommentId>,
 }
 
 /// A change to the list of comments.
 enum ListChange {
     Put(Box<Comment>),
-    Remove(String),
+    Remove(CommentId),
 }
 
 impl Threads {
@@ -43,11 +44,11 @@ impl Threads {
         self.all.iter().filter(|comment| comment.verdict == Some(Judgement::Pending))
     }
 
-    pub fn get(&self, id: &str) -> Option<&Comment> {
-        self.all.iter().find(|comment| comment.id == id)
+    pub fn get(&self, id: &CommentId) -> Option<&Comment> {
+        self.all.iter().find(|comment| comment.id == *id)
     }
 
-    pub fn is_unsent(&self, id: &str) -> bool {
+    pub fn is_unsent(&self, id: &CommentId) -> bool {
         self.unsent.contains(id)
     }
 
@@ -62,7 +63,7 @@ impl Threads {
     }
 
     /// Takes the host's comments, and returns whether an agent has just added one.
-    pub(super) fn store(&mut self, complete: bool, changed: Vec<Comment>, removed: &[String]) -> bool {
+    pub(super) fn store(&mut self, complete: bool, changed: Vec<Comment>, removed: &[CommentId]) -> bool {
         if complete {
             self.confirmed = changed;
             self.has_arrived = true;
@@ -111,15 +112,15 @@ impl Threads {
     /// What the host will send once it has applied an effect.
     fn expect(&mut self, effect: CommentEffect<Comment>, operation: &Operation, info: &SessionInfo) -> ListChange {
         let written =
-            |body: &Body| Comment { id: operation.id.clone(), body: body.clone(), is_new: true, ..Comment::default() };
+            |body: &Body| Comment { id: operation.id.added_comment(), body: body.clone(), is_new: true, ..Comment::default() };
         let comment = match effect {
             CommentEffect::StartThread { target, step, body } => {
-                self.unsent.insert(operation.id.clone());
+                self.unsent.insert(operation.id.added_comment());
                 Comment { place: place_of(target), step: step_of(target, step, info), ..written(body) }
             }
             CommentEffect::Reply { to, body, .. } => {
-                self.unsent.insert(operation.id.clone());
-                let parent = Some(to.thread_id().to_owned());
+                self.unsent.insert(operation.id.added_comment());
+                let parent = Some(to.thread_id().clone());
                 Comment { parent, place: to.place.clone(), step: to.step, ..written(body) }
             }
             CommentEffect::SetBody { comment, body } => {
@@ -141,7 +142,7 @@ impl Threads {
     }
 }
 
-fn index_by_id(comments: &[Comment]) -> HashMap<String, usize> {
+fn index_by_id(comments: &[Comment]) -> HashMap<CommentId, usize> {
     comments.iter().enumerate().map(|(index, comment)| (comment.id.clone(), index)).collect()
 }
 

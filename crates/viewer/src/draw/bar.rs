@@ -1,5 +1,6 @@
 //! The status bar: a notice and the keys that matter now on the left, and where things stand on the right.
 
+use crate::window::ModelJob;
 use super::Canvas;
 use super::checks::run_colour;
 use super::hints::hints;
@@ -60,7 +61,7 @@ fn columns_of(facts: &[TextSpan]) -> usize {
 fn facts(window: &Window, view: Option<&View>) -> Vec<TextSpan> {
     let theme = window.options.theme;
     let mut facts: Vec<_> = warnings(window).into_iter().map(|warning| plain(theme.red, warning)).collect();
-    if let Some(progress) = &window.assist.progress {
+    if let Some(ModelJob { progress, .. }) = &window.assist.model {
         facts.push(plain(theme.violet, tail(progress, 50)));
     }
     let Some(view) = view else { return facts };
@@ -175,7 +176,7 @@ fn modes(view: &View) -> Vec<String> {
     let outline = view.stream.outline;
     let mut modes = Vec::new();
     if let Some(span) = view.selection() {
-        modes.push(format!("{} selected", plural(span.lines.range().len(), "line")));
+        modes.push(format!("{} selected", plural(span.lines.range().len() as usize, "line")));
     }
     if let Some(search) = view.search {
         let found = search.count().map_or("searching…".into(), |count| plural(count, "line"));

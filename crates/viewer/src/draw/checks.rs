@@ -57,7 +57,7 @@ pub fn receipt_row(receipt: &Receipt, theme: &Theme) -> StyledLine {
         ReceiptState::Changed | ReceiptState::Answered => theme.green,
     };
     let state = if receipt.accepted { "accepted" } else { receipt.state.name() };
-    table_row(colour, state, &receipt.location, receipt.text.lines().next().unwrap_or(""), theme)
+    table_row(colour, state, &receipt.location.to_string(), receipt.text.lines().next().unwrap_or(""), theme)
 }
 
 pub fn run_row(run: &Run, theme: &Theme) -> StyledLine {
@@ -65,8 +65,8 @@ pub fn run_row(run: &Run, theme: &Theme) -> StyledLine {
 }
 
 pub fn flag_row(flag: &Flag, theme: &Theme) -> StyledLine {
-    let words = format!("{}{}", flag.message, if flag.skipped { " · not in the walk" } else { "" });
-    table_row(theme.yellow, &flag.kind, &format!("{}:{}", flag.path, flag.line), &words, theme)
+    let words = format!("{}{}", flag.message(), if flag.skipped { " · not in the walk" } else { "" });
+    table_row(theme.yellow, flag.cause.kind(), &format!("{}:{}", flag.path, flag.line), &words, theme)
 }
 
 /// The comment's thread, and under it the edits that answer it.
@@ -75,7 +75,7 @@ fn receipt_detail(receipt: &Receipt, document: &Document, theme: &Theme, columns
         CommentFormatter { threads: &document.threads, checks: &document.checks, theme, columns, names_file: true };
     let mut rows = Vec::new();
     for comment in document.threads.all() {
-        if comment.thread_id() == receipt.comment {
+        if comment.thread_id() == &receipt.comment {
             rows.extend(formatter.rows(comment));
         }
     }

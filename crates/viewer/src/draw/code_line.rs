@@ -1,5 +1,6 @@
 //! A row of code: its background, its gutter, its text and the notes after that.
 
+use docent_protocol::{LineNumber};
 use super::code_text::{Highlight, draw_text};
 use crate::document::{CodeLine, LoadedDiff, RowStart};
 use crate::frame::RowWriter;
@@ -32,7 +33,7 @@ struct PaneLine<'a> {
     /// The sides whose line numbers the pane shows.
     numbered_sides: &'a [Side],
     side: Side,
-    number: u32,
+    number: LineNumber,
     has_cursor: bool,
     is_approved: bool,
     is_restored: bool,
@@ -162,7 +163,7 @@ impl PaneLine<'_> {
             };
             for side in self.numbered_sides {
                 match row.lines[*side] {
-                    Some(number) => writer.number(number_colour, number, columns.digits).pad(1),
+                    Some(number) => writer.number(number_colour, number.0, columns.digits).pad(1),
                     None => writer.pad(columns.digits + 1),
                 };
             }
@@ -240,9 +241,9 @@ impl PaneLine<'_> {
         let CodeRow { view, diff, row, .. } = *self.code_row;
         let theme = self.theme;
         if let Some(flag) = self.flag {
-            writer.pad(2).add(theme.yellow, &flag.message);
+            writer.pad(2).add(theme.yellow, &flag.message());
         }
-        if self.is_restored && !view.document.approvals.is_restored(diff.file, self.number.saturating_sub(1)) {
+        if self.is_restored && !view.document.approvals.is_restored(diff.file, self.number - 1) {
             writer.pad(2).add(theme.yellow, "back, though you approved its removal");
         }
         if row.change.is_none() {
@@ -251,7 +252,7 @@ impl PaneLine<'_> {
         if code.crlf && diff.line_endings_differ {
             writer.add(theme.yellow, "␍");
         }
-        if diff.texts[self.side].is_some_and(|text| text.lacks_last_newline && text.lines == self.number) {
+        if diff.texts[self.side].is_some_and(|text| text.lacks_last_newline && text.lines == self.number.0) {
             writer.pad(2).add(theme.dim, "\\ No newline at end of file");
         }
         if let Some(moved) = self.moved.filter(|moved| moved.span.lines.first == self.number) {

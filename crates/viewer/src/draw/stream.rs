@@ -1,5 +1,6 @@
 //! The body of the screen: one row of each kind.
 
+use crate::layout::RowIndex;
 use super::Canvas;
 use super::code_line::CodeRow;
 use super::files::{line_counts, status_label};
@@ -18,7 +19,7 @@ pub fn draw(canvas: &mut Canvas, view: &View) {
     let selection = view.selection();
     let mut rows = view.visible_rows();
     if view.is_header_pinned(&rows) {
-        rows[0].at.row = 0;
+        rows[0].at.row = RowIndex::TOP;
     }
     for (y, screen_row) in (stream.head_height()..).zip(rows) {
         let at = screen_row.at;
@@ -60,7 +61,7 @@ fn draw_row(writer: &mut RowWriter, view: &View, screen_row: ScreenRow, selectio
             let hidden = row.segment.lines.old.len().max(row.segment.lines.new.len());
             start_row(writer, theme.page);
             writer.pad_to(view.stream.geometry.code_columns(section, diff).gutter - 2);
-            writer.add(theme.faint, &format!("⋯ {}", plural(hidden, "line"))).pad(2).add(theme.dim, heading);
+            writer.add(theme.faint, &format!("⋯ {}", plural(hidden as usize, "line"))).pad(2).add(theme.dim, heading);
         }
         RowKind::FoldedFile(line) => {
             start_row(writer, theme.page);

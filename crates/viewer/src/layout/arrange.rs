@@ -1,16 +1,18 @@
 //! Decides what each section holds: its header, remarks, code and comments.
 
+use docent_protocol::{LineNumber};
 use docent_protocol::{LineRange};
 use super::code_rows::CodeRows;
 use super::row_kind::WithdrawnRows;
-use super::{CodeColumns, CommentFormatter, Layout, LayoutInputs, Listing, RowKind, Section, is_folded_away};
+use super::{CodeColumns, CommentFormatter, Layout, LayoutInputs, Listing, RowIndex, RowKind, Section, is_folded_away};
 use crate::document::LoadedDiff;
 use crate::style::{Colour, StyledLine, bold, indented, paragraphs, plain};
 use crate::text::wrap;
 use docent_protocol::{
     Approved, Comment, FileDiff, Remark, Side, Sides, Source, Span, UNTRACKED_HIDDEN, Withdrawn, across, join_ranges,
 };
-use std::ops::Range;
+use crate::wording;
+use std::rc::Rc;
 
 /// Lines shown around a comment or a jump that lands in folded code.
 pub const CONTEXT_LINES: u32 = 3;
@@ -45,11 +47,11 @@ pub fn lines_around(diff: &FileDiff, span: Span) -> LineRange {
             line
         }
     };
-    with_context(on_main_side(span.lines.first)..on_main_side(span.lines.last).saturating_add(1))
+    with_context(on_main_side(span.lines.first).until(on_main_side(span.lines.last).saturating_add(1)))
 }
 
 fn with_context(lines: LineRange) -> LineRange {
-    lines.start.saturating_sub(CONTEXT_LINES).max(1)..lines.end.saturating_add(CONTEXT_LINES)
+lines.start.saturating_sub(CONTEXT_LINES).until(lines.end.saturating_add(CONTEXT_LINES))
 }
 
 /// The lines that a comment is on, if they are among those of this diff.
@@ -154,8 +156,8 @@ impl<'a> Arranger<'a> {
         let approved = approved.unwrap_or(&nothing_approved);
 
         self.remarks(diff, approved);
-        self.layout.first_code_row = self.layout.rows;
-        let (at_top, further_down): (Vec<_>, Vec<_>) = approved.withdrawn.iter().partition(|run| run.before <= 1);
+        self.layout.first_code_row = self.layout.end();
+        let (at_top, further_down): (Vec<_>, Vec<_>) = approved.withdrawn.iter().partition(|run| run.before <= LineNumber::FIRST);
         for run in at_top {
             self.layout.push(self.withdrawn(run, columns));
         }
@@ -166,7 +168,7 @@ impl<'a> Arranger<'a> {
             self.prose(theme.dim, if has_text { "This file is empty." } else { "There is no text to show." });
         }
 
-        let last_row = self.layout.rows.saturating_sub(1);
+        let last_row = self.layout.last_row();
         let mut extras = Vec::new();
         for run in further_down {
             let row_above = self.layout.row_of(Side::New, run.before).map_or(last_row, |row| row.saturating_sub(1));
@@ -181,13 +183,13 @@ impl<'a> Arranger<'a> {
         let theme = self.inputs.theme;
         for remark in &diff.remarks {
             match remark {
-                Remark::Info(text) if self.inputs.section.compares() => self.prose(theme.dim, text),
+Remark::Info(fact) if self.inputs.section.compares() => self.prose(theme.dim, &wording::file_fact(fact)),
                 Remark::Info(_) => {}
-                Remark::Problem(text) => self.prose(theme.yellow, &format!("⚠ {text}")),
+Remark::Problem(problem) => self.prose(theme.yellow, &format!("⚠ {}", wording::file_problem(problem))),
             }
         }
-        if let Some(remark) = &approved.remark {
-            self.prose(theme.yellow, &format!("⚠ {remark}"));
+if let Some(header) = &approved.header {
+self.prose(theme.yellow, &format!("⚠ {}", wording::withdrawn_header(header)));
         }
     }
 
@@ -210,7 +212,7 @@ impl<'a> Arranger<'a> {
         if compares && !diff.partial {
             let commented = comments.iter().filter_map(|comment| span_in(comment, diff));
             shown.extend(commented.map(|span| lines_around(diff, span)));
-            shown.extend(approved.withdrawn.iter().map(|run| with_context(run.before..run.before)));
+            shown.extend(approved.withdrawn.iter().map(|run| with_context(LineRange::counted(run.before, 0))));
             shown.extend(approved.restored.iter().cloned().map(with_context));
         }
         let totals = Sides::each(|side| match diff.texts[side] {
@@ -228,7 +230,7 @@ impl<'a> Arranger<'a> {
     }
 
     /// Besides the hunks themselves, what is unapproved outside any hunk is a place to stop at.
-    fn hunk_rows(&self, code: &CodeRows, approved: &Approved) -> Vec<u32> {
+    fn hunk_rows(&self, code: &CodeRows, approved: &Approved) -> Vec<RowIndex> {
         let mut rows = code.hunk_rows(&self.layout);
         for run in approved.withdrawn.iter().filter(|run| code.is_outside_hunks(run.before)) {
             rows.extend(self.layout.withdrawn_row(run.id, 0));
@@ -242,12 +244,12 @@ impl<'a> Arranger<'a> {
 
     /// A comment's rows, and the row to put them under: its last line's, if the section has that. Otherwise it goes
     /// above a file's code, or below a step's.
-    fn placed_comment(&self, comment: &Comment, diff: &FileDiff, columns: CodeColumns) -> (u32, RowKind) {
+    fn placed_comment(&self, comment: &Comment, diff: &FileDiff, columns: CodeColumns) -> (RowIndex, RowKind) {
         let LayoutInputs { section, info, geometry, .. } = *self.inputs;
         let span = span_in(comment, diff).filter(|_| section.compares());
         let row = match span.and_then(|span| self.layout.row_of(span.side, span.lines.last)) {
             Some(row) => row,
-            None if section.step(info).is_some() => self.layout.rows.saturating_sub(1),
+            None if section.step(info).is_some() => self.layout.last_row(),
             None => self.layout.first_code_row.saturating_sub(1),
         };
         let mut indent = columns.gutter.saturating_sub(4).min(geometry.body_width / 5);
@@ -263,7 +265,7 @@ impl<'a> Arranger<'a> {
         let columns = geometry.prose_width().min(geometry.body_width.saturating_sub(indent + 4));
         let rows = CommentFormatter { threads, checks, theme, columns, names_file }.rows(comment);
         let lines = rows.into_iter().map(|row| indented(indent, row)).collect();
-        RowKind::Comment { id: comment.id.as_str().into(), lines }
+        RowKind::Comment { id: Rc::new(comment.id.clone()), lines }
     }
 
     /// The lines are wrapped, so that none of them is ever cut off.

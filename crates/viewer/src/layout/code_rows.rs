@@ -1,9 +1,8 @@
 //! Lays out the code of one file: its changes, the unchanged lines that are shown, and folds for the rest.
 
 use docent_protocol::{LineNumber, LineRange};
-use super::{Layout, RowKind};
+use super::{Layout, RowIndex, RowKind};
 use docent_protocol::{Change, Hunk, Side, Sides};
-use std::ops::Range;
 
 pub struct CodeRows<'a> {
     pub changes: &'a [Change],
@@ -25,17 +24,17 @@ impl CodeRows<'_> {
             if self.is_split {
                 layout.push_lines(kind, change.clone());
             } else {
-                let removed = Sides { old: change.old.clone(), new: change.new.start..change.new.start };
-                let added = Sides { old: change.old.end..change.old.end, new: change.new.clone() };
+                let removed = Sides { old: change.old.clone(), new: LineRange::counted(change.new.start, 0) };
+                let added = Sides { old: LineRange::counted(change.old.end, 0), new: change.new.clone() };
                 layout.push_lines(kind.clone(), removed);
                 layout.push_lines(kind, added);
             }
         }
-        self.push_unchanged(layout, Sides::each(|side| self.totals[side].unwrap_or(0) + 1));
+        self.push_unchanged(layout, Sides::each(|side| LineRange::of_text(self.totals[side].unwrap_or(0)).end));
     }
 
     /// The row of each hunk's first change.
-    pub fn hunk_rows(&self, layout: &Layout) -> Vec<u32> {
+    pub fn hunk_rows(&self, layout: &Layout) -> Vec<RowIndex> {
         let first_row = |hunk: &Hunk| {
             let is_before =
                 |change: &Change| Side::BOTH.iter().any(|side| change[*side].start < hunk.lines[*side].start);
@@ -52,7 +51,7 @@ impl CodeRows<'_> {
     }
 
     /// Adds the lines from the end of the layout up to `until`: those that are shown, and folds for the rest.
-    fn push_unchanged(&self, layout: &mut Layout, until: Sides<u32>) {
+    fn push_unchanged(&self, layout: &mut Layout, until: Sides<LineNumber>) {
         let main = if self.totals.new.is_some() { Side::New } else { Side::Old };
         let from = layout.next_lines();
         let mut line = from[main];
@@ -60,7 +59,7 @@ impl CodeRows<'_> {
             let (is_shown, run_end) = match self.shown.get(self.shown.partition_point(|lines| lines.end <= line)) {
                 Some(lines) if lines.start <= line => (true, lines.end),
                 Some(lines) => (false, lines.start),
-                None => (false, u32::MAX),
+                None => (false, LineNumber::MAX),
             };
             let end = run_end.min(until[main]);
             let count = end - line;
@@ -73,7 +72,7 @@ impl CodeRows<'_> {
                     from[side] + (line - from[main])
                 };
                 let start = start.clamp(from[side], until[side].max(from[side]));
-                start..(start + count).min(until[side].max(start))
+start.until((start + count).min(until[side].max(start)))
             });
             let would_save_no_room = count == 1 && !self.is_partial && !self.hunks.is_empty();
             let kind = if is_shown || would_save_no_room {

@@ -80,7 +80,7 @@ impl CommentFormatter<'_> {
     fn facts(&self, comment: &Comment) -> Vec<String> {
         let mut facts = Vec::new();
         if comment.parent.is_none() {
-            facts.push(if self.names_file { comment.location() } else { place_in_file(comment) });
+            facts.push(if self.names_file { comment.location().to_string() } else { place_in_file(comment) });
             facts.extend(comment.labels().map(String::from));
         }
         if comment.verdict == Some(Judgement::Pending) {

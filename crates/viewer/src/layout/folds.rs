@@ -1,9 +1,9 @@
 //! What the person has folded and unfolded in one file.
 
+use docent_protocol::{LineNumber};
 use docent_protocol::{LineRange};
 use crate::document::{Approvals, Threads};
 use docent_protocol::{FileDiff, FileId};
-use std::ops::Range;
 
 #[derive(Default)]
 pub struct FileFolds {
@@ -14,7 +14,7 @@ pub struct FileFolds {
 }
 
 impl FileFolds {
-    pub const ALL_LINES: LineRange = 1..u32::MAX;
+    pub const ALL_LINES: LineRange = LineRange { start: LineNumber::FIRST, end: LineNumber::MAX };
 }
 
 /// Unless the person has chosen, a file that is approved or generated is folded away while it has no open comment.

@@ -3,6 +3,7 @@
 //! To add one, add its variant and its [`Behaviour`] here, make it in `layout/arrange.rs`, and draw it in
 //! `draw/stream.rs`. No other code looks at a kind: it asks for the kind's behaviour.
 
+use docent_protocol::{LineNumber, CommentId};
 use crate::style::StyledLine;
 use std::rc::Rc;
 
@@ -21,7 +22,7 @@ pub enum RowKind {
     FoldedFile(StyledLine),
     Prose(Rc<[StyledLine]>),
     Comment {
-        id: Rc<str>,
+        id: Rc<CommentId>,
         lines: Rc<[StyledLine]>,
     },
     Withdrawn(WithdrawnRows),
@@ -32,7 +33,7 @@ pub enum RowKind {
 pub struct WithdrawnRows {
     pub id: u64,
     /// The new line that they stood above.
-    pub before: u32,
+    pub before: LineNumber,
     pub lines: Rc<[StyledLine]>,
     /// Unset if there are too many to show them all.
     pub is_complete: bool,
@@ -47,7 +48,7 @@ pub struct Behaviour<'a> {
     /// Whether drawing it counts as having shown the person the file.
     pub counts_as_shown: bool,
     /// The comment that it shows.
-    pub comment: Option<&'a Rc<str>>,
+    pub comment: Option<&'a Rc<CommentId>>,
     /// The withdrawn lines that it shows.
     pub withdrawn: Option<&'a WithdrawnRows>,
 }
@@ -70,8 +71,8 @@ pub enum BelongsTo<'a> {
     /// The nearest line below it, and failing that the nearest above.
     LineBelow,
     /// The first line of the comment with this id.
-    CommentedLine(&'a str),
-    NewLine(u32),
+    CommentedLine(&'a CommentId),
+    NewLine(LineNumber),
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,5 +1,6 @@
 //! Works out what the keys that approve would approve. One press approves only what has been drawn.
 
+use docent_protocol::{LineRange};
 use super::Navigator;
 use super::jump::{approvable_rows, first_line_of, first_unapproved, go};
 use crate::document::{Content, Document, LoadedDiff, SideLine, has_no_lines};
@@ -166,13 +167,13 @@ fn rows_at_cursor(view: &View, diff: &FileDiff) -> RowSelection {
         return approvals.rows_of(diff.file, &changes, diff.texts.new.map(|_| hunk.lines.new.clone()));
     }
     let near = match cursor.or_else(|| first_unapproved(&view.stream, view.section(), None)) {
-        Some((_, line)) => line.saturating_sub(CONTEXT_LINES)..line.saturating_add(CONTEXT_LINES + 1),
-        None => 0..0,
+        Some((_, line)) => line.saturating_sub(CONTEXT_LINES).until(line.saturating_add(CONTEXT_LINES + 1)),
+        None => LineRange::default(),
     };
     // A restored run that is close by is taken whole.
     let mut lines = near.clone();
     for run in approvals.restored(diff.file).iter().filter(|run| run.start < near.end && near.start < run.end) {
-        lines = lines.start.min(run.start)..lines.end.max(run.end);
+        lines = lines.start.min(run.start).until(lines.end.max(run.end));
     }
     approvals.rows_of(diff.file, &[], Some(lines))
 }
@@ -180,7 +181,7 @@ fn rows_at_cursor(view: &View, diff: &FileDiff) -> RowSelection {
 fn hunk_at(diff: &FileDiff, cursor: Option<SideLine>) -> Option<&Hunk> {
     let Some((side, line)) = cursor else { return diff.hunks.first() };
     let hunk = diff.hunks.get(diff.hunks.partition_point(|hunk| hunk.lines[side].end <= line))?;
-    hunk.lines[side].contains(&line).then_some(hunk)
+    hunk.lines[side].contains(line).then_some(hunk)
 }
 
 /// The unapproved rows that a file's diff has.

@@ -1,11 +1,11 @@
 //! Unfolding unchanged lines, and folding whole files away.
 
+use docent_protocol::{LineNumber};
 use docent_protocol::{LineRange};
 use super::Navigator;
 use crate::document::LoadedDiff;
-use crate::layout::{FileFolds, Opens};
+use crate::layout::{FileFolds, Opens, RowIndex};
 use docent_protocol::FileId;
-use std::ops::Range;
 
 /// Lines that one press unfolds at each end of a fold.
 const LINES_PER_UNFOLD: u32 = 20;
@@ -45,11 +45,11 @@ pub fn toggle_folded_away(navigator: &mut Navigator) {
     let Some(file) = view.current_file().map(|file| file.id) else { return };
     let cursor = view.viewport.cursor;
     let is_header_pinned = view.viewport.top.at.section == cursor.section;
-    let header_y = if is_header_pinned { 0 } else { view.cursor_y() - cursor.row as isize };
+    let header_y = if is_header_pinned { 0 } else { view.cursor_y() - cursor.row.rows_above() as isize };
     let is_folded_away = view.stream.is_folded_away(file);
     navigator.session.outline.set_folded_away(file, Some(!is_folded_away));
     navigator.session.viewport.selection_start = None;
-    navigator.jump_to(navigator.row_here(0), header_y.max(0));
+    navigator.jump_to(navigator.row_here(RowIndex::TOP), header_y.max(0));
 }
 
 /// Lets a file fold away, or open, by whether it is approved.
@@ -69,17 +69,17 @@ pub fn fold_by_approval(navigator: &mut Navigator, file: FileId) {
 /// Unfolds the ends of a fold that lie next to code.
 fn unfold_ends(navigator: &mut Navigator, diff: &LoadedDiff, hidden: LineRange) {
     let side = diff.main_side();
-    let has_code_below = hidden.end <= diff.texts[side].map_or(0, |text| text.lines);
-    let has_code_above = hidden.start > 1;
+let has_code_below = diff.texts[side].is_some_and(|text| LineRange::of_text(text.lines).contains(hidden.end));
+    let has_code_above = hidden.start > LineNumber::FIRST;
     let mut unfolded = Vec::new();
     let mut first_still_hidden = hidden.start;
     if has_code_above || !has_code_below {
         let end = hidden.end.min(hidden.start + LINES_PER_UNFOLD);
-        unfolded.push(hidden.start..end);
+        unfolded.push(hidden.start.until(end));
         first_still_hidden = end.min(hidden.end - 1);
     }
     if has_code_below {
-        unfolded.push(hidden.end.saturating_sub(LINES_PER_UNFOLD).max(hidden.start)..hidden.end);
+        unfolded.push(hidden.end.saturating_sub(LINES_PER_UNFOLD).max(hidden.start).until(hidden.end));
     }
     navigator.keeping_place(|session, _| session.outline.edit_folds(diff.file).unfolded.extend(unfolded));
     // The cursor stays on what is left of the fold, so that Enter goes on unfolding.

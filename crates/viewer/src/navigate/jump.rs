@@ -1,8 +1,9 @@
 //! Jumps. The host may not have sent a file yet, so a jump can land later, and a key never waits.
 
+use docent_protocol::{LineNumber, CommentId};
 use super::Navigator;
 use crate::document::{Location, SideLine, has_no_lines};
-use crate::layout::{Section, lines_around};
+use crate::layout::{RowIndex, Section, lines_around};
 use crate::session::{Direction, Jump, JumpTarget, Position, ScreenRow, Stream, View};
 use docent_protocol::{FileDiff, Focus, RowSelection, Side, Span, matches};
 
@@ -27,7 +28,7 @@ pub fn go(navigator: &mut Navigator, section: Section, target: JumpTarget) {
     let must_wait = match index {
         None => !navigator.session.document.files.is_complete(),
         Some(index) if land(navigator, index, &target) == Landing::MustWait => {
-            navigator.jump_to(Position { section: index, row: 0 }, 0);
+            navigator.jump_to(Position { section: index, row: RowIndex::TOP }, 0);
             true
         }
         Some(_) => false,
@@ -76,19 +77,19 @@ pub fn next_location(view: &View, locations: &[Location]) -> Option<Location> {
     // In the cursor's file they are compared with the cursor, so by row. Elsewhere their lines give the order.
     let order = |location: &Location| {
         let within_file = match location.line {
-            Some((side, line)) if Some(location.file) == current_file => view.layout().row_of(side, line).unwrap_or(0),
-            Some((_, line)) => line,
+Some((side, line)) if Some(location.file) == current_file => view.layout().row_of(side, line).map_or(0, RowIndex::rows_above),
+            Some((_, line)) => line.0,
             None => 0,
         };
         Some((files.index_of(location.file)?, within_file))
     };
-    let cursor = current_file.and_then(|file| Some((files.index_of(file)?, view.viewport.cursor.row)));
+    let cursor = current_file.and_then(|file| Some((files.index_of(file)?, view.viewport.cursor.row.rows_above())));
     let ordered = locations.iter().filter_map(|location| Some((order(location)?, *location)));
     ordered.min_by_key(|(order, _)| (Some(*order) <= cursor, *order)).map(|(_, location)| location)
 }
 
 /// Scrolls to a comment that the person has just written, if it is not in view.
-pub fn reveal_comment(navigator: &mut Navigator, id: &str) {
+pub fn reveal_comment(navigator: &mut Navigator, id: &CommentId) {
     let view = navigator.view();
     let find_in = |section: usize| {
         let row = view.stream.layout(view.stream.sections[section]).row_of_comment(id)?;
@@ -134,7 +135,7 @@ pub fn approvable_rows(stream: &Stream, section: Section, diff: &FileDiff) -> Ro
 }
 
 /// The first unapproved line of a section. With `below_row`, only runs of lines that start under that row count.
-pub fn first_unapproved(stream: &Stream, section: Section, below_row: Option<u32>) -> Option<SideLine> {
+pub fn first_unapproved(stream: &Stream, section: Section, below_row: Option<RowIndex>) -> Option<SideLine> {
     let diff = stream.diff(section)?;
     let unapproved = stream.document.approvals.unapproved(diff.file, &approvable_rows(stream, section, diff));
     first_line_of(stream, section, diff, &unapproved, below_row)
@@ -146,7 +147,7 @@ pub fn first_line_of(
     section: Section,
     diff: &FileDiff,
     rows: &RowSelection,
-    below_row: Option<u32>,
+    below_row: Option<RowIndex>,
 ) -> Option<SideLine> {
     if has_no_lines(rows) {
         return None;
@@ -155,9 +156,9 @@ pub fn first_line_of(
     let row_of = |(side, line): &SideLine| layout.row_of(*side, *line);
     let is_below = |line: &SideLine| below_row.is_none() || row_of(line) > below_row;
     let first_on = |side: Side| rows.lines[side].iter().map(|lines| (side, lines.start)).find(is_below);
-    let line_under = |before: u32| match diff.texts.new {
-        Some(text) => (Side::New, before.min(text.lines.max(1))),
-        None => (Side::Old, 1),
+    let line_under = |before: LineNumber| match diff.texts.new {
+        Some(text) => (Side::New, before.min(text.last_line())),
+        None => (Side::Old, LineNumber::FIRST),
     };
     let withdrawn = stream.document.approvals.withdrawn(diff.file).iter();
     let first_withdrawn =
@@ -200,7 +201,7 @@ fn land(navigator: &mut Navigator, index: usize, target: &JumpTarget) -> Landing
     let height = stream.body_height();
     let (row, y) = match target {
         JumpTarget::Start => return land_at_start(navigator, index),
-        JumpTarget::End => (layout.rows.checked_sub(1), height - 1),
+        JumpTarget::End => (Some(layout.last_row()), height - 1),
         JumpTarget::Hunk(direction) => (direction.first_of(layout.hunk_rows.iter().copied()), stream.hunk_margin()),
         JumpTarget::AnyComment(direction) => (direction.first_of(layout.comments()).map(|(row, _)| row), height / 3),
         JumpTarget::Comment(id) => match layout.row_of_comment(id) {
@@ -212,7 +213,7 @@ fn land(navigator: &mut Navigator, index: usize, target: &JumpTarget) -> Landing
         }
     };
     navigator.session.viewport.side = line.map_or(Side::New, |(side, _)| side);
-    navigator.jump_to(Position { section: index, row: row.unwrap_or(0) }, y as isize);
+    navigator.jump_to(Position { section: index, row: row.unwrap_or(RowIndex::TOP) }, y as isize);
     reveal_match(navigator);
     Landing::Landed
 }
@@ -258,7 +259,7 @@ fn land_at_start(navigator: &mut Navigator, index: usize) -> Landing {
         _ => Position { section: index, row },
     };
     // The top is shown, and the cursor goes to the first line that matters if that is in view.
-    viewport.jump_to(&stream, Position { section: index, row: 0 }, 0);
+    viewport.jump_to(&stream, Position { section: index, row: RowIndex::TOP }, 0);
     if viewport.visible_rows(&stream).contains(&opening.into()) {
         viewport.cursor = opening;
     }

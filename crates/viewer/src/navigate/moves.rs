@@ -1,5 +1,6 @@
 //! Moving the cursor, scrolling and selecting.
 
+use crate::layout::RowIndex;
 use super::jump::go;
 use super::{Navigator, folding, searching};
 use crate::document::Content;
@@ -89,7 +90,7 @@ pub fn drag_to(navigator: &mut Navigator, at: Position) {
         viewport.selection_start = stream.nearest_line(viewport.cursor, viewport.side);
     }
     let section = viewport.cursor.section;
-    viewport.cursor = at.clamp(Position { section, row: 0 }, stream.last_in(section));
+    viewport.cursor = at.clamp(Position { section, row: RowIndex::TOP }, stream.last_in(section));
 }
 
 pub fn toggle_selection(navigator: &mut Navigator) {
@@ -146,7 +147,7 @@ fn go_to_end(navigator: &mut Navigator, direction: Direction) {
     let (viewport, stream) = navigator.viewport_and_stream();
     if viewport.is_selecting() {
         let section = viewport.cursor.section;
-        viewport.cursor = direction.pick(stream.last_in(section), Position { section, row: 0 });
+        viewport.cursor = direction.pick(stream.last_in(section), Position { section, row: RowIndex::TOP });
         viewport.reveal_cursor(&stream);
         return;
     }
@@ -199,7 +200,7 @@ fn next_comment(navigator: &mut Navigator, direction: Direction) {
     let ahead = layout.comments().filter(|(row, _)| direction.pick(*row > here, *row < here));
     if let Some((_, id)) = direction.first_of(ahead) {
         let section = view.section();
-        go(navigator, section, JumpTarget::Comment(id.into()));
+        go(navigator, section, JumpTarget::Comment(id.clone()));
         return;
     }
     let section = view.sections_beyond(direction).find(|section| !view.comments_in(*section).is_empty());

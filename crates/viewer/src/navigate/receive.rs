@@ -7,7 +7,7 @@ use crate::session::{Outline, View, line_after_edits};
 use docent_protocol::{Change, FileId, Operation, Side, ToViewer, ViewportRequest};
 use std::collections::HashSet;
 
-/// Past these, what is not wished for is forgotten.
+/// Past these, what is not asked for is forgotten.
 const MAX_BLOCKS: usize = 1000;
 const MAX_DIFFS: usize = 500;
 
@@ -56,15 +56,15 @@ pub fn show_unconfirmed(navigator: &mut Navigator, unconfirmed: &[&Operation]) {
     navigator.keeping_place(|session, _| session.document.show_unconfirmed(unconfirmed));
 }
 
-/// Bounds the window's memory. The host sends again whatever is wished for later.
-pub fn forget_unwanted(navigator: &mut Navigator, wishes: &ViewportRequest) {
+/// Bounds the window's memory. The host sends again whatever is asked for later.
+pub fn forget_unwanted(navigator: &mut Navigator, request: &ViewportRequest) {
     let document = &mut navigator.session.document;
     if document.blocks.count() > MAX_BLOCKS {
-        let wanted: HashSet<_> = wishes.blocks.iter().map(|wish| wish.block).collect();
+        let wanted: HashSet<_> = request.blocks.iter().map(|item| item.block).collect();
         document.blocks.retain(|block| wanted.contains(&block));
     }
     if document.diffs.count() > MAX_DIFFS {
-        let wanted: HashSet<_> = wishes.files.iter().map(|wish| wish.file).collect();
+        let wanted: HashSet<_> = request.files.iter().map(|item| item.file).collect();
         navigator.keeping_place(|session, _| session.document.diffs.retain(|file| wanted.contains(&file)));
     }
 }
@@ -98,7 +98,7 @@ fn move_unfolded_lines(outline: &mut Outline, file: FileId, edits: &[Change]) {
     let moved = |line: LineNumber| line_after_edits((Side::New, line), edits).1;
     for lines in &mut outline.edit_folds(file).unfolded {
         if *lines != FileFolds::ALL_LINES {
-            *lines = moved(lines.start)..moved(lines.end);
+            *lines = moved(lines.start).until(moved(lines.end));
         }
     }
 }

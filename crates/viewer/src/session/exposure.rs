@@ -1,5 +1,6 @@
 //! What has really been on screen. Only that can be approved with one key, and the summary names the rest.
 
+use docent_protocol::{SessionId};
 use docent_protocol::{LineNumber, LineRange};
 use super::{ScreenRow, Stream, View};
 use crate::document::{Document, SideLine};
@@ -11,15 +12,14 @@ use docent_protocol::{
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::ops::Range;
 
 /// A window has one, which outlasts its sessions.
 #[derive(Default)]
 pub struct Exposure {
     by_content: HashMap<ContentId, DrawnRows>,
-    by_session: HashMap<String, ShownInSession>,
+    by_session: HashMap<SessionId, ShownInSession>,
     /// The session whose record has grown since it was last stored.
-    unstored_session: Option<String>,
+    unstored_session: Option<SessionId>,
 }
 
 /// The rows of one content of a file that have been drawn.
@@ -68,7 +68,7 @@ struct VisibleRow<'a> {
 }
 
 impl Exposure {
-    pub fn restore(by_session: HashMap<String, ShownInSession>) -> Self {
+    pub fn restore(by_session: HashMap<SessionId, ShownInSession>) -> Self {
         Exposure { by_session, ..Exposure::default() }
     }
 
@@ -116,15 +116,15 @@ impl Exposure {
     }
 
     /// The id and the record of a session that has more to store.
-    pub fn take_unstored(&mut self) -> Option<(&String, &ShownInSession)> {
+    pub fn take_unstored(&mut self) -> Option<(&SessionId, &ShownInSession)> {
         self.by_session.get_key_value(&self.unstored_session.take()?)
     }
 
-    pub fn session_ids(&self) -> impl Iterator<Item = &String> {
+    pub fn session_ids(&self) -> impl Iterator<Item = &SessionId> {
         self.by_session.keys()
     }
 
-    pub fn forget_session(&mut self, session: &str) {
+    pub fn forget_session(&mut self, session: &SessionId) {
         self.by_session.remove(session);
     }
 
@@ -163,7 +163,7 @@ impl Exposure {
         }
     }
 
-    pub fn has_shown_step(&self, session: &str, index: u32, step: &Step) -> bool {
+    pub fn has_shown_step(&self, session: &SessionId, index: u32, step: &Step) -> bool {
         self.by_session.get(session).is_some_and(|shown| shown.steps.contains(&step_key(index, step)))
     }
 
@@ -213,7 +213,7 @@ impl DrawnRows {
                 is_changed || !visible.section.compares() || (side == Side::New && !visible.diff.ignores_whitespace);
             let lines = &mut self.whole_lines[side];
             if is_shown_as_it_is && !ranges_contain(lines, line) && visible.shows_end_of(side, line) {
-                lines.push(line..line + 1);
+                lines.push(LineRange::counted(line, 1));
                 *lines = join_ranges(std::mem::take(lines));
             }
         }
@@ -222,7 +222,7 @@ impl DrawnRows {
     fn has_every_changed_line(&self, diff: &FileDiff) -> bool {
         // Each change has a line, so the first test spares most frames the sum.
         self.changed_lines.len() >= diff.changes.len()
-            && self.changed_lines.len() >= diff.changes.iter().map(|change| change.old.len() + change.new.len()).sum()
+            && self.changed_lines.len() as u32 >= diff.changes.iter().map(|change| change.old.len() + change.new.len()).sum()
     }
 }
 
@@ -237,7 +237,7 @@ impl VisibleRow<'_> {
     fn completes_header(&self) -> bool {
         let approved = self.view.document.approvals.of(self.diff.file);
         let has_remarks = self.diff.remarks.iter().any(|remark| matches!(remark, Remark::Info(_)))
-            || approved.is_some_and(|approved| approved.remark.is_some());
+            || approved.is_some_and(|approved| approved.header.is_some());
         let is_last_remark = self.section.compares() && self.screen_row.at.row + 1 == self.layout.first_code_row;
         !self.diff.comparing && (!has_remarks || is_last_remark)
     }

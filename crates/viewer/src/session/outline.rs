@@ -6,7 +6,6 @@ use crate::layout::{FileFolds, is_folded_away};
 use crate::tracked::Tracked;
 use docent_protocol::{Comment, FileId, Source, matches};
 use std::collections::HashMap;
-use std::ops::Range;
 
 #[derive(Default)]
 pub struct Outline {

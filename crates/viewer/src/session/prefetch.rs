@@ -3,7 +3,7 @@
 use docent_protocol::{LineRange};
 use super::{Direction, Position, Stream, View};
 use crate::document::RUN_LINES;
-use crate::layout::{CodeRun, Section};
+use crate::layout::{CodeRun, RowIndex, Section};
 use docent_protocol::{BlockId, BlockRequest, FileDiff, FileRequest, HeldDiff, Side, ViewportRequest};
 use std::ops::Range;
 
@@ -11,25 +11,25 @@ use std::ops::Range;
 const MAX_SELECTED_LINES: u32 = 20_000;
 
 /// The most urgent come first.
-pub fn wishes(view: &View) -> ViewportRequest {
+pub fn viewport_request(view: &View) -> ViewportRequest {
     let stream = &view.stream;
-    let wishes = ViewportRequest { ignore_whitespace: stream.options.ignore_whitespace, ..ViewportRequest::default() };
-    let mut prefetch = Prefetch { stream, wishes };
+    let request = ViewportRequest { ignore_whitespace: stream.options.ignore_whitespace, ..ViewportRequest::default() };
+    let mut prefetch = Prefetch { stream, request };
     let page = stream.body_height() as u32;
     let top = view.viewport.top.at;
 
     prefetch.around(top, 0, page);
     if let Some(jump) = &view.viewport.pending_jump {
-        prefetch.rows(jump.section, 0..0);
+        prefetch.rows(jump.section, RowIndex::TOP..RowIndex::TOP);
     }
     prefetch.around(top, page, 2 * page);
     for direction in [Direction::Forward, Direction::Backward] {
         if let Some((section, row)) = view.next_hunk(direction) {
             let row = row.or_else(|| direction.first_of(stream.layout(section).hunk_rows.iter().copied()));
-            prefetch.screen_at(section, row.unwrap_or(0));
+            prefetch.screen_at(section, row.unwrap_or(RowIndex::TOP));
         }
         for section in view.sections_beyond(direction).take(2) {
-            prefetch.screen_at(section, if stream.is_walk() { stream.opening_row(section).0 } else { 0 });
+            prefetch.screen_at(section, if stream.is_walk() { stream.opening_row(section).0 } else { RowIndex::TOP });
         }
     }
     if let Section::Step { index, diff_view } = view.section() {
@@ -38,19 +38,19 @@ pub fn wishes(view: &View) -> ViewportRequest {
     }
     if let (Some(span), Some(diff)) = (view.selection(), view.diff()) {
         let last = span.lines.last.min(span.lines.first + MAX_SELECTED_LINES);
-        prefetch.lines(diff, span.side, span.lines.first..last + 1);
+        prefetch.lines(diff, span.side, span.lines.first.until(last + 1));
     }
-    prefetch.wishes
+    prefetch.request
 }
 
 struct Prefetch<'a> {
     stream: &'a Stream<'a>,
-    wishes: ViewportRequest,
+    request: ViewportRequest,
 }
 
 impl Prefetch<'_> {
     /// Asks for the screen that a jump to this row would show.
-    fn screen_at(&mut self, section: Section, row: u32) {
+    fn screen_at(&mut self, section: Section, row: RowIndex) {
         let page = self.stream.body_height() as u32;
         match self.stream.index_of(section) {
             Some(section) => self.around(Position { section, row }, self.stream.hunk_margin() as u32, page),
@@ -62,20 +62,20 @@ impl Prefetch<'_> {
     fn around(&mut self, at: Position, above: u32, below: u32) {
         let stream = self.stream;
         self.rows(stream.sections[at.section], at.row.saturating_sub(above)..at.row + below);
-        let mut missing = below.saturating_sub(stream.rows_in(at.section).saturating_sub(at.row));
+        let mut missing = below.saturating_sub(stream.rows_in(at.section).saturating_sub(at.row.rows_above()));
         for section in at.section + 1..stream.sections.len() {
             if missing == 0 {
                 break;
             }
-            self.rows(stream.sections[section], 0..missing);
+            self.rows(stream.sections[section], RowIndex::TOP..RowIndex::TOP + missing);
             missing = missing.saturating_sub(self.expected_rows(section));
         }
-        let mut missing = above.saturating_sub(at.row);
+        let mut missing = above.saturating_sub(at.row.rows_above());
         for section in (0..at.section).rev() {
             if missing == 0 {
                 break;
             }
-            let end = stream.rows_in(section);
+            let end = stream.layout(stream.sections[section]).end();
             self.rows(stream.sections[section], end.saturating_sub(missing)..end);
             missing = missing.saturating_sub(self.expected_rows(section));
         }
@@ -87,11 +87,11 @@ impl Prefetch<'_> {
         self.stream.rows_in(section) * if has_arrived { 1 } else { 3 }
     }
 
-    fn rows(&mut self, section: Section, rows: LineRange) {
+    fn rows(&mut self, section: Section, rows: Range<RowIndex>) {
         let Some(file) = self.stream.file_of(section) else { return };
         let diff: Option<&FileDiff> = self.stream.diff(section).map(|diff| &***diff);
-        if !self.wishes.files.iter().any(|wish| wish.file == file) {
-            self.wishes.files.push(FileRequest { file, held: diff.map(HeldDiff::from) });
+        if !self.request.files.iter().any(|item| item.file == file) {
+            self.request.files.push(FileRequest { file, held: diff.map(HeldDiff::from) });
         }
         let Some(diff) = diff else { return };
         let is_split = self.stream.geometry.code_columns(section, diff).is_split;
@@ -116,7 +116,7 @@ impl Prefetch<'_> {
         let end = (run.lines[shown].end - change[shown].start).next_multiple_of(RUN_LINES);
         for side in Side::BOTH {
             let lines = &change[side];
-            self.lines(diff, side, lines.start + start..lines.end.min(lines.start + end));
+            self.lines(diff, side, (lines.start + start).until(lines.end.min(lines.start + end)));
         }
     }
 
@@ -124,9 +124,9 @@ impl Prefetch<'_> {
         let Some(text) = diff.texts[side].filter(|_| !lines.is_empty()) else { return };
         for index in BlockId::holding(text.id, lines.start).index..=BlockId::holding(text.id, lines.end - 1).index {
             let block = BlockId { text: text.id, index };
-            if !self.wishes.blocks.iter().any(|wish| wish.block == block) {
+            if !self.request.blocks.iter().any(|item| item.block == block) {
                 let held = self.stream.document.blocks.colouring(block);
-                self.wishes.blocks.push(BlockRequest { file: diff.file, side, block, held });
+                self.request.blocks.push(BlockRequest { file: diff.file, side, block, held });
             }
         }
     }

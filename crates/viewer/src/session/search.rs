@@ -10,7 +10,7 @@ use std::collections::HashMap;
 pub struct Search {
     pub query: String,
     /// Unset until the host has answered.
-    hits: Option<HashMap<FileId, Sides<Vec<u32>>>>,
+    hits: Option<HashMap<FileId, Sides<Vec<LineNumber>>>>,
     /// Whether the host has been asked about the files as they are now.
     is_asked: bool,
 }
@@ -67,7 +67,7 @@ impl Search {
         }
         if let Some(step) = section.step(&stream.document.info).filter(|_| !section.compares()) {
             let unfolded = stream.outline.unfolded_lines(step.file);
-            let is_shown = |line: LineNumber| step.span.lines.contains(line) || unfolded.iter().any(|run| run.contains(&line));
+            let is_shown = |line: LineNumber| step.span.lines.contains(line) || unfolded.iter().any(|run| run.contains(line));
             lines.retain(|(side, line)| *side == step.span.side && is_shown(*line));
         }
         lines.sort_by_cached_key(|line| line_order(stream, section, *line));
@@ -81,7 +81,7 @@ pub fn line_order(stream: &Stream, section: Section, (side, line): SideLine) -> 
         _ => Ok(line),
     };
     match on_new_side {
-        Ok(new_line) => LineOrder { new_line, is_on_new_side: true, old_line: 0 },
+        Ok(new_line) => LineOrder { new_line, is_on_new_side: true, old_line: LineNumber::FIRST },
         Err(next_new_line) => LineOrder { new_line: next_new_line, is_on_new_side: false, old_line: line },
     }
 }

@@ -3,9 +3,10 @@
 //! A position is a section and a row in it, so nothing needs the total height, and nothing here looks further than it
 //! is asked to.
 
+use docent_protocol::{LineNumber};
 use super::Outline;
 use crate::document::{Content, Document, LoadedDiff, SideLine};
-use crate::layout::{BelongsTo, Geometry, Layout, LayoutCache, LayoutInputs, Listing, Section};
+use crate::layout::{BelongsTo, Geometry, Layout, LayoutCache, LayoutInputs, Listing, RowIndex, Section};
 use crate::options::ViewOptions;
 use crate::tracked::{Memo, Revision};
 use docent_protocol::{FileId, Side, Step};
@@ -21,7 +22,7 @@ const STEP_HEAD_ROWS: usize = 3;
 pub struct Position {
     /// An index into [`Stream::sections`].
     pub section: usize,
-    pub row: u32,
+    pub row: RowIndex,
 }
 
 /// A row of the screen. A line that wraps has one position, and several parts.
@@ -198,23 +199,23 @@ impl<'a> Stream<'a> {
     /// An empty preface has no row, so the stream then starts with the first file.
     pub fn first(&self) -> Position {
         let skips_preface = self.sections.len() > 1 && self.rows_in(0) == 0;
-        Position { section: usize::from(skips_preface), row: 0 }
+        Position { section: usize::from(skips_preface), row: RowIndex::TOP }
     }
 
     pub fn last_in(&self, section: usize) -> Position {
-        Position { section, row: self.rows_in(section).saturating_sub(1) }
+        Position { section, row: self.layout(self.sections[section]).last_row() }
     }
 
     pub fn next(&self, at: Position, direction: Direction) -> Option<Position> {
         match direction {
-            Direction::Forward if at.row + 1 < self.rows_in(at.section) => Some(Position { row: at.row + 1, ..at }),
+            Direction::Forward if at.row + 1 < self.layout_at(at).end() => Some(Position { row: at.row + 1, ..at }),
             Direction::Forward => {
-                (at.section + 1 < self.sections.len()).then_some(Position { section: at.section + 1, row: 0 })
+                (at.section + 1 < self.sections.len()).then_some(Position { section: at.section + 1, row: RowIndex::TOP })
             }
-            Direction::Backward if at.row > 0 => Some(Position { row: at.row - 1, ..at }),
+            Direction::Backward if at.row > RowIndex::TOP => Some(Position { row: at.row.saturating_sub(1), ..at }),
             Direction::Backward => {
                 let section = at.section.checked_sub(1)?;
-                Some(Position { section, row: self.rows_in(section).checked_sub(1)? })
+(self.rows_in(section) > 0).then(|| self.last_in(section))
             }
         }
     }
@@ -255,9 +256,9 @@ impl<'a> Stream<'a> {
     pub fn nearest_line(&self, at: Position, preferred: Side) -> Option<SideLine> {
         let section = self.sections[at.section];
         let layout = self.layout(section);
-        let line_at = |row: u32| layout.row(row)?.line(preferred);
-        let above = || (at.row.saturating_sub(MAX_ROWS_TO_NEAREST_LINE)..=at.row).rev().find_map(line_at);
-        let below = || (at.row..at.row + MAX_ROWS_TO_NEAREST_LINE).find_map(line_at);
+        let line_at = |row: RowIndex| layout.row(row)?.line(preferred);
+        let above = || at.row.saturating_sub(MAX_ROWS_TO_NEAREST_LINE).until(at.row + 1).rev().find_map(line_at);
+        let below = || at.row.until(at.row + MAX_ROWS_TO_NEAREST_LINE).find_map(line_at);
         match layout.row(at.row)?.behaviour().belongs_to {
             BelongsTo::WholeFile => None,
             BelongsTo::LineAbove => above().or_else(below),
@@ -268,23 +269,23 @@ impl<'a> Stream<'a> {
                 comment.span().map(|span| (span.side, span.lines.first))
             }
             BelongsTo::NewLine(line) => match self.diff(section)?.texts.new {
-                Some(text) if text.lines > 0 => Some((Side::New, line.clamp(1, text.lines))),
+                Some(text) if text.lines > 0 => Some((Side::New, line.clamp(LineNumber::FIRST, text.last_line()))),
                 _ => below().or_else(above),
             },
         }
     }
 
     /// The row at which a section opens, and how far down the body to put it.
-    pub fn opening_row(&self, section: Section) -> (u32, isize) {
+    pub fn opening_row(&self, section: Section) -> (RowIndex, isize) {
         let layout = self.layout(section);
         let Some(step) = section.step(&self.document.info) else {
-            return (layout.hunk_rows.first().copied().unwrap_or(0), 0);
+            return (layout.hunk_rows.first().copied().unwrap_or(RowIndex::TOP), 0);
         };
-        let row = layout.row_of(step.span.side, step.span.lines.first).unwrap_or(0);
+        let row = layout.row_of(step.span.side, step.span.lines.first).unwrap_or(RowIndex::TOP);
         // Lines that the step's first line replaced stand just above it, and should be in view too.
         let half_screen = self.body_height() as u32 / 2;
         let hunk_start = layout.hunk_rows.iter().rfind(|start| **start <= row && row - **start < half_screen);
-        let rows_above = hunk_start.map_or(0, |start| row - start);
+        let rows_above = hunk_start.map_or(0, |start| row - *start);
         (row, rows_above as isize + 2)
     }
 

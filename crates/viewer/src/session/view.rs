@@ -1,9 +1,10 @@
 //! Answers what the cursor and the selection point at, and what lies beyond them.
 
-use docent_protocol::{LineNumber, LineRange};
+use docent_protocol::{CommentId};
+use docent_protocol::LineNumber;
 use super::{Direction, FileTree, ScreenRow, Search, Stream, Viewport};
 use crate::document::{Content, Document, LoadedDiff, SideLine};
-use crate::layout::{Layout, Section};
+use crate::layout::{Layout, RowIndex, Section};
 use crate::theme::Theme;
 use docent_protocol::{Comment, FileEntry, FileId, Focus, Lines, Side, Sides, Span, Target};
 use std::collections::HashSet;
@@ -112,16 +113,16 @@ impl<'a> View<'a> {
         })
     }
 
-    fn selected_rows(&self, layout: &Layout, start_row: u32) -> LineRange {
+    fn selected_rows(&self, layout: &Layout, start_row: RowIndex) -> Range<RowIndex> {
         let cursor_row = self.viewport.cursor.row;
         let rows = start_row.min(cursor_row)..start_row.max(cursor_row) + 1;
         if !self.diff().is_some_and(|diff| diff.partial) {
             return rows;
         }
         // A patch does not have the lines between its hunks, so a selection ends at the first gap.
-        let is_gap = |row: &u32| layout.row(*row).is_some_and(|row| row.hides_lines());
-        let start = (rows.start..start_row).rfind(is_gap).unwrap_or(rows.start);
-        let end = (start_row..rows.end).find(is_gap).unwrap_or(rows.end);
+        let is_gap = |row: &RowIndex| layout.row(*row).is_some_and(|row| row.hides_lines());
+        let start = rows.start.until(start_row).rfind(is_gap).unwrap_or(rows.start);
+        let end = start_row.until(rows.end).find(is_gap).unwrap_or(rows.end);
         start..end
     }
 
@@ -132,7 +133,7 @@ impl<'a> View<'a> {
     /// Lines of the cursor's file.
     pub fn quote(&self, span: Span) -> Quote {
         let lines: Vec<_> = span.lines.range().map_while(|line| self.source_line(span.side, line)).collect();
-        Quote { text: lines.join("\n"), is_whole: lines.len() == span.lines.range().len() }
+        Quote { text: lines.join("\n"), is_whole: lines.len() == span.lines.range().len() as usize }
     }
 
     /// What a comment on some lines of the cursor's file points at, or with `None` one on the whole file.
@@ -148,9 +149,9 @@ impl<'a> View<'a> {
             let text = self.source_line(span.side, line)?;
             (text.len() < MAX_NEIGHBOUR_BYTES).then(|| text.to_owned())
         };
-        let mut above: Vec<_> = (1..span.lines.first).rev().take(NEIGHBOUR_LINES).map_while(neighbour).collect();
+        let mut above: Vec<_> = LineNumber::FIRST.until(span.lines.first).rev().take(NEIGHBOUR_LINES).map_while(neighbour).collect();
         above.reverse();
-        let below = (span.lines.range().end..u32::MAX).take(NEIGHBOUR_LINES).map_while(neighbour).collect();
+        let below = span.lines.range().end.until(LineNumber::MAX).take(NEIGHBOUR_LINES).map_while(neighbour).collect();
         let path = entry.path.clone();
         Target::Lines { file: entry.id, path, text: text.id, span, quote, neighbours: [above, below] }
     }
@@ -199,7 +200,7 @@ impl<'a> View<'a> {
     }
 
     /// The section that shows a comment.
-    pub fn section_of_comment(&self, id: &str) -> Section {
+    pub fn section_of_comment(&self, id: &CommentId) -> Section {
         let comment = self.document.threads.get(id);
         match self.document.info.content {
             Content::Walk(_) => self.stream.step_section(comment.and_then(|comment| comment.step).unwrap_or(0)),
@@ -211,7 +212,7 @@ impl<'a> View<'a> {
     pub fn names_at_cursor(&self) -> Vec<String> {
         let (Some(diff), Some((side, line))) = (self.diff(), self.cursor_line()) else { return Vec::new() };
         let Some(code) = self.document.code(diff, side, line) else { return Vec::new() };
-        let changed_bytes = match diff.changes.iter().position(|change| change[side].contains(&line)) {
+        let changed_bytes = match diff.changes.iter().position(|change| change[side].contains(line)) {
             Some(change) => self.document.emphasis(diff, change as u32, side, line),
             None => Vec::new(),
         };
@@ -251,7 +252,7 @@ impl<'a> View<'a> {
     }
 
     /// The next hunk's section, and its row if that is the cursor's section. A walk's hunks end with its step.
-    pub fn next_hunk(&self, direction: Direction) -> Option<(Section, Option<u32>)> {
+    pub fn next_hunk(&self, direction: Direction) -> Option<(Section, Option<RowIndex>)> {
         let layout = self.layout();
         let rows = &layout.hunk_rows;
         let cursor_row = self.viewport.cursor.row;

@@ -1,9 +1,10 @@
 //! Where the person is: the cursor, the scroll position and the selection. Nothing here looks further than a screen
 //! from where it starts.
 
+use docent_protocol::{CommentId};
 use super::{Direction, Position, ScreenRow, Stream};
 use crate::document::SideLine;
-use crate::layout::Section;
+use crate::layout::{RowIndex, Section};
 use docent_protocol::{Change, Side, across};
 use std::rc::Rc;
 
@@ -43,7 +44,7 @@ pub enum JumpTarget {
     Match(Direction),
     Unapproved,
     Line(SideLine),
-    Comment(String),
+    Comment(CommentId),
 }
 
 /// The cursor's place in terms that outlast a new layout.
@@ -52,7 +53,7 @@ pub struct Bookmark {
     pub line: Option<SideLine>,
     position: Position,
     /// The id of the comment that the cursor is in, and which of its rows.
-    comment: Option<(Rc<str>, u32)>,
+    comment: Option<(Rc<CommentId>, u32)>,
     cursor_y: isize,
     was_at_start: bool,
 }
@@ -140,7 +141,7 @@ impl Viewport {
             Some(section) => Position { section, row: bookmark.find_row(stream) }.min(stream.last_in(section)),
             None => {
                 self.selection_start = None;
-                Position { section: bookmark.position.section.min(stream.sections.len() - 1), row: 0 }
+                Position { section: bookmark.position.section.min(stream.sections.len() - 1), row: RowIndex::TOP }
             }
         };
         self.cursor = cursor.max(stream.first());
@@ -173,12 +174,12 @@ impl Viewport {
 }
 
 impl Bookmark {
-    fn find_row(&self, stream: &Stream) -> u32 {
+    fn find_row(&self, stream: &Stream) -> RowIndex {
         let layout = stream.layout(self.section);
         if let Some((id, offset)) = &self.comment
             && let Some(row) = layout.row_of_comment(id)
         {
-            return row + offset;
+            return row + *offset;
         }
         if let Some((side, line)) = self.line
             && let Some(row) = layout.row_of(side, line).or_else(|| layout.row_of(side.other(), line))

@@ -1,5 +1,6 @@
 //! The keys that approve, and those that go to what the audit found.
 
+use crate::wording;
 use super::{finish, operations};
 use crate::document::Location;
 use crate::navigate::approving::{self, NotApproved, Undrawn};
@@ -92,7 +93,10 @@ fn finished_audit(window: &Window) -> Result<&Audit, String> {
     match checks.filter(|checks| checks.has_arrived) {
         None => Err("Still checking".into()),
         Some(checks) if checks.audit.failures.is_empty() => Ok(&checks.audit),
-        Some(checks) => Err(format!("A check failed: {}", checks.audit.failures.join("; "))),
+Some(checks) => {
+let failures: Vec<_> = checks.audit.failures.iter().map(wording::check_failure).collect();
+Err(format!("A check failed: {}", failures.join("; ")))
+}
     }
 }
 

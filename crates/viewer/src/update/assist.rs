@@ -1,8 +1,9 @@
 //! Asking the model and the code index, and taking their answers.
 
+use docent_protocol::{RequestId};
 use super::field;
-use crate::window::{PageKind, Window};
-use docent_protocol::{Answer, Ask, ToHost};
+use crate::window::{ModelJob, PageKind, Window};
+use docent_protocol::{Answer, Ask, LeftOut};
 
 /// A longer report gets a page, since the bar would cut it.
 const MAX_REPORT_BYTES_IN_BAR: usize = 60;
@@ -36,11 +37,16 @@ pub fn look_up_another(window: &mut Window, distance: isize) {
     look_up_chosen(window);
 }
 
-pub fn answered(window: &mut Window, answer: Answer) {
+/// An answer to a request that has since been replaced or given up is dropped.
+pub fn answered(window: &mut Window, request: RequestId, answer: Answer) {
+    let is_from_model = window.assist.model.as_ref().is_some_and(|job| job.request == request);
+    if !is_from_model && window.assist.lookup.request != Some(request) {
+        return;
+    }
     match answer {
-        Answer::Progress(progress) => match &mut window.assist.progress {
-            Some(of_model) => *of_model = progress,
-            None => window.say(progress),
+        Answer::Progress(progress) => match window.assist.model.as_mut().filter(|_| is_from_model) {
+            Some(job) => job.progress = progress.to_string(),
+            None => window.say(progress.to_string()),
         },
         Answer::Text(more) => {
             if let Some(so_far) = window.editor.message() {
@@ -52,25 +58,33 @@ pub fn answered(window: &mut Window, answer: Answer) {
                 window.editor.open_message(String::new(), &mut window.effects);
             }
         }
-        Answer::Places { name, places } => {
-            if window.assist.lookup.chosen_name() == Some(&name) {
-                window.assist.lookup.places = Some(places);
-                window.notice = None;
-            }
+        Answer::Places(places) => {
+            window.assist.lookup.places = Some(places);
+            window.notice = None;
         }
-        Answer::Ended { failed, report } => ended(window, failed, report),
+        Answer::Reviewed(report) => match &report.error {
+            Some(error) => model_ended(window, true, format!("{error}\n{}", report.summary())),
+            None => model_ended(window, false, report.summary()),
+        },
+        Answer::Written { left_out } => model_ended(window, false, LeftOut::lines(&left_out).join("\n")),
+        Answer::Failed { error } if is_from_model => model_ended(window, true, error),
+        Answer::Failed { error } => show_report(window, true, error),
     }
 }
 
-fn ended(window: &mut Window, failed: bool, report: String) {
+fn model_ended(window: &mut Window, failed: bool, report: String) {
+    window.assist.model = None;
+    if failed && window.editor.message() == Some("") {
+        field::close(window);
+    }
+    show_report(window, failed, report);
+}
+
+fn show_report(window: &mut Window, failed: bool, report: String) {
     // A page would take back a terminal that the person has left.
     if window.session.is_none() {
         return;
     }
-    if failed && window.editor.message() == Some("") {
-        field::close(window);
-    }
-    window.assist.progress = None;
     if failed || report.len() > MAX_REPORT_BYTES_IN_BAR {
         window.open_page(PageKind::Report(report), 0);
     } else {
@@ -83,18 +97,18 @@ fn start_or_stop_model(window: &mut Window, ask: Ask) -> bool {
     if !require_daemon(window) {
         return false;
     }
-    if window.assist.progress.is_some() {
-        window.send(ToHost::Ask(Ask::Cancel));
+    if window.assist.model.is_some() {
+        window.ask(Ask::Cancel);
         return false;
     }
-    window.assist.progress = Some("asking the model…".into());
-    window.send(ToHost::Ask(ask));
+    let request = window.ask(ask);
+    window.assist.model = Some(ModelJob { request, progress: "asking the model…".into() });
     true
 }
 
 fn look_up_chosen(window: &mut Window) {
     if let Some(name) = window.assist.lookup.chosen_name().cloned() {
-        window.send(ToHost::Ask(Ask::LookUp { name }));
+        window.assist.lookup.request = Some(window.ask(Ask::LookUp { name }));
     }
     window.open_page(PageKind::Places, 0);
 }

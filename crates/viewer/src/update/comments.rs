@@ -1,5 +1,6 @@
 //! The keys that start, answer, edit, resolve, delete and copy comments.
 
+use docent_protocol::{CommentId};
 use super::operations;
 use crate::effect::Effect;
 use crate::frame::CellPosition;
@@ -115,7 +116,7 @@ pub fn reopen_interrupted_draft(window: &mut Window) {
 }
 
 /// Leaves any page, and goes to a comment.
-pub fn go_to(window: &mut Window, id: String) {
+pub fn go_to(window: &mut Window, id: CommentId) {
     window.page = None;
     window.navigate(|navigator| {
         let section = navigator.view().section_of_comment(&id);
@@ -132,7 +133,7 @@ pub fn resolve(window: &mut Window) {
     let kind = if comment.verdict == Some(Judgement::Pending) {
         OperationKind::Judge { comment: comment.id.clone(), verdict: Judgement::Dismissed }
     } else {
-        OperationKind::Resolve { comment: comment.thread_id().to_owned(), resolved: !comment.resolved }
+        OperationKind::Resolve { comment: comment.thread_id().clone(), resolved: !comment.resolved }
     };
     operations::perform(window, kind);
 }

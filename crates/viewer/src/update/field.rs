@@ -6,7 +6,7 @@ use crate::field::{FieldButton, FieldInput};
 use crate::navigate::jump;
 use crate::session::Search;
 use crate::window::{Draft, FieldPurpose, Window};
-use docent_protocol::{Ask, ToHost};
+use docent_protocol::Ask;
 
 pub fn input(window: &mut Window, input: FieldInput) {
     let Some(open) = &mut window.editor.open else { return };
@@ -27,8 +27,8 @@ pub fn input(window: &mut Window, input: FieldInput) {
 
 /// Closing the commit message also stops the model that is writing it.
 pub fn close(window: &mut Window) {
-    if window.editor.message().is_some() && window.assist.progress.is_some() {
-        window.send(ToHost::Ask(Ask::Cancel));
+    if window.editor.message().is_some() && window.assist.model.is_some() {
+        window.ask(Ask::Cancel);
     }
     window.editor.close(&mut window.effects);
 }
@@ -90,7 +90,7 @@ fn send_comment(window: &mut Window, draft: &Draft) {
             window.say("Kept with the review that you wrote it in: see `docent comments`");
         }
         let operation = draft.to_operation();
-        let id = operation.id.clone();
+        let id = operation.id.added_comment();
         operations::enqueue(window, operation);
         window.navigate(|navigator| jump::reveal_comment(navigator, &id));
     }

@@ -1,10 +1,11 @@
 //! The conversation with the host: its messages, and what it is told after each frame.
 
+use crate::wording;
 use super::{assist, comments, finish, lifecycle, operations, settings};
 use crate::effect::{Effect, Event};
 use crate::navigate::approving::ALL_APPROVED;
 use crate::navigate::{self, Navigator};
-use crate::session::wishes;
+use crate::session::viewport_request;
 use crate::window::{Window, storage};
 use docent_protocol::keys::Action;
 use docent_protocol::{SessionView, ToHost, ToViewer};
@@ -29,7 +30,7 @@ pub fn connected(window: &mut Window) {
 
 pub fn disconnected(window: &mut Window) {
     window.connection.went_down();
-    window.assist.progress = None;
+    window.assist.model = None;
 }
 
 /// Takes one frame of the socket: a list of messages in JSON.
@@ -57,13 +58,13 @@ pub fn settle(window: &mut Window) {
     let Some(mut navigator) = Navigator::new(&mut window.session, &mut window.options, &mut window.notice) else {
         return;
     };
-    let wishes = wishes(&navigator.view());
-    navigate::receive::forget_unwanted(&mut navigator, &wishes);
+    let request = viewport_request(&navigator.view());
+    navigate::receive::forget_unwanted(&mut navigator, &request);
     let focus = navigator.view().focus();
     let session = navigator.session;
 
     let mut messages = Vec::new();
-    messages.extend(window.connection.unsent_wishes(wishes).map(ToHost::Want));
+    messages.extend(window.connection.unsent_request(request).map(ToHost::Want));
     if let Some(focus) = focus.and_then(|focus| window.connection.unsent_focus(focus)) {
         messages.push(ToHost::Focus { session: session.document.info.id.clone(), epoch: session.epoch, focus });
     }
@@ -110,7 +111,7 @@ fn receive_message(window: &mut Window, message: ToViewer, for_session: &mut Vec
         }
         ToViewer::Settings(new) => settings::configure(window, new),
         ToViewer::Sessions(entries) => lifecycle::list_sessions(window, entries),
-        ToViewer::Notice(notice) => window.say(notice),
+        ToViewer::Notice(notice) => window.say(wording::notice(&notice)),
         ToViewer::Waiting { title } => {
             window.say(format!("{} switches to {title}", window.keymap().key(Action::Sessions)));
         }
@@ -121,7 +122,7 @@ fn receive_message(window: &mut Window, message: ToViewer, for_session: &mut Vec
                 window.send(ToHost::Switch { session });
             }
         }
-        ToViewer::Answer(answer) => assist::answered(window, answer),
+ToViewer::Answer { request, answer } => assist::answered(window, request, answer),
         ToViewer::Idle => lifecycle::leave(window, false),
         ToViewer::Show(view) if !is_in_view(window, &view) => lifecycle::enter(window, view),
         ToViewer::Failed { operation, message } => operations::failed(window, &operation, &message),

@@ -1,10 +1,11 @@
 //! How a session comes into the window, and how it goes.
 
+use docent_protocol::{SessionId};
 use super::field;
 use crate::effect::{Effect, Event};
 use crate::session::OpenSession;
 use crate::window::{ClickMap, Window, storage};
-use docent_protocol::{Ask, SessionEntry, SessionView, ToHost};
+use docent_protocol::{Ask, SessionEntry, SessionView};
 
 pub fn enter(window: &mut Window, view: SessionView) {
     // The person has finished it, and the host has yet to hear.
@@ -14,7 +15,7 @@ pub fn enter(window: &mut Window, view: SessionView) {
     }
     // A visit to the whole change, the way back from it and the other view of a round all continue what the
     // person was doing, so an embedding app is not told of them.
-    let is_return = window.info().is_some_and(|old| old.id == view.id || old.home_id() == view.id);
+    let is_return = window.info().is_some_and(|old| old.id == view.id || old.home_id() == &view.id);
     if view.came_from.is_none() && !is_return {
         leave(window, false);
         window.options.diff_view = false;
@@ -35,8 +36,8 @@ pub fn enter(window: &mut Window, view: SessionView) {
 /// Goes to the idle page. `finished` says whether the person ended the round.
 pub fn leave(window: &mut Window, finished: bool) {
     window.connection.heard_what_to_show();
-    if window.assist.progress.take().is_some() {
-        window.send(ToHost::Ask(Ask::Cancel));
+    if window.assist.model.take().is_some() {
+        window.ask(Ask::Cancel);
     }
     let session_id = window.info().map(|info| info.home_id().to_owned());
     close_session(window);
@@ -49,7 +50,7 @@ pub fn leave(window: &mut Window, finished: bool) {
 pub fn list_sessions(window: &mut Window, entries: Vec<SessionEntry>) {
     window.sessions.replace(entries);
     let in_view = window.info().map(|info| &info.id);
-    let is_over = |id: &&String| !window.sessions.is_open(id) && Some(*id) != in_view;
+    let is_over = |id: &&SessionId| !window.sessions.is_open(id) && Some(*id) != in_view;
     let over: Vec<_> = window.exposure.session_ids().filter(is_over).cloned().collect();
     for session in over {
         forget_shown(window, &session);
@@ -57,7 +58,7 @@ pub fn list_sessions(window: &mut Window, entries: Vec<SessionEntry>) {
 }
 
 /// The session's next round starts with nothing shown.
-pub fn forget_shown(window: &mut Window, session: &str) {
+pub fn forget_shown(window: &mut Window, session: &SessionId) {
     window.exposure.forget_session(session);
     window.effects.push(storage::SHOWN.remove(session));
 }

@@ -1,5 +1,6 @@
 //! Takes what the person does through the outbox to the host, and takes the host's answers.
 
+use docent_protocol::{SessionId, OperationId};
 use crate::effect::{Effect, Event};
 use crate::navigate::{Navigator, receive};
 use crate::window::Window;
@@ -12,7 +13,7 @@ pub fn perform(window: &mut Window, kind: OperationKind) {
     }
 }
 
-pub fn perform_in(window: &mut Window, session: String, kind: OperationKind) {
+pub fn perform_in(window: &mut Window, session: SessionId, kind: OperationKind) {
     let id = window.outbox.new_id();
     enqueue(window, Operation { id, session, review: None, kind });
 }
@@ -39,18 +40,18 @@ pub fn retry_failed(window: &mut Window) {
     }
 }
 
-pub fn confirmed(window: &mut Window, id: &str) {
+pub fn confirmed(window: &mut Window, id: &OperationId) {
     let Some(Operation { id, session, kind, .. }) = window.outbox.remove(id, &mut window.effects) else { return };
     if let OperationKind::Add { body, step, .. } = kind
         && window.outbox.has_shown(&session)
     {
         let session_id = step.map_or(session, |step| step.walk);
-        window.effects.push(Effect::Emit(Event::Comment { session_id, id, text: body.text }));
+        window.effects.push(Effect::Emit(Event::Comment { session_id, id: id.added_comment(), text: body.text }));
     }
     send_next(window);
 }
 
-pub fn failed(window: &mut Window, id: &str, message: &str) {
+pub fn failed(window: &mut Window, id: &OperationId, message: &str) {
     if window.outbox.mark_failed(id) {
         window.say(format!("Not saved yet, but kept here: {message}"));
     }

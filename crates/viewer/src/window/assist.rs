@@ -1,12 +1,27 @@
 //! What the window has asked of the model and of the code index.
 
+use docent_protocol::{RequestId};
 use docent_protocol::Occurrence;
 
 #[derive(Default)]
 pub struct Assist {
-    /// What the model is doing, while it is at work.
-    pub progress: Option<String>,
+    /// Set while the model is at work.
+    pub model: Option<ModelJob>,
     pub lookup: NameLookup,
+    last_request: RequestId,
+}
+
+pub struct ModelJob {
+    pub request: RequestId,
+    /// What the model is doing.
+    pub progress: String,
+}
+
+impl Assist {
+    pub fn new_request(&mut self) -> RequestId {
+        self.last_request.0 += 1;
+        self.last_request
+    }
 }
 
 /// The names on one line, of which one is being looked up.
@@ -14,13 +29,15 @@ pub struct Assist {
 pub struct NameLookup {
     pub names: Vec<String>,
     pub chosen: usize,
+    /// The request for the chosen name. An answer to any other is out of date.
+    pub request: Option<RequestId>,
     /// Unset until the index has answered.
     pub places: Option<Vec<Occurrence>>,
 }
 
 impl NameLookup {
     pub fn start(&mut self, names: Vec<String>) {
-        *self = NameLookup { names, chosen: 0, places: None };
+        *self = NameLookup { names, chosen: 0, request: None, places: None };
     }
 
     pub fn chosen_name(&self) -> Option<&String> {

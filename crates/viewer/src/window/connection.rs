@@ -1,5 +1,6 @@
 //! The state of the link to the host, and what has been said over it.
 
+use docent_protocol::SessionId;
 use docent_protocol::{Build, Focus, ViewportRequest};
 
 pub struct Connection {
@@ -9,9 +10,9 @@ pub struct Connection {
     /// The hash of the viewer that the first daemon had.
     page_hash: Option<String>,
     /// The session in the URL, until the host has said what to show.
-    pub wanted_session: Option<String>,
+    pub wanted_session: Option<SessionId>,
     has_heard_what_to_show: bool,
-    sent_wishes: Option<ViewportRequest>,
+    sent_request: Option<ViewportRequest>,
     sent_focus: Option<Focus>,
 }
 
@@ -23,14 +24,14 @@ enum Status {
 }
 
 impl Connection {
-    pub(super) fn new(wanted_session: Option<String>) -> Self {
+    pub(super) fn new(wanted_session: Option<SessionId>) -> Self {
         Connection {
             status: Status::Connecting,
             daemon: None,
             page_hash: None,
             wanted_session,
             has_heard_what_to_show: false,
-            sent_wishes: None,
+            sent_request: None,
             sent_focus: None,
         }
     }
@@ -73,15 +74,15 @@ impl Connection {
         self.has_heard_what_to_show = true;
     }
 
-    /// Has the wishes and the focus sent again, even if they stay the same.
+    /// Has the viewport request and the focus sent again, even if they stay the same.
     pub fn forget_sent(&mut self) {
-        self.sent_wishes = None;
+        self.sent_request = None;
         self.sent_focus = None;
     }
 
-    /// Returns the wishes if the host does not have them yet.
-    pub fn unsent_wishes(&mut self, wishes: ViewportRequest) -> Option<ViewportRequest> {
-        remember_if_new(&mut self.sent_wishes, wishes)
+    /// Returns the viewport request if the host does not have it yet.
+    pub fn unsent_request(&mut self, request: ViewportRequest) -> Option<ViewportRequest> {
+        remember_if_new(&mut self.sent_request, request)
     }
 
     /// Returns the focus if the host does not have it yet.

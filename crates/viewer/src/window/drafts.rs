@@ -1,5 +1,6 @@
 //! Comments that have been begun and not sent. Each is stored as it is typed.
 
+use docent_protocol::{SessionId, CommentId, ReviewId, OperationId};
 use super::storage::{DRAFTS, to_json};
 use crate::document::SessionInfo;
 use crate::effect::Effect;
@@ -12,10 +13,10 @@ pub struct Drafts(Vec<Draft>);
 /// The shell stores it, so its fields keep their names.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Draft {
-    pub id: String,
-    pub session: String,
+    pub id: OperationId,
+    pub session: SessionId,
     #[serde(default)]
-    pub review: Option<String>,
+    pub review: Option<ReviewId>,
     pub purpose: DraftPurpose,
     pub label: String,
     pub body: Body,
@@ -31,12 +32,12 @@ pub struct Draft {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub enum DraftPurpose {
     Add { target: Target, step: Option<StepRef> },
-    Edit { comment: String },
+    Edit { comment: CommentId },
 }
 
 impl Drafts {
     pub(super) fn restore(stored: &[(String, String)], effects: &mut Vec<Effect>) -> Self {
-        Drafts(DRAFTS.load(stored, effects).into_iter().map(|(_, draft)| draft).collect())
+        Drafts(DRAFTS.load::<OperationId, _>(stored, effects).into_iter().map(|(_, draft)| draft).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Draft> {
@@ -49,9 +50,9 @@ impl Drafts {
         self.0.push(draft);
     }
 
-    pub fn discard(&mut self, id: &str, effects: &mut Vec<Effect>) {
+    pub fn discard(&mut self, id: &OperationId, effects: &mut Vec<Effect>) {
         effects.push(DRAFTS.remove(id));
-        self.0.retain(|kept| kept.id != id);
+        self.0.retain(|kept| kept.id != *id);
     }
 }
 
@@ -79,7 +80,7 @@ impl Draft {
             DraftPurpose::Add { target, step } => OperationKind::Add { target, step, body },
             DraftPurpose::Edit { comment } => OperationKind::Edit { comment, body },
         };
-        let id = format!("{:012x}", hasher.finish() >> 16);
+        let id = format!("{:012x}", hasher.finish() >> 16).into();
         Operation { id, session: self.session.clone(), review: self.review.clone(), kind }
     }
 }

@@ -1,5 +1,6 @@
 //! What the person has done and the store has not confirmed. It is kept in the shell's storage, and sent until it is.
 
+use docent_protocol::{SessionId, OperationId};
 use super::storage::UNSENT;
 use crate::effect::Effect;
 use docent_protocol::{OperationKind, Operation, ToHost};
@@ -10,7 +11,7 @@ pub struct Outbox {
     /// Oldest first.
     entries: Vec<Entry>,
     /// The sessions that this page has shown. Entries for any other are delivered without a word to the person.
-    shown_sessions: HashSet<String>,
+    shown_sessions: HashSet<SessionId>,
     random_state: u64,
     last_order: u64,
 }
@@ -34,7 +35,7 @@ enum State {
 
 impl Outbox {
     pub(super) fn restore(stored: &[(String, String)], seed: u64, clock: u64, effects: &mut Vec<Effect>) -> Self {
-        let mut entries: Vec<Entry> = UNSENT.load(stored, effects).into_iter().map(|(_, entry)| entry).collect();
+        let mut entries: Vec<Entry> = UNSENT.load::<OperationId, _>(stored, effects).into_iter().map(|(_, entry)| entry).collect();
         entries.sort_by_key(|entry| entry.order);
         Outbox { entries, shown_sessions: HashSet::new(), random_state: seed, last_order: clock }
     }
@@ -52,21 +53,21 @@ impl Outbox {
         self.entries.iter().map(|entry| &entry.operation).collect()
     }
 
-    pub fn has_finish_of(&self, session: &str) -> bool {
-        self.entries.iter().any(|entry| entry.operation.session == session && entry.is_finish())
+    pub fn has_finish_of(&self, session: &SessionId) -> bool {
+        self.entries.iter().any(|entry| entry.operation.session == *session && entry.is_finish())
     }
 
     /// A random id for an operation or a draft, from Knuth's linear congruential generator.
-    pub fn new_id(&mut self) -> String {
+    pub fn new_id(&mut self) -> OperationId {
         self.random_state = self.random_state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        format!("{:012x}", self.random_state >> 16)
+        format!("{:012x}", self.random_state >> 16).into()
     }
 
-    pub fn note_shown(&mut self, session: &str) {
-        self.shown_sessions.insert(session.into());
+    pub fn note_shown(&mut self, session: &SessionId) {
+        self.shown_sessions.insert(session.clone());
     }
 
-    pub fn has_shown(&self, session: &str) -> bool {
+    pub fn has_shown(&self, session: &SessionId) -> bool {
         self.shown_sessions.contains(session)
     }
 
@@ -94,15 +95,15 @@ impl Outbox {
     }
 
     /// Takes out an operation that the store has confirmed.
-    pub fn remove(&mut self, id: &str, effects: &mut Vec<Effect>) -> Option<Operation> {
-        let index = self.entries.iter().position(|entry| entry.operation.id == id)?;
+    pub fn remove(&mut self, id: &OperationId, effects: &mut Vec<Effect>) -> Option<Operation> {
+        let index = self.entries.iter().position(|entry| entry.operation.id == *id)?;
         effects.push(UNSENT.remove(id));
         Some(self.entries.remove(index).operation)
     }
 
     /// Returns whether the person should be told.
-    pub fn mark_failed(&mut self, id: &str) -> bool {
-        let Some(entry) = self.entries.iter_mut().find(|entry| entry.operation.id == id) else { return false };
+    pub fn mark_failed(&mut self, id: &OperationId) -> bool {
+        let Some(entry) = self.entries.iter_mut().find(|entry| entry.operation.id == *id) else { return false };
         entry.state = State::Failed;
         self.shown_sessions.contains(&entry.operation.session)
     }

@@ -1,5 +1,7 @@
 //! What the person should know before they finish: one line for each kind of thing, each with a way to it.
 
+use docent_protocol::CommentId;
+use crate::wording;
 use super::Window;
 use crate::document::{Check, Document, Location};
 use crate::layout::Section;
@@ -38,7 +40,7 @@ pub enum SummaryLink {
     Location(Location),
     /// From the view of a round to the whole change.
     OtherView,
-    Finding(String),
+    Finding(CommentId),
     Draft,
     Explanation(String),
 }
@@ -99,7 +101,7 @@ fn unfinished_checks(window: &Window) -> Option<Outstanding> {
 }
 
 fn failed_checks(document: &Document) -> Option<Outstanding> {
-    let mut reasons = document.checks.audit.failures.clone();
+let mut reasons: Vec<_> = document.checks.audit.failures.iter().map(wording::check_failure).collect();
     if reasons.is_empty() {
         reasons.extend(document.info.problem.clone());
     }
@@ -125,7 +127,7 @@ fn flags(document: &Document) -> Option<Outstanding> {
         let detail = "in the whole change, from an earlier round".to_owned();
         return warning(plural(in_whole_change, "flag"), [detail], SummaryLink::OtherView);
     }
-    let names = flags.iter().map(|flag| format!("{} at {}:{}", flag.kind, flag.path, flag.line));
+    let names = flags.iter().map(|flag| format!("{} at {}:{}", flag.cause.kind(), flag.path, flag.line));
     let count = if document.info.since_round { flags.len() } else { flags.len().max(in_whole_change) };
     warning(plural(count, "flag"), names, first_check(document, |check| matches!(check, Check::Flag(_))))
 }
@@ -145,7 +147,7 @@ fn doubtful_receipts(document: &Document) -> Option<Outstanding> {
         }
     }
     let link = first_check(document, |check| matches!(check, Check::Receipt(receipt) if receipt == first));
-    warning(parts.join(", "), receipts.iter().map(|receipt| receipt.location.clone()), link).map(alarm)
+    warning(parts.join(", "), receipts.iter().map(|receipt| receipt.location.to_string()), link).map(alarm)
 }
 
 fn unrequested_edits(document: &Document) -> Option<Outstanding> {
@@ -159,7 +161,7 @@ fn undecided_findings(document: &Document) -> Option<Outstanding> {
     let findings: Vec<_> = document.threads.undecided().collect();
     let link = SummaryLink::Finding(findings.first()?.id.clone());
     let brief = format!("{} neither kept nor dismissed", plural(findings.len(), "finding"));
-    warning(brief, findings.iter().map(|finding| finding.location()), link)
+    warning(brief, findings.iter().map(|finding| finding.location().to_string()), link)
 }
 
 fn unseen_steps(stream: &Stream, exposure: &Exposure) -> Option<Outstanding> {

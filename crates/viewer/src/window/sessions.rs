@@ -1,12 +1,13 @@
 //! The daemon's sessions, and this window's history with them.
 
+use docent_protocol::{SessionId};
 use docent_protocol::{Delivery, SessionEntry};
 
 #[derive(Default)]
 pub struct SessionList {
     entries: Vec<SessionEntry>,
     /// The open sessions that the person has switched away from.
-    pub switched_from: Vec<String>,
+    pub switched_from: Vec<SessionId>,
     pub last_finish: Option<LastFinish>,
     /// The last finish did not count, and the window is on its way back to that session.
     pub is_called_back: bool,
@@ -14,7 +15,7 @@ pub struct SessionList {
 
 /// The session that this window last finished, and what is known of its delivery.
 pub struct LastFinish {
-    pub session: String,
+    pub session: SessionId,
     pub title: String,
     /// Unset until the host has it.
     pub delivery: Option<Delivery>,
@@ -27,8 +28,8 @@ impl SessionList {
         &self.entries
     }
 
-    pub fn is_open(&self, id: &str) -> bool {
-        self.entries.iter().any(|entry| entry.id == id && !entry.finished)
+    pub fn is_open(&self, id: &SessionId) -> bool {
+        self.entries.iter().any(|entry| entry.id == *id && !entry.finished)
     }
 
     /// The indices of the sessions that are open and have no window.

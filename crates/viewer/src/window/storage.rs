@@ -19,16 +19,16 @@ pub struct Table {
 
 impl Table {
     /// Its ids and values. One that cannot be read stays in storage, for a build that can read it.
-    pub fn load<T: DeserializeOwned>(
+    pub fn load<Id: From<String>, T: DeserializeOwned>(
         &self,
         stored: &[(String, String)],
         effects: &mut Vec<Effect>,
-    ) -> Vec<(String, T)> {
+    ) -> Vec<(Id, T)> {
         let mut rows = Vec::new();
         for (key, json) in stored {
             let Some(id) = key.strip_prefix(self.prefix) else { continue };
             match serde_json::from_str(json) {
-                Ok(value) => rows.push((id.to_owned(), value)),
+                Ok(value) => rows.push((id.to_owned().into(), value)),
                 Err(error) => effects.push(Effect::Log(format!("the stored {key} cannot be read: {error}"))),
             }
         }

@@ -17,7 +17,7 @@ fn body(text: &str) -> Body {
 }
 
 fn comment(id: &str, source: Source, parent: Option<&str>) -> Comment {
-    Comment { id: id.into(), source, parent: parent.map(String::from), body: body(id), ..Comment::default() }
+    Comment { id: id.into(), source, parent: parent.map(Into::into), body: body(id), ..Comment::default() }
 }
 
 fn comments(changed: Vec<Comment>) -> ToViewer {

@@ -1,5 +1,6 @@
 //! Builds the frames that a host would send for some files.
 
+use docent_protocol::LineRange;
 use base64::prelude::*;
 use docent_protocol::*;
 use imara_diff::{Algorithm, Diff, InternedInput};
@@ -32,13 +33,13 @@ pub fn frame(files: &[File], steps: Vec<Step>) -> String {
 }
 
 /// A step on some lines of the first file.
-pub fn step(first: LineNumber, last: LineNumber) -> Step {
+pub fn step(first: u32, last: u32) -> Step {
     Step {
         file: FileId(0),
         name: "a.txt".into(),
         title: "标题".into(),
         note: "A note".into(),
-        span: Span { side: Side::New, lines: Lines { first, last } },
+        span: Span { side: Side::New, lines: Lines { first: LineNumber(first), last: LineNumber(last) } },
         highlight: Vec::new(),
         changed: false,
     }
@@ -67,7 +68,7 @@ fn diff(id: u64, texts: Sides<&str>) -> FileDiff {
     for hunk in Diff::compute(Algorithm::Myers, &InternedInput::new(texts.old, texts.new)).hunks() {
         let old = hunk.before.start + 1..hunk.before.end + 1;
         let new = hunk.after.start + 1..hunk.after.end + 1;
-        changes.push(Sides { old, new });
+        changes.push(Sides { old: old.into(), new: new.into() });
     }
     let info = |side| TextInfo { id: text_id(id, side), lines: line_counts[side], lacks_last_newline: false };
     FileDiff {
@@ -84,12 +85,12 @@ fn hunks(changes: &[Change], line_counts: Sides<u32>) -> Vec<Hunk> {
     let mut hunks: Vec<Hunk> = Vec::new();
     for change in changes {
         let lines = Sides::each(|side| {
-            let start = change[side].start.saturating_sub(CONTEXT_LINES).max(1);
-            start..(change[side].end + CONTEXT_LINES).min(line_counts[side] + 1)
+            let start = change[side].start.saturating_sub(CONTEXT_LINES).max(LineNumber::FIRST);
+start.until((change[side].end + CONTEXT_LINES).min(LineRange::of_text(line_counts[side]).end))
         });
         match hunks.last_mut() {
             Some(last) if lines.new.start <= last.lines.new.end => {
-                last.lines = Sides::each(|side| last.lines[side].start..lines[side].end);
+                last.lines = Sides::each(|side| last.lines[side].start.until(lines[side].end));
             }
             _ => hunks.push(Hunk { lines, heading: String::new() }),
         }

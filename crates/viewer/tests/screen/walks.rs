@@ -1,5 +1,6 @@
 //! Moving through a walk.
 
+use docent_protocol::LineNumber;
 use crate::host::step;
 use crate::screen::{Screen, numbered};
 use docent_protocol::{Lines, Step};
@@ -8,7 +9,7 @@ use insta::assert_snapshot;
 
 fn short_walk() -> Screen {
     let old = numbered("row", 30);
-    let first = Step { highlight: vec![Lines::one(2)], ..step(1, 3) };
+    let first = Step { highlight: vec![Lines::one(LineNumber(2))], ..step(1, 3) };
     let second = Step { title: "Other".into(), ..step(10, 20) };
     Screen::walk(70, 13, &[("a.txt", &old, &old.replace("row 2;", "row two;"))], vec![first, second])
 }

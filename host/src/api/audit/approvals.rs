@@ -1,5 +1,6 @@
 //! What the person has not approved.
 
+use docent_protocol::{LineNumber};
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
 use crate::api::{Api, Outcome, Reply, Request, text};
@@ -46,8 +47,8 @@ struct UnapprovedFile {
 #[derive(Serialize, Deserialize)]
 struct UnapprovedLines {
     side: Side,
-    start: u32,
-    end: u32,
+    start: LineNumber,
+    end: LineNumber,
     #[serde(default, skip_serializing_if = "is_false")]
     withdrawn: bool,
 }

@@ -48,12 +48,12 @@ impl Request for GetFlags {
 
 impl FlagList {
     pub fn new(flags: Vec<Flag>) -> Self {
-        let flags = flags.into_iter().map(|flag| FlagInfo {
-            kind: flag.kind,
+let flags = flags.into_iter().map(|flag| FlagInfo {
+message: flag.message(),
+            kind: flag.cause.kind().into(),
             file_path: flag.path,
             side: flag.side,
             line: flag.line,
-            message: flag.message,
             skipped_by_walk: flag.skipped,
         });
         FlagList { flags: flags.collect() }

@@ -1,5 +1,6 @@
 //! The edits that are accounted for: by the person's comments in receipts, and by a walk's steps in its coverage.
 
+use docent_protocol::{LineNumber, CommentId};
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
 use crate::api::{Api, Outcome, Reply, Request, text};
@@ -32,7 +33,7 @@ pub struct ReceiptList {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ReceiptInfo {
-    comment_id: String,
+    comment_id: CommentId,
     state: ReceiptState,
     patch: Option<String>,
     #[serde(default, skip_serializing_if = "is_false")]
@@ -73,8 +74,8 @@ struct OmittedEdit {
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 struct ChangedLines {
-    start: u32,
-    end: u32,
+    start: LineNumber,
+    end: LineNumber,
     /// Set only for the old side.
     side: Option<Side>,
 }
@@ -93,7 +94,7 @@ impl Request for GetReceipts {
             state: receipt.state,
             patch: receipt.patch,
             accepted: receipt.accepted,
-            location: receipt.location,
+            location: receipt.location.to_string(),
             comment_text: receipt.text,
         });
         let unrequested = round.unrequested.iter().map(|(region, _)| UnrequestedEdit {
@@ -141,7 +142,7 @@ impl ChangedLines {
                 end: span.lines.last,
                 side: (span.side == Side::Old).then_some(Side::Old),
             },
-            None => ChangedLines { start: 0, end: 0, side: None },
+            None => ChangedLines { start: LineNumber(0), end: LineNumber(0), side: None },
         }
     }
 }

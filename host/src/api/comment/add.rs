@@ -1,5 +1,6 @@
 //! Adding comments and replies.
 
+use docent_protocol::{CommentId};
 use docent_protocol::{LineNumber};
 use super::anchored;
 use crate::api::context::{LineArgs, RequestContext, first_line, hunk_line};
@@ -36,7 +37,7 @@ struct NewComment {
     end_line: Option<LineNumber>,
     /// The comment to answer, in place of a file and a line
     #[arg(long, value_name = "ID")]
-    reply_to: Option<String>,
+    reply_to: Option<CommentId>,
     /// What to say
     #[arg(long, allow_hyphen_values = true)]
     summary: String,
@@ -72,7 +73,7 @@ pub struct AddComment {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommentAdded {
-    comment_id: String,
+    comment_id: CommentId,
     /// Unset for a reply to a comment that is on no file in view.
     #[serde(flatten)]
     position: Option<Position>,

@@ -1,5 +1,6 @@
 //! Changing a comment's text, and resolving it.
 
+use docent_protocol::{LineRange, CommentId};
 use docent_protocol::{LineNumber};
 use super::anchored;
 use crate::api::context::RequestContext;
@@ -27,7 +28,7 @@ pub struct EditComment {
     session: Selector,
     /// The comment's id
     #[arg(value_name = "ID")]
-    comment_id: String,
+    comment_id: CommentId,
     /// What to say
     #[arg(long, allow_hyphen_values = true)]
     summary: String,
@@ -53,7 +54,7 @@ pub struct ResolveComment {
     session: Selector,
     /// The comment's id
     #[arg(value_name = "ID")]
-    comment_id: String,
+    comment_id: CommentId,
     /// What was done about it, added as a reply
     #[arg(long, allow_hyphen_values = true)]
     summary: Option<String>,
@@ -113,7 +114,7 @@ fn locate_fix(context: &RequestContext, name: &str, span: Option<Span>) -> Resul
     let text = Text::decode(&path, &bytes, encoding_rs::UTF_8);
     let draft = draft.on_file(&context.session_comments(), None, &path);
     match span {
-        Some(span) if span.lines.first == 0 || span.lines.last > text.count() => {
+        Some(span) if !LineRange::of_text(text.count()).contains_all(span.lines) => {
             Err(Error::not_found(format!("{name} has {} lines, counted from 1", text.count())))
         }
         Some(span) => Ok(draft.on_lines(text.into(), span)),
@@ -121,9 +122,9 @@ fn locate_fix(context: &RequestContext, name: &str, span: Option<Span>) -> Resul
     }
 }
 
-fn read_back(context: &RequestContext, id: &str) -> Result<CommentInfo> {
+fn read_back(context: &RequestContext, id: &CommentId) -> Result<CommentInfo> {
     let comments = context.session_comments().all(&context.changeset)?;
-    match comments.iter().find(|comment| comment.id == id) {
+    match comments.iter().find(|comment| comment.id == *id) {
         Some(comment) => Ok(CommentInfo::new(&context.changeset, comment)),
         None => Err(Error::not_found(format!("comment {id} has just been removed"))),
     }

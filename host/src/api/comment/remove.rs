@@ -1,5 +1,6 @@
 //! Removing comments.
 
+use docent_protocol::{CommentId};
 use crate::api::context::RequestContext;
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
@@ -24,7 +25,7 @@ pub struct RemoveComment {
     session: Selector,
     /// The comment's id
     #[arg(value_name = "ID")]
-    comment_id: String,
+    comment_id: CommentId,
     /// Remove it even if it is the person's. They get a receipt for it
     #[arg(long)]
     #[serde(default)]
@@ -34,7 +35,7 @@ pub struct RemoveComment {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CommentRemoved {
-    comment_id: String,
+    comment_id: CommentId,
     removed: bool,
     remaining_comment_count: usize,
     source: Source,

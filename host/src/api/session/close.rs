@@ -1,5 +1,6 @@
 //! Ending a session.
 
+use docent_protocol::{SessionId};
 use crate::api::select::Selector;
 use crate::api::{Api, Outcome, Reply, Request, ResultReply};
 use clap::Args;
@@ -20,7 +21,7 @@ pub struct CloseSession {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct SessionClosed {
-    session_id: String,
+    session_id: SessionId,
     closed: bool,
 }
 

@@ -65,8 +65,8 @@ struct StepInfo {
     title: String,
     note: String,
     file: String,
-    start: u32,
-    end: u32,
+    start: LineNumber,
+    end: LineNumber,
     changed: bool,
 }
 

@@ -1,10 +1,11 @@
 //! `docent commit-message`.
 
+use docent_protocol::LeftOut;
 use super::on_interrupt;
 use crate::api::{Format, Reply};
 use crate::output::{print_reply, progress, say};
 use docent_assist::Cancel;
-use docent_assist::model::{LeftOut, Model, Piece, hook, message};
+use docent_assist::model::{Model, Piece, hook, message};
 use docent_assist::project::Project;
 use docent_error::Result;
 use docent_git::{Git, Repo};
@@ -77,7 +78,7 @@ fn write(home: &Home, git: &Git, cancel: &Cancel) -> Result<CommitMessage> {
     let model = Model::load(home)?;
     let material = message::staged(home, &Project::whole(&git.repo), &[])?;
     if !material.headings.is_empty() {
-        progress(format!("{} is writing the commit message", model.name));
+say(&format!("{} is writing the commit message", visible(&model.name)));
     }
     let mut so_far = String::new();
     let mut take = |piece: Piece| {

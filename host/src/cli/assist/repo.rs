@@ -2,7 +2,8 @@
 
 use crate::api::{Format, Reply};
 use crate::output::print_reply;
-use docent_assist::{counted, project};
+use docent_assist::project;
+use docent_protocol::counted;
 use docent_error::{Context, Error, Result};
 use docent_git::{Remote, RemoteUrl, Repo, save_token};
 use docent_protocol::visible;

@@ -1,5 +1,6 @@
 //! `docent review`: the model is called from here, and its findings go to the daemon one by one.
 
+use docent_protocol::{SessionId};
 use super::on_interrupt;
 use crate::api::audit::{FlagInfo, FlagList};
 use crate::api::open::{Open, Opened};
@@ -9,7 +10,7 @@ use crate::caller::{self, Browser, Resolver, Stdin};
 use crate::cli::args::parse_opening;
 use crate::client::Client;
 use crate::output::{print, print_reply, progress, report, say};
-use docent_assist::model::LeftOut;
+use docent_protocol::LeftOut;
 use docent_assist::model::review::{Finding, ModelReview, Novelty, PostedFinding};
 use docent_assist::project;
 use docent_error::{Error, Result};
@@ -35,7 +36,7 @@ pub struct Options {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ModelReviewResult<'a> {
-    session_id: &'a str,
+    session_id: &'a SessionId,
     url: &'a str,
     model: &'a str,
     findings: Vec<ReportedFinding>,
@@ -86,7 +87,7 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
         }
         kept
     });
-    say(&outcome.report());
+    say(&outcome.report.summary());
     if let Some(error) = &outcome.error {
         report(error, Format::Text);
     }
@@ -96,8 +97,8 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
             url: &url,
             model: review.model_name(),
             findings,
-            left_out: &outcome.left_out,
-            warnings: &outcome.warnings,
+            left_out: &outcome.report.left_out,
+            warnings: outcome.report.warning().as_slice(),
             flags: &flags.flags,
             error: outcome.error.as_ref(),
         }))?;
@@ -106,10 +107,10 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
 }
 
 /// It connects each time, so that a review outlasts a restart.
-fn send(home: &Home, session: &str, model: &str, started_at: &str, finding: &Finding) -> Result<Novelty> {
+fn send(home: &Home, session: &SessionId, model: &str, started_at: &str, finding: &Finding) -> Result<Novelty> {
     let client = Client::connect_or_start(home)?;
     let posted = PostedFinding {
-        session: session.into(),
+        session: session.clone(),
         model: model.into(),
         started_at: started_at.into(),
         finding: finding.clone(),

@@ -111,10 +111,10 @@ impl Request {
             }
             Ok(Novelty::New)
         });
-        self.stream(&format!("{}\n", outcome.report()));
+        self.stream(&format!("{}\n", outcome.report.summary()));
         match outcome.error {
             Some(error) => Err(error),
-            None => Ok(ReplyData::end_of_stream(Some(outcome.left_out))),
+            None => Ok(ReplyData::end_of_stream(Some(outcome.report.left_out))),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use docent_protocol::{LineNumber};
 use crate::api::wire;
-use docent_assist::model::LeftOut;
+use docent_protocol::LeftOut;
 use docent_assist::project::{Change, RepositoryStatus};
 use docent_assist::search;
 use docent_error::{Error, LogError, Result};

@@ -4,6 +4,7 @@ mod commands;
 mod frames;
 mod message_stream;
 
+use docent_protocol::Notice;
 use super::{Server, blocking};
 use crate::api::wire;
 use docent_assist::Cancel;
@@ -180,7 +181,7 @@ impl Request {
         let Some(root) = Repo::nearest_root(&folder) else { return };
         let is_in_project =
             |window: &Window| window.session().is_some_and(|session| session.subject().input.root() == Some(root));
-        self.connection.server.api.hub.windows.tell(&error.to_string(), is_in_project);
+        self.connection.server.api.hub.windows.tell(Notice::Error(error.to_string()), is_in_project);
     }
 
     fn folder(&self) -> Result<PathBuf> {

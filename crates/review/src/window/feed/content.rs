@@ -19,51 +19,51 @@ const TIME_SLICE: Duration = Duration::from_millis(8);
 /// way, and only for as long as the window asks for it, since the window may drop anything else.
 #[derive(Default)]
 pub struct SentContent {
-    wishes: Arc<ViewportRequest>,
+    request: Arc<ViewportRequest>,
     diffs: HashMap<FileId, HeldDiff>,
     blocks: HashMap<BlockId, Colouring>,
 }
 
 impl SentContent {
-    pub fn wishes(&self) -> &Arc<ViewportRequest> {
-        &self.wishes
+    pub fn request(&self) -> &Arc<ViewportRequest> {
+        &self.request
     }
 
-    pub fn set_wishes(&mut self, wishes: Arc<ViewportRequest>, changeset: &Changeset) {
-        if Arc::ptr_eq(&wishes, &self.wishes) {
+    pub fn set_request(&mut self, request: Arc<ViewportRequest>, changeset: &Changeset) {
+        if Arc::ptr_eq(&request, &self.request) {
             return;
         }
-        self.diffs.retain(|file, _| wishes.files.iter().any(|wish| wish.file == *file));
-        let wished: HashSet<_> =
-            wishes.blocks.iter().filter_map(|wish| current_block(changeset.file(wish.file)?, wish)).collect();
-        self.blocks.retain(|block, _| wished.contains(block));
-        self.wishes = wishes;
+        self.diffs.retain(|file, _| request.files.iter().any(|item| item.file == *file));
+        let requested: HashSet<_> =
+            request.blocks.iter().filter_map(|item| current_block(changeset.file(item.file)?, item)).collect();
+        self.blocks.retain(|block, _| requested.contains(block));
+        self.request = request;
     }
 
     /// Goes file by file. Returns the blocks whose colours could be better, most urgent first.
     pub fn send_what_is_ready(
         &mut self,
         changeset: &Changeset,
-        wishes: &ViewportRequest,
+        request: &ViewportRequest,
         services: &Services,
         batch: &mut MessageBatch,
     ) -> Vec<WantedBlock> {
         let started = Instant::now();
         let mut uncoloured = Vec::new();
-        for wish in &wishes.files {
+        for item in &request.files {
             let is_ready = |file: &&Arc<File>| file.is_step() || (file.is_compared() && !file.is_dropped());
-            let Some(file) = changeset.file(wish.file).filter(is_ready) else { continue };
+            let Some(file) = changeset.file(item.file).filter(is_ready) else { continue };
             if started.elapsed() > TIME_SLICE && !batch.messages.is_empty() {
                 batch.has_more = true;
                 break;
             }
-            let shows_lines = self.send_diff(file, wish, wishes.ignore_whitespace, &services.texts, batch);
+            let shows_lines = self.send_diff(file, item, request.ignore_whitespace, &services.texts, batch);
             if !shows_lines {
                 continue;
             }
             let texts = Sides::default();
-            for (urgency, wish) in wishes.blocks.iter().enumerate().filter(|(_, wish)| wish.file == file.id) {
-                let wanted = self.send_block(file, wish, &texts, &services.highlighter, batch);
+            for (urgency, item) in request.blocks.iter().enumerate().filter(|(_, item)| item.file == file.id) {
+                let wanted = self.send_block(file, item, &texts, &services.highlighter, batch);
                 uncoloured.extend(wanted.map(|block| (urgency, block)));
             }
         }
@@ -75,12 +75,12 @@ impl SentContent {
     fn send_diff(
         &mut self,
         file: &File,
-        wish: &FileRequest,
+        item: &FileRequest,
         ignore_whitespace: bool,
         texts: &TextCache,
         batch: &mut MessageBatch,
     ) -> bool {
-        let held = self.diffs.get(&file.id).copied().or(wish.held);
+        let held = self.diffs.get(&file.id).copied().or(item.held);
         if held.is_some_and(|held| held.revision == file.revision() && held.ignores_whitespace == ignore_whitespace) {
             return true;
         }
@@ -108,17 +108,17 @@ impl SentContent {
     fn send_block(
         &mut self,
         file: &File,
-        wish: &BlockRequest,
+        item: &BlockRequest,
         texts: &Sides<OnceCell<Option<Arc<Text>>>>,
         highlighter: &Highlighter,
         batch: &mut MessageBatch,
     ) -> Option<WantedBlock> {
-        let id = current_block(file, wish)?;
-        let held = wish.held.filter(|_| wish.block == id).max(self.blocks.get(&id).copied());
+        let id = current_block(file, item)?;
+        let held = item.held.filter(|_| item.block == id).max(self.blocks.get(&id).copied());
         if held == Some(Colouring::Final) {
             return None;
         }
-        let text = texts[wish.side].get_or_init(|| file.load_text_or_none(wish.side)).clone()?;
+        let text = texts[item.side].get_or_init(|| file.load_text_or_none(item.side)).clone()?;
         if !text.line_numbers().contains(id.lines().start) {
             return None;
         }
@@ -135,6 +135,6 @@ impl SentContent {
 }
 
 /// If the file has changed since the window asked, the same block of its new text is the best guess.
-fn current_block(file: &File, wish: &BlockRequest) -> Option<BlockId> {
-    Some(BlockId { text: file.text_id(wish.side)?, index: wish.block.index })
+fn current_block(file: &File, item: &BlockRequest) -> Option<BlockId> {
+    Some(BlockId { text: file.text_id(item.side)?, index: item.block.index })
 }

@@ -10,29 +10,29 @@ const SCREEN_ROWS: u32 = OPENING_ROWS as u32;
 const HEADER_ROWS: u32 = 2;
 const UNKNOWN_FILE_ROWS: u32 = SCREEN_ROWS / 4;
 
-pub fn wishes_around(changeset: &Changeset, focus: &Focus) -> ViewportRequest {
-    let mut wishes = ViewportRequest::default();
+pub fn request_around(changeset: &Changeset, focus: &Focus) -> ViewportRequest {
+    let mut request = ViewportRequest::default();
     match changeset.steps.get(focus.step.unwrap_or(0) as usize) {
-        Some(step) => add_step(&mut wishes, step, focus.line),
-        None => add_screen_of_files(&mut wishes, changeset, focus),
+        Some(step) => add_step(&mut request, step, focus.line),
+        None => add_screen_of_files(&mut request, changeset, focus),
     }
-    wishes
+    request
 }
 
-fn add_step(wishes: &mut ViewportRequest, step: &Step, line: Option<(Side, LineNumber)>) {
-    wishes.files.push(FileRequest { file: step.file, held: None });
+fn add_step(request: &mut ViewportRequest, step: &Step, line: Option<(Side, LineNumber)>) {
+    request.files.push(FileRequest { file: step.file, held: None });
     match line {
-        Some((side, line)) => add_lines(wishes, step.file, side, around(line)),
-        None => add_lines(wishes, step.file, step.span.side, first_lines(&step.span.lines.range(), SCREEN_ROWS)),
+        Some((side, line)) => add_lines(request, step.file, side, around(line)),
+        None => add_lines(request, step.file, step.span.side, first_lines(&step.span.lines.range(), SCREEN_ROWS)),
     }
 }
 
-fn add_screen_of_files(wishes: &mut ViewportRequest, changeset: &Changeset, focus: &Focus) {
+fn add_screen_of_files(request: &mut ViewportRequest, changeset: &Changeset, focus: &Focus) {
     let first = focus.file.and_then(|file| changeset.position(file)).unwrap_or(0);
     let mut line = focus.line;
     let mut rows = 0;
     for file in changeset.files.iter().skip(first).filter(|file| !file.is_dropped()) {
-        rows = add_file(wishes, file, line.take(), rows);
+        rows = add_file(request, file, line.take(), rows);
         if rows >= SCREEN_ROWS {
             return;
         }
@@ -40,10 +40,10 @@ fn add_screen_of_files(wishes: &mut ViewportRequest, changeset: &Changeset, focu
 }
 
 /// Starts at `line` if it is given. `rows` of the screen are taken already, and it returns how many are afterwards.
-fn add_file(wishes: &mut ViewportRequest, file: &File, line: Option<(Side, LineNumber)>, mut rows: u32) -> u32 {
-    wishes.files.push(FileRequest { file: file.id, held: None });
+fn add_file(request: &mut ViewportRequest, file: &File, line: Option<(Side, LineNumber)>, mut rows: u32) -> u32 {
+    request.files.push(FileRequest { file: file.id, held: None });
     if let Some((side, line)) = line {
-        add_lines(wishes, file.id, side, around(line));
+        add_lines(request, file.id, side, around(line));
     }
     if !file.is_compared() {
         return rows + UNKNOWN_FILE_ROWS;
@@ -56,14 +56,14 @@ fn add_file(wishes: &mut ViewportRequest, file: &File, line: Option<(Side, LineN
             break;
         }
         for side in [Side::New, Side::Old] {
-            add_lines(wishes, file.id, side, first_lines(&hunk.lines[side], SCREEN_ROWS - rows));
+            add_lines(request, file.id, side, first_lines(&hunk.lines[side], SCREEN_ROWS - rows));
         }
         rows += hunk.lines.old.len().max(hunk.lines.new.len()) + 1;
     }
     rows
 }
 
-fn add_lines(wishes: &mut ViewportRequest, file: FileId, side: Side, lines: LineRange) {
+fn add_lines(request: &mut ViewportRequest, file: FileId, side: Side, lines: LineRange) {
     if lines.is_empty() {
         return;
     }
@@ -71,9 +71,9 @@ fn add_lines(wishes: &mut ViewportRequest, file: FileId, side: Side, lines: Line
     let first = BlockId::holding(TextId(0), lines.start);
     let last = BlockId::holding(TextId(0), lines.end - 1);
     for index in first.index..=last.index {
-        let wish = BlockRequest { file, side, block: BlockId { index, ..first }, held: None };
-        if !wishes.blocks.contains(&wish) {
-            wishes.blocks.push(wish);
+        let item = BlockRequest { file, side, block: BlockId { index, ..first }, held: None };
+        if !request.blocks.contains(&item) {
+            request.blocks.push(item);
         }
     }
 }

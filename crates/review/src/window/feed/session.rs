@@ -68,22 +68,22 @@ impl SessionFeed {
         self.update_lists(view, &changeset, is_opening.then_some(&focus), batch);
         self.update_marks(view, is_opening, batch);
 
-        let has_drawn = assignment.wishes.is_some();
-        if let Some(wishes) = assignment.wishes {
-            self.content.set_wishes(wishes, &changeset);
+        let has_drawn = assignment.request.is_some();
+        if let Some(request) = assignment.request {
+            self.content.set_request(request, &changeset);
         }
-        let mut wishes = self.content.wishes().clone();
+        let mut request = self.content.request().clone();
         if self.epoch != Some(epoch) {
             self.epoch = Some(epoch);
             // What the window is about to ask for goes with the message that moves it.
-            let guess = prefetch::wishes_around(&changeset, &focus);
-            wishes = Arc::new(ViewportRequest { ignore_whitespace: wishes.ignore_whitespace, ..guess });
+            let guess = prefetch::request_around(&changeset, &focus);
+            request = Arc::new(ViewportRequest { ignore_whitespace: request.ignore_whitespace, ..guess });
             if is_opening {
-                self.content.set_wishes(wishes.clone(), &changeset);
+                self.content.set_request(request.clone(), &changeset);
             }
             batch.messages.push(ToViewer::Goto { epoch, focus, steer: !is_opening });
         }
-        self.update_content(view, &changeset, &wishes, has_drawn, batch);
+        self.update_content(view, &changeset, &request, has_drawn, batch);
         batch.messages.extend(audit.map(|audit| ToViewer::Audit(audit.into())));
     }
 
@@ -152,21 +152,21 @@ impl SessionFeed {
         &mut self,
         view: &View,
         changeset: &Arc<Changeset>,
-        wishes: &ViewportRequest,
+        request: &ViewportRequest,
         has_drawn: bool,
         batch: &mut MessageBatch,
     ) {
         let services = &self.session.services;
-        let uncoloured = self.content.send_what_is_ready(changeset, wishes, services, batch);
-        let wished = wishes.files.iter().filter_map(|wish| changeset.file(wish.file)).cloned();
+        let uncoloured = self.content.send_what_is_ready(changeset, request, services, batch);
+        let requested = request.files.iter().filter_map(|item| changeset.file(item.file)).cloned();
         if has_drawn {
-            change::compare_urgently(wished.collect(), &services.pool, &services.notifier);
+            change::compare_urgently(requested.collect(), &services.pool, &services.notifier);
             services.highlighter.want(self.window_id, uncoloured);
             view.scan(changeset);
             self.first_screen = None;
         } else {
             // What the first screen can do without waits until the window has drawn it, and asks for more.
-            let first = wished.take(1).filter(|file| !file.is_step());
+            let first = requested.take(1).filter(|file| !file.is_step());
             change::compare_urgently(first.collect(), &services.pool, &services.notifier);
         }
     }
