@@ -188,6 +188,7 @@ test('flags are raised on what agents hide, and not on what only moved', async (
   await window.press('q');
   await window.sees(/Flags.*\n.*not in the walk/);
   await window.press('Enter');
+  await window.sees('Sent: changes asked for');
   await world.open();
   await window.sees('since the last round');
   await window.press('L');
