@@ -1,10 +1,9 @@
 //! What a command writes: its result on stdout, and everything else on stderr.
 
-use docent_protocol::AssistProgress;
 use crate::api::wire::ErrorReply;
 use crate::api::{Format, Reply};
 use docent_error::{Context, Error, LogError, Result};
-use docent_protocol::{visible, visible_lines};
+use docent_protocol::{AssistProgress, visible, visible_lines};
 use std::io::Write;
 
 /// Writes the result, ending in a newline. A reader that has gone away is no error.

@@ -61,7 +61,8 @@ impl Shell {
         let storage = Storage::new(options.socket_url.as_deref());
         let (columns, rows) = term.size();
         let microseconds = js_sys::Date::now() as u64 * 1000;
-        let viewer = Viewer::new(columns, rows, options.session.clone().map(Into::into), &storage.load(), seed, microseconds);
+        let viewer =
+            Viewer::new(columns, rows, options.session.clone().map(Into::into), &storage.load(), seed, microseconds);
         Rc::new_cyclic(|this| Shell {
             options,
             term,

@@ -1,6 +1,5 @@
 //! Answers what a window asks of the model and the index.
 
-use docent_protocol::{RequestId};
 use crate::Cancel;
 use crate::model::review::{ModelReview, keep};
 use crate::model::{Model, Piece, message};
@@ -8,7 +7,7 @@ use crate::project::{Project, repo_of};
 use crate::search::{Index, Search};
 use docent_error::{Error, Result};
 use docent_git::Git;
-use docent_protocol::{Answer, Ask, AssistProgress, ToViewer};
+use docent_protocol::{Answer, Ask, AssistProgress, RequestId, ToViewer};
 use docent_review::{Assistant, Services, Session, Window};
 use docent_system::pool::{Lane, Priority};
 use parking_lot::Mutex;
@@ -50,7 +49,13 @@ impl WindowAssistant {
 
 impl Assistant for WindowAssistant {
     fn answer(&self, services: &Arc<Services>, window: &Arc<Window>, id: RequestId, ask: Ask) {
-        let request = || Request { id, result: None, services: services.clone(), window: window.clone(), session: window.session() };
+        let request = || Request {
+            id,
+            result: None,
+            services: services.clone(),
+            window: window.clone(),
+            session: window.session(),
+        };
         match ask {
             Ask::PreReview => self.ask_model(request(), Request::pre_review),
             Ask::CommitMessage => {
@@ -104,7 +109,8 @@ impl Request {
             });
             Ok(())
         };
-        let written = message::write(&model, Some(&git), &material, cancel, &|progress| self.progress(progress), &mut take)?;
+        let written =
+            message::write(&model, Some(&git), &material, cancel, &|progress| self.progress(progress), &mut take)?;
         Ok(Answer::Written { left_out: written.left_out })
     }
 

@@ -1,10 +1,9 @@
 //! Finds quoted lines again after their file has been edited. A match needs both the lines' own text and their
 //! surroundings, so that a comment never lands on identical code in another function.
 
-use docent_protocol::{LineNumber, LineRange};
 use crate::patch::line_changes;
 use crate::text::Text;
-use docent_protocol::{Change, Lines, Side, across};
+use docent_protocol::{Change, LineNumber, LineRange, Lines, Side, across};
 use std::sync::Arc;
 
 /// Text with fewer letters and digits than this, such as a closing brace, is too common to identify a place.

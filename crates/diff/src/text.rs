@@ -1,8 +1,6 @@
 //! One side of one file, decoded and split into lines.
 
-use docent_protocol::{LineRange};
-use docent_protocol::{LineNumber};
-use docent_protocol::{Lines, TextId, TextInfo};
+use docent_protocol::{LineNumber, LineRange, Lines, TextId, TextInfo};
 use encoding_rs::Encoding;
 use xxhash_rust::xxh3;
 

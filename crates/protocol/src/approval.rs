@@ -1,7 +1,8 @@
 //! What the person has approved in a file, and how a window asks to approve more.
 
-use crate::{LineNumber, LineRange};
-use crate::{Change, ContentId, FileId, Side, Sides, Span, WithdrawnHeader, count_lines, ranges_contain};
+use crate::{
+    Change, ContentId, FileId, LineNumber, LineRange, Side, Sides, Span, WithdrawnHeader, count_lines, ranges_contain,
+};
 use serde::{Deserialize, Serialize};
 
 /// How one file stands against the version of it that the person approved.

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
 
-pub const SMALL_CONTEXT_ADVICE: &str =
-    "Give the server a larger context (for Ollama, with OLLAMA_CONTEXT_LENGTH), or set `context_tokens` to what it has.";
+pub const SMALL_CONTEXT_ADVICE: &str = "Give the server a larger context (for Ollama, with OLLAMA_CONTEXT_LENGTH), or set `context_tokens` to what it has.";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Ask {
@@ -32,23 +31,47 @@ pub enum Answer {
     Restart,
     Reviewed(ReviewReport),
     /// The commit message is whole.
-    Written { left_out: Vec<LeftOut> },
+    Written {
+        left_out: Vec<LeftOut>,
+    },
     /// Definitions first.
     Places(Vec<Occurrence>),
-    Failed { error: String },
+    Failed {
+        error: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum AssistProgress {
-    Reviewing { model: String, part: usize, parts: usize, files: usize },
-    Writing { model: String },
-    Retrying { error: String, seconds: u64 },
+    Reviewing {
+        model: String,
+        part: usize,
+        parts: usize,
+        files: usize,
+    },
+    Writing {
+        model: String,
+    },
+    Retrying {
+        error: String,
+        seconds: u64,
+    },
     /// The server dropped all of the prompt but so many tokens.
-    AskingWithLess { kept_tokens: usize },
-    Fetching { branch: String, url: String },
+    AskingWithLess {
+        kept_tokens: usize,
+    },
+    Fetching {
+        branch: String,
+        url: String,
+    },
     WaitingForIndex,
-    Indexing { done: usize, files: usize },
-    UsingOldIndex { error: String },
+    Indexing {
+        done: usize,
+        files: usize,
+    },
+    UsingOldIndex {
+        error: String,
+    },
 }
 
 /// How a model's review went.

@@ -1,7 +1,6 @@
 //! What docent can tell by itself about an agent's work: what is approved, fixed, left out or suspect.
 
-use crate::{CommentId};
-use crate::{ContentId, FileId, Flag, Location, Span};
+use crate::{CommentId, ContentId, FileId, Flag, Location, Span};
 use serde::{Deserialize, Serialize};
 
 pub const UNTRACKED_HIDDEN: &str = "Untracked files are not shown, since git's status.showUntrackedFiles is off.";

@@ -1,10 +1,9 @@
 //! Comments as a session shows them, and what a window can do to them.
 
-use crate::{SessionId, CommentId, ReviewId, OperationId};
-use crate::{Approve, FileId, Finish, Side, Span, TextId};
-use std::fmt;
+use crate::{Approve, CommentId, FileId, Finish, OperationId, ReviewId, SessionId, Side, Span, TextId};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
+use std::fmt;
 
 pub const MAX_COMMENT_BYTES: usize = 64 * 1024;
 
@@ -203,7 +202,9 @@ impl fmt::Display for Location {
         match self {
             Location::WholeReview => write!(f, "Whole review"),
             Location::File { path, span: None } => write!(f, "{path}"),
-            Location::File { path, span: Some(Span { side: Side::Old, lines }) } => write!(f, "{path}:{lines} (old side)"),
+            Location::File { path, span: Some(Span { side: Side::Old, lines }) } => {
+                write!(f, "{path}:{lines} (old side)")
+            }
             Location::File { path, span: Some(Span { side: Side::New, lines }) } => write!(f, "{path}:{lines}"),
         }
     }

@@ -3,8 +3,7 @@
 //! The host applies these effects to its stored records. A window applies the same effects to what it shows, so that
 //! what the person sees before the host has answered is what the host will say.
 
-use crate::{CommentId};
-use crate::{Body, Comment, OperationKind, Judgement, Operation, Source, StepRef, Target};
+use crate::{Body, Comment, CommentId, Judgement, Operation, OperationKind, Source, StepRef, Target};
 
 /// The facts about a comment on which the effects of an operation depend.
 pub trait ThreadedComment {

@@ -1,7 +1,6 @@
 //! Files, and how their two sides differ.
 
-use crate::{LineNumber, LineRange};
-use crate::{Lines, Remark, TextId};
+use crate::{LineNumber, LineRange, Lines, Remark, TextId};
 use serde::{Deserialize, Serialize};
 use std::ops::{Index, IndexMut};
 

@@ -1,7 +1,6 @@
 //! How a round ends.
 
-use crate::{CommentId};
-use crate::{ContentId, FileId};
+use crate::{CommentId, ContentId, FileId};
 use serde::{Deserialize, Serialize};
 
 /// What the person chose on the summary.

@@ -53,7 +53,9 @@ impl FlagCause {
             FlagCause::StubLeft => ("stub-left", "This is left unimplemented"),
             FlagCause::MarkedAsGenerated => ("diff-hidden", "The file now says that it is generated, which folds it"),
             FlagCause::HiddenByAttributes => ("diff-hidden", "The changes of these files are now folded or not shown"),
-            FlagCause::HiddenCharacter => ("hidden-character", "An invisible or direction-changing character was added"),
+            FlagCause::HiddenCharacter => {
+                ("hidden-character", "An invisible or direction-changing character was added")
+            }
         }
     }
 }

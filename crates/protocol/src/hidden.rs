@@ -26,7 +26,9 @@ fn classify(c: char) -> Option<Hidden> {
         '\u{200c}' | '\u{200d}' => Hidden::Joiner,
         '\u{fe00}'..='\u{fe0f}' => Hidden::VariationSelector,
         '\u{e0000}'..='\u{e01ef}' => Hidden::Tag,
-        '\u{80}'..='\u{9f}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' => Hidden::Other,
+        '\u{80}'..='\u{9f}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}' => {
+            Hidden::Other
+        }
         '\u{180b}'..='\u{180f}' | '\u{2028}' | '\u{2029}' | '\u{2065}' | '\u{206a}'..='\u{206f}' => Hidden::Other,
         '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' => Hidden::Other,
         '\u{e01f0}'..='\u{e0fff}' => Hidden::Other,

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::num::ParseIntError;
-use std::str::FromStr;
 use std::ops::{Add, AddAssign, Range, Sub};
+use std::str::FromStr;
 
 /// A line of a file, counted from 1. Adding a count to it gives another, and two differ by a count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -47,7 +47,10 @@ pub enum ToHost {
         unfolded: Vec<FileId>,
     },
     Do(Box<Operation>),
-    Ask { id: RequestId, ask: Ask },
+    Ask {
+        id: RequestId,
+        ask: Ask,
+    },
 }
 
 /// What is on screen or one key away, most urgent first.
@@ -150,7 +153,10 @@ pub enum ToViewer {
     Waiting {
         title: String,
     },
-    Answer { request: RequestId, answer: Answer },
+    Answer {
+        request: RequestId,
+        answer: Answer,
+    },
     Notice(Notice),
 }
 
@@ -164,12 +170,21 @@ pub enum Notice {
     /// A new walk has the comments of the one that it replaced.
     WalkReplaced,
     /// The person went to see a step's file in the whole change, where it is not.
-    FileUnchanged { path: String },
+    FileUnchanged {
+        path: String,
+    },
     /// What the person approved, or took back, is no longer to be had.
-    ApprovalOutdated { was_approving: bool },
-    ApprovalFailed { path: String, error: String },
+    ApprovalOutdated {
+        was_approving: bool,
+    },
+    ApprovalFailed {
+        path: String,
+        error: String,
+    },
     /// docent's own files were deleted. With no `error`, they have been put back.
-    HomeDeleted { error: Option<String> },
+    HomeDeleted {
+        error: Option<String>,
+    },
 }
 
 /// The lines of one file that match a search, in order. Context lines are listed on the new side.

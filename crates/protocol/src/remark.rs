@@ -19,8 +19,12 @@ pub enum FileFact {
     LineEndingsChanged(Sides<LineEnding>),
     /// For a step, whose header does not show the rename.
     RenamedFrom(String),
-    RenamedUnchanged { from: String },
-    CopiedUnchanged { from: String },
+    RenamedUnchanged {
+        from: String,
+    },
+    CopiedUnchanged {
+        from: String,
+    },
     /// Git's modes.
     ModeChanged(Sides<u32>),
     Link,
@@ -30,7 +34,9 @@ pub enum FileFact {
     /// It is binary only because `.gitattributes` says so.
     DiffAttributeUnset,
     Empty(Status),
-    ByteOrderMark { is_added: bool },
+    ByteOrderMark {
+        is_added: bool,
+    },
     SameTextInOtherBytes,
     PatchHasNoLines,
     /// A patch of a merge, which has been read as a comparison with the first parent.
@@ -40,7 +46,10 @@ pub enum FileFact {
     /// Context lines of a patch that lie outside every hunk.
     UncountedLines(String),
     /// Lines of a merge's other parents that it leaves out, and which the comparison with the first cannot show.
-    OmittedByMerge { from: LineNumber, lines: String },
+    OmittedByMerge {
+        from: LineNumber,
+        lines: String,
+    },
     /// The patch's own words about the file.
     Quoted(String),
 }
@@ -49,13 +58,17 @@ pub enum FileFact {
 pub enum FileProblem {
     /// What git or the system said when the file was read.
     Error(String),
-    Conflict { is_compared_with_ours: bool },
+    Conflict {
+        is_compared_with_ours: bool,
+    },
     /// The old side is what the person approved, and the file is as in the base again.
     Withdrawn,
     /// The old side is what the person read, and that conflicted with a new base.
     ResolvedInRebase,
     Gone,
-    InvalidBytes { encoding: String },
+    InvalidBytes {
+        encoding: String,
+    },
     /// The viewer's own finding, about a diff whose line numbers are out of order.
     UnsoundDiff,
 }

@@ -1,8 +1,7 @@
 //! Sessions, and the settings that windows show them with.
 
-use crate::{LineNumber, SessionId, CommentId, ReviewId};
 use crate::keys::Action;
-use crate::{Delivery, FileId, Lines, Side, Span, StepRef};
+use crate::{CommentId, Delivery, FileId, LineNumber, Lines, ReviewId, SessionId, Side, Span, StepRef};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;

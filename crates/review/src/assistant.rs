@@ -1,8 +1,7 @@
 //! What the core needs of the model and the search, which are built on top of it.
 
-use docent_protocol::{RequestId};
 use crate::{Services, Window};
-use docent_protocol::Ask;
+use docent_protocol::{Ask, RequestId};
 use std::sync::Arc;
 
 pub trait Assistant: Send + Sync {

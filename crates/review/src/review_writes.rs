@@ -3,8 +3,8 @@
 //! Working out a change can take git's time: a finish reads every file. So a writer notes when it
 //! began to read, and its batch is refused if someone else has written to one of its reviews since.
 
-use docent_protocol::{ReviewId};
 use docent_error::Result;
+use docent_protocol::ReviewId;
 use docent_store::{Batch, Store};
 use docent_system::keyed_lock::KeyedLock;
 use parking_lot::Mutex;
@@ -104,7 +104,9 @@ mod tests {
         assert_eq!(writes.commit(began, vec![], comment_in("b", "4")), Ok(Commit::Stored));
         assert_eq!(writes.commit(writes.begin(), vec![], comment_in("a", "5")), Ok(Commit::Stored));
 
-        let ids = |review: &str| store.comments(&review.into()).unwrap().iter().map(|record| record.id.to_string()).collect::<Vec<_>>();
+        let ids = |review: &str| {
+            store.comments(&review.into()).unwrap().iter().map(|record| record.id.to_string()).collect::<Vec<_>>()
+        };
         assert_eq!([ids("a"), ids("b")].concat(), ["1", "5", "4"]);
     }
 }

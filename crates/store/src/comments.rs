@@ -1,9 +1,8 @@
 //! The `comments` table, and its cache.
 
-use docent_protocol::{CommentId};
-use docent_protocol::{ReviewId};
 use super::{Batch, CommentRecord, Store, from_json_unless_damaged, to_json};
 use docent_error::Result;
+use docent_protocol::{CommentId, ReviewId};
 use rusqlite::{Row, Transaction};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;

@@ -2,11 +2,10 @@
 //!
 //! Format 1 had one review for each working tree, whose id was the tree's root.
 
-use docent_protocol::{ReviewId};
 use super::{Store, from_json};
 use crate::Snapshot;
 use docent_error::Result;
-use docent_protocol::{Change, Sides};
+use docent_protocol::{Change, ReviewId, Sides};
 use rusqlite::{OptionalExtension, Transaction};
 use serde::Deserialize;
 use std::collections::HashMap;

@@ -24,9 +24,9 @@ pub use records::*;
 pub use reviews::*;
 pub use snapshot::{DiskVersion, Snapshot};
 
-use docent_protocol::{SessionId, ReviewId, OperationId};
 use docent_diff::text::Text;
 use docent_error::{Error, LogError, Result};
+use docent_protocol::{OperationId, ReviewId, SessionId};
 use docent_system::home::Home;
 use file::{StoreFile, store_error};
 use parking_lot::Mutex;
@@ -161,7 +161,9 @@ impl Store {
 
     /// Whether a batch with this operation id has been committed.
     pub fn has_applied(&self, operation: &OperationId) -> Result<bool> {
-        self.read(|connection| connection.prepare_cached("SELECT 1 FROM operations WHERE id = ?")?.exists([operation.as_str()]))
+        self.read(|connection| {
+            connection.prepare_cached("SELECT 1 FROM operations WHERE id = ?")?.exists([operation.as_str()])
+        })
     }
 
     /// Returns once the changes are safe from a crash or a power cut.

@@ -1,9 +1,8 @@
 //! What the store keeps, as JSON in its rows. `docs/architecture.md` says how to change it.
 
-use docent_protocol::{SessionId, CommentId, ReviewId};
 use crate::{Input, Snapshot};
-use docent_protocol::{Body, Delivery, Focus, Judgement, Source, Span, StepRef};
 use docent_protocol::comment_effects::ThreadedComment;
+use docent_protocol::{Body, CommentId, Delivery, Focus, Judgement, ReviewId, SessionId, Source, Span, StepRef};
 use docent_system::clock::Clock;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

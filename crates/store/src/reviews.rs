@@ -1,9 +1,9 @@
 //! Working trees and their reviews, and the versions of each file that the person has read.
 
-use docent_protocol::{ReviewId};
 use super::{Batch, Durability, Store, from_json_unless_damaged, to_json};
 use docent_diff::version::{Version, Weave};
 use docent_error::Result;
+use docent_protocol::ReviewId;
 use rusqlite::{OptionalExtension, Transaction};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
@@ -247,7 +247,9 @@ impl FileCache {
 pub(super) fn write(transaction: &Transaction, batch: &Batch) -> rusqlite::Result<()> {
     for (review, path, record) in &batch.files {
         if *record == FileRecord::default() {
-            transaction.prepare_cached("DELETE FROM files WHERE review = ? AND path = ?")?.execute([review.as_str(), path])?;
+            transaction
+                .prepare_cached("DELETE FROM files WHERE review = ? AND path = ?")?
+                .execute([review.as_str(), path])?;
         } else {
             let mut put = transaction.prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?, ?)")?;
             put.execute([review.as_str(), path, &to_json(record)?])?;

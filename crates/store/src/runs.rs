@@ -1,8 +1,8 @@
 //! The commands that `docent run` has recorded.
 
-use docent_protocol::{ReviewId};
 use super::{Durability, RunRecord, Store, from_json, to_json};
 use docent_error::Result;
+use docent_protocol::ReviewId;
 
 /// Only the latest run of each command is kept. Of those, all that failed are kept, and this many that passed.
 const KEPT_PASSES: u32 = 8;
@@ -20,10 +20,12 @@ impl Store {
     pub fn add_run(&self, review: &ReviewId, run: &RunRecord) -> Result<()> {
         let key = run_key(run);
         self.write(Durability::Crash, |transaction| {
-            transaction.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", [review.as_str(), &key, &to_json(run)?])?;
+            transaction
+                .execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?)", [review.as_str(), &key, &to_json(run)?])?;
             let older = "SELECT rowid FROM runs WHERE review = ?1 AND record ->> '$.exit_code' = 0
                          ORDER BY rowid DESC LIMIT -1 OFFSET ?2";
-            transaction.execute(&format!("DELETE FROM runs WHERE rowid IN ({older})"), (review.as_str(), KEPT_PASSES))?;
+            transaction
+                .execute(&format!("DELETE FROM runs WHERE rowid IN ({older})"), (review.as_str(), KEPT_PASSES))?;
             Ok(())
         })
     }

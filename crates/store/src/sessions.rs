@@ -1,8 +1,8 @@
 //! The `sessions` table.
 
-use docent_protocol::{SessionId};
 use super::{Durability, Phase, Progress, Store, Subject, from_json_unless_damaged, to_json};
 use docent_error::{LogError, Result};
+use docent_protocol::SessionId;
 use rusqlite::Transaction;
 
 impl Store {
@@ -14,7 +14,9 @@ impl Store {
             let mut rows = query.query([])?;
             let mut sessions = Vec::new();
             while let Some(row) = rows.next()? {
-                let Some(id) = row.get::<_, String>(0).map(SessionId::from).or_debug("reading a session's id") else { continue };
+                let Some(id) = row.get::<_, String>(0).map(SessionId::from).or_debug("reading a session's id") else {
+                    continue;
+                };
                 let Some(subject) = from_json_unless_damaged(row, 1) else { continue };
                 let progress = from_json_unless_damaged(row, 2)
                     .unwrap_or_else(|| Progress { phase: Phase::Closed, ..Progress::default() });
@@ -38,6 +40,8 @@ impl Store {
 }
 
 pub(super) fn write_progress(transaction: &Transaction, id: &SessionId, progress: &Progress) -> rusqlite::Result<()> {
-    transaction.prepare_cached("UPDATE sessions SET progress = ? WHERE id = ?")?.execute([&to_json(progress)?, id.as_str()])?;
+    transaction
+        .prepare_cached("UPDATE sessions SET progress = ? WHERE id = ?")?
+        .execute([&to_json(progress)?, id.as_str()])?;
     Ok(())
 }

@@ -1,9 +1,8 @@
 //! The host's end of the worker process.
 
-use docent_protocol::{LineNumber};
 use crate::worker::{self, Answer, Job};
 use docent_diff::text::Text;
-use docent_protocol::{BlockId, TextId};
+use docent_protocol::{BlockId, LineNumber, TextId};
 use docent_system::process::Process;
 use lru::LruCache;
 use std::io;
@@ -118,7 +117,11 @@ fn grammar_hints(text: &Text) -> (String, String) {
 /// The lines of a block, after `run_up` lines from above it.
 fn lines_of(text: &Text, index: u32, run_up: u32) -> Vec<String> {
     let block = BlockId { text: text.id, index }.lines();
-    (block.start - run_up).until(block.end).intersection(&text.line_numbers()).map(|number| line_to_parse(text, number)).collect()
+    (block.start - run_up)
+        .until(block.end)
+        .intersection(&text.line_numbers())
+        .map(|number| line_to_parse(text, number))
+        .collect()
 }
 
 fn line_to_parse(text: &Text, number: LineNumber) -> String {

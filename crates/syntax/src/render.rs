@@ -7,7 +7,7 @@ use docent_protocol::{Block, BlockId, Colouring, Syntax, visible};
 use std::fmt::Write;
 
 pub fn block(text: &Text, id: BlockId, colouring: Colouring, runs: &[Run]) -> Block {
-let numbers = || id.lines().intersection(&text.line_numbers());
+    let numbers = || id.lines().intersection(&text.line_numbers());
     let mut runs_by_line = runs.split(Run::is_end_of_line);
     let mut lines = Vec::new();
     for number in numbers() {

@@ -20,11 +20,12 @@ pub use info::{Content, SessionInfo};
 pub use threads::Threads;
 pub use words::RUN_LINES;
 
-use docent_protocol::{LineNumber};
 use crate::tracked::Tracked;
 use code::Blocks;
 use diffs::Diffs;
-use docent_protocol::{Change, FileDiff, FileId, Flag, Mark, Operation, Receipt, SessionView, Side, ToViewer};
+use docent_protocol::{
+    Change, FileDiff, FileId, Flag, LineNumber, Mark, Operation, Receipt, SessionView, Side, ToViewer,
+};
 use std::ops::Range;
 
 /// A line of one side of a file, counted from 1.

@@ -1,8 +1,7 @@
 //! What the viewer asks its shell to do.
 
-use docent_protocol::{CommentId, SessionId};
 use crate::field::Field;
-use docent_protocol::ToHost;
+use docent_protocol::{CommentId, SessionId, ToHost};
 use serde::Serialize;
 
 #[derive(Debug)]

@@ -18,10 +18,8 @@ pub use geometry::{CodeColumns, Geometry, Section};
 pub use row_index::RowIndex;
 pub use row_kind::{Behaviour, BelongsTo, Extent, Opens, RowKind};
 
-use docent_protocol::{CommentId};
-use docent_protocol::{LineNumber, LineRange};
 use crate::document::SideLine;
-use docent_protocol::{Side, Sides};
+use docent_protocol::{CommentId, LineNumber, LineRange, Side, Sides};
 use std::ops::Range;
 
 #[derive(Default)]
@@ -77,7 +75,7 @@ impl Segment {
         };
         let lines = Sides::each(|side| {
             let line_at = |offset: u32| self.lines[side].start.saturating_add(offset).min(self.lines[side].end);
-line_at(offsets.start).until(line_at(offsets.end))
+            line_at(offsets.start).until(line_at(offsets.end))
         });
         Some(CodeRun { lines, change })
     }
@@ -99,17 +97,17 @@ impl<'a> Row<'a> {
 }
 
 impl Layout {
-/// Where a row would go if one were added.
-pub fn end(&self) -> RowIndex {
-RowIndex::TOP + self.rows
-}
+    /// Where a row would go if one were added.
+    pub fn end(&self) -> RowIndex {
+        RowIndex::TOP + self.rows
+    }
 
-/// The top, if it has no rows.
-pub fn last_row(&self) -> RowIndex {
-self.end().saturating_sub(1)
-}
+    /// The top, if it has no rows.
+    pub fn last_row(&self) -> RowIndex {
+        self.end().saturating_sub(1)
+    }
 
-pub fn row(&self, row: RowIndex) -> Option<Row<'_>> {
+    pub fn row(&self, row: RowIndex) -> Option<Row<'_>> {
         if row >= self.end() {
             return None;
         }

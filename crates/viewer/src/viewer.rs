@@ -1,12 +1,12 @@
 //! The one type that a shell talks to.
 
-use docent_protocol::SessionId;
 use crate::effect::Effect;
 use crate::field::FieldInput;
 use crate::frame::Frame;
 use crate::theme::Theme;
 use crate::update::{self, Mouse};
 use crate::window::Window;
+use docent_protocol::SessionId;
 
 /// One window. It touches nothing itself: after any input, a shell shows [`Viewer::frame`], carries out
 /// [`Viewer::take_effects`], and soon after calls [`Viewer::settle`] and carries out the effects of that.

@@ -19,8 +19,6 @@ pub use outstanding::{Outstanding, Severity, SummaryLink, outstanding};
 pub use page::{Page, PageKind};
 pub use sessions::LastFinish;
 
-use docent_protocol::{CommentId, SessionId};
-use docent_protocol::{RequestId};
 use crate::document::SessionInfo;
 use crate::effect::Effect;
 use crate::keymap::Keymap;
@@ -29,8 +27,7 @@ use crate::options::ViewOptions;
 use crate::session::{Exposure, OpenSession, View};
 use assist::Assist;
 use connection::Connection;
-use docent_protocol::Ask;
-use docent_protocol::{ContentId, Settings, ToHost, Verdict, owed};
+use docent_protocol::{Ask, CommentId, ContentId, RequestId, SessionId, Settings, ToHost, Verdict, owed};
 use drafts::Drafts;
 use editor::Editor;
 use outbox::Outbox;

@@ -1,9 +1,8 @@
 //! A session as one request sees it, and the files, lines and hunks that requests name.
 
-use docent_protocol::{LineNumber};
 use clap::Args;
 use docent_error::{Error, Result};
-use docent_protocol::{Comment, Focus, Hunk, Judgement, Side, Source, Status};
+use docent_protocol::{Comment, Focus, Hunk, Judgement, LineNumber, Side, Source, Status};
 use docent_review::Session;
 use docent_review::change::{Changeset, File, Origin};
 use docent_review::comments::SessionComments;

@@ -1,13 +1,12 @@
 //! Moving the person's view.
 
-use docent_protocol::{CommentId};
 use super::context::{LineArgs, RequestContext, SideLine, first_line, hunk_index, hunk_line, hunks};
 use super::select::Selector;
 use super::shapes::{HunkInfo, Position, Revealed};
 use super::{Api, Outcome, Reply, Request, ResultReply, text};
 use clap::Args;
 use docent_error::{Error, Result};
-use docent_protocol::{Comment, Span};
+use docent_protocol::{Comment, CommentId, Span};
 use docent_review::change::{File, text_with};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,14 +1,12 @@
 //! The notes that come with a change, from `--agent-context`.
 
-use docent_protocol::{LineNumber, CommentId};
 use super::comment::anchored;
 use super::context::RequestContext;
 use super::keys;
 use docent_error::{Error, Result};
-use docent_protocol::{Body, Lines, Side, Source, Span};
+use docent_protocol::{Body, CommentId, LineNumber, Lines, Side, Source, Span};
 use docent_review::change::File;
-use docent_review::comments::Draft;
-use docent_review::comments::edit;
+use docent_review::comments::{Draft, edit};
 use docent_store::Subject;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,7 +56,11 @@ impl TryFrom<Value> for WrittenLine {
     type Error = Error;
 
     fn try_from(value: Value) -> Result<Self> {
-if value == 0 { Ok(WrittenLine(LineNumber(0))) } else { docent_review::walk::line_number(&value).map(WrittenLine) }
+        if value == 0 {
+            Ok(WrittenLine(LineNumber(0)))
+        } else {
+            docent_review::walk::line_number(&value).map(WrittenLine)
+        }
     }
 }
 

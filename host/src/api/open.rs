@@ -1,6 +1,5 @@
 //! Opening a session, and replacing what one shows.
 
-use docent_protocol::{SessionId};
 use super::context::RequestContext;
 use super::notes::AgentContext;
 use super::select::{self, Selector};
@@ -9,6 +8,7 @@ use super::walk::Walk;
 use super::{Api, Outcome, Reply, Request, ResultReply, text};
 use clap::Args;
 use docent_error::{Error, Result};
+use docent_protocol::SessionId;
 use docent_review::Session;
 use docent_review::walk::Destination;
 use docent_store::Subject;

@@ -1,10 +1,10 @@
 //! Which session a request means.
 
-use docent_protocol::{SessionId};
 use super::wire;
 use clap::Args;
 use docent_error::{Error, ErrorKind, Result};
 use docent_git::Repo;
+use docent_protocol::SessionId;
 use docent_review::{Hub, Session};
 use docent_store::Phase;
 use schemars::JsonSchema;

@@ -1,10 +1,8 @@
 //! The parts that several replies share: sessions, files, hunks, positions and comments.
 
-use docent_protocol::{SessionId, CommentId};
-use docent_protocol::{LineNumber};
 use super::Reply;
 use super::context::{SideLine, first_line, hunk_index, hunks};
-use docent_protocol::{Comment, Kind, Side, Source, Status};
+use docent_protocol::{Comment, CommentId, Kind, LineNumber, SessionId, Side, Source, Status};
 use docent_review::Session;
 use docent_review::change::{Changeset, File};
 use serde::{Deserialize, Serialize};

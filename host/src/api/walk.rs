@@ -1,13 +1,12 @@
 //! The walk protocol: one request with several actions, as `POST /terminal/walk` has it.
 
-use docent_protocol::{SessionId, CommentId};
 use super::audit::Coverage;
 use super::shapes::is_false;
 use super::wait::{DEFAULT_WAIT_SECONDS, WaitEnding, wait_limit};
 use super::{Api, Outcome, Reply, Request, keys, select};
 use docent_error::{Error, Result};
 use docent_git::Repo;
-use docent_protocol::{Comment, Focus, Kind, Side, owed};
+use docent_protocol::{Comment, CommentId, Focus, Kind, SessionId, Side, owed};
 use docent_review::Session;
 use docent_review::change::Changeset;
 use docent_review::comments::SessionComments;

@@ -1,10 +1,9 @@
 //! What the daemon and its clients agree on, apart from the requests themselves.
 
-use docent_protocol::{SessionId};
 use super::Reply;
 use super::table::AnyRequest;
 use docent_error::Error;
-use docent_protocol::Build;
+use docent_protocol::{Build, SessionId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::PathBuf;

@@ -10,11 +10,10 @@ use crate::api::open::Open;
 use crate::api::walk::Walk;
 use crate::client::Client;
 use crate::output::say;
-use docent_protocol::visible;
 use docent_diff::patch::MAX_PATCH_BYTES;
 use docent_error::{Error, Result};
 use docent_git::{Base, Git, Query, Repo, Tip};
-use docent_protocol::Sides;
+use docent_protocol::{Sides, visible};
 use docent_review::ledger::{Ledger, Occasion};
 use docent_store::{Input, Subject};
 use docent_system::home::Home;
@@ -58,10 +57,10 @@ impl<'a> Resolver<'a> {
             Some(Opening::Diff { what, .. }) => self.diff(&what)?,
             Some(Opening::Show { revision, paths, .. }) => self.show(&revision, &paths)?,
             Some(Opening::Stash(StashCommand::Show { stash, .. })) => self.stash(stash.as_deref())?,
-Some(Opening::Pr { request, .. }) => {
-let progress = |text: String| say(&visible(&text));
-docent_assist::forge::fetch(self.home, self.cwd, &request, &progress)?
-}
+            Some(Opening::Pr { request, .. }) => {
+                let progress = |text: String| say(&visible(&text));
+                docent_assist::forge::fetch(self.home, self.cwd, &request, &progress)?
+            }
             Some(Opening::Patch { file, .. }) => self.patch(&file)?,
             Some(Opening::Pager { file, .. }) => self.patch(&file.unwrap_or("-".into()))?,
             Some(Opening::Difftool { left, right, name, .. }) => {

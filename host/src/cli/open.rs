@@ -1,6 +1,5 @@
 //! The opening commands: open a session, get it before the person, and wait for them.
 
-use docent_protocol::{SessionId};
 use super::comments;
 use super::pager::{self, Paged};
 use crate::api::open::Opened;
@@ -12,6 +11,7 @@ use crate::caller::{self, Browser, Presented, Resolver, Stdin};
 use crate::client::{self, Client};
 use crate::output::{print, report, say};
 use docent_error::{ErrorKind, Result};
+use docent_protocol::SessionId;
 use docent_review::Reason;
 use docent_system::config::Config;
 use docent_system::home::Home;

@@ -1,9 +1,9 @@
 //! What an agent is told about each tool. The actions and their schemas come from [`crate::api::table`].
 
-use docent_protocol::{SessionId};
 use crate::api::keys::{properties, schema};
 use crate::api::table::{TOOL_ACTIONS, Tool, ToolAction};
 use docent_assist::search::Lookup;
+use docent_protocol::SessionId;
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -8,12 +8,12 @@ mod pairing;
 mod routes;
 mod socket;
 
-use docent_protocol::Notice;
 use crate::api::Api;
 use crate::api::wire::DEFAULT_PORT;
 use docent_assist::WindowAssistant;
 use docent_assist::model::message;
 use docent_error::{Context, Error, LogError, Result};
+use docent_protocol::Notice;
 use docent_review::Hub;
 use docent_system::home::{Claim, Home};
 use hyper::service::{Service, service_fn};
@@ -162,9 +162,9 @@ impl Server {
             Ok(false) => return self.stop.notify_one(),
             Err(error) => Err(error),
         };
-let error = restored.err().map(|error| error.to_string());
-tracing::warn!(error, "docent's files were deleted while it ran");
-hub.windows.tell_all(Notice::HomeDeleted { error });
+        let error = restored.err().map(|error| error.to_string());
+        tracing::warn!(error, "docent's files were deleted while it ran");
+        hub.windows.tell_all(Notice::HomeDeleted { error });
     }
 }
 

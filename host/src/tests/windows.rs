@@ -3,8 +3,8 @@
 use super::harness::PATIENCE;
 use super::*;
 use docent_protocol::{
-    Block, BlockId, BlockRequest, Body, Colouring, Decision, OperationKind, FileEntry, FileRequest, Finish, Operation, Side, Target,
-    TextId, ToHost, ToViewer, ViewportRequest,
+    Block, BlockId, BlockRequest, Body, Colouring, Decision, FileEntry, FileRequest, Finish, Operation, OperationKind,
+    Side, Target, TextId, ToHost, ToViewer, ViewportRequest,
 };
 use docent_review::{Connection, Feed};
 use std::time::{Duration, Instant};
@@ -18,8 +18,12 @@ struct RawWindow {
 impl RawWindow {
     fn open(world: &World) -> Self {
         let session = world.open("");
-        let hello =
-            ToHost::Hello { session: Some(session.as_str().into()), came_from: None, reconnecting: false, left: vec![] };
+        let hello = ToHost::Hello {
+            session: Some(session.as_str().into()),
+            came_from: None,
+            reconnecting: false,
+            left: vec![],
+        };
         let connection = Connection::open(&world.api.hub, hello).unwrap();
         RawWindow { session, feed: connection.feed(), connection }
     }
@@ -95,8 +99,10 @@ fn comments_are_taken_while_a_finish_waits_for_git() {
     std::fs::write(&gate, "").unwrap();
 
     std::thread::scope(|scope| {
-        let finish = slow
-            .operation("finish", OperationKind::Finish(Finish { opening: 1, decision: Decision::Finish, ..Finish::default() }));
+        let finish = slow.operation(
+            "finish",
+            OperationKind::Finish(Finish { opening: 1, decision: Decision::Finish, ..Finish::default() }),
+        );
         let connection = &slow.connection;
         let finishing = scope.spawn(move || connection.receive(finish));
         let deadline = Instant::now() + PATIENCE;

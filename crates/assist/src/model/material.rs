@@ -1,17 +1,15 @@
 //! A change as a model may see it: numbered lines, and a list of what was kept back.
 
-use docent_protocol::{LineNumber};
 use crate::{clipped, secrets};
 use bstr::ByteSlice;
 use docent_diff::patch::{Patch, read_document};
 use docent_diff::text::Text;
 use docent_error::{Error, Result};
 use docent_git::{Attributes, Git};
-use docent_protocol::{Side, Span, Status, visible};
+use docent_protocol::{LeftOut, LineNumber, Side, Span, Status, visible};
 use docent_review::change::{Changeset, File, Origin, is_generated, text_with};
 use docent_system::input;
 use encoding_rs::{Encoding, UTF_8};
-use docent_protocol::LeftOut;
 use std::sync::Arc;
 
 /// A longer line is minified code or data, and would crowd out the rest.

@@ -1,13 +1,12 @@
 //! A commit message for what is staged.
 
-use docent_protocol::AssistProgress;
-use docent_protocol::{LeftOut, counted};
 use super::client::{Ending, Piece, Prompt};
 use super::{Material, Model};
 use crate::project::Project;
 use crate::{Cancel, clipped};
 use docent_error::{Error, ErrorKind, Result};
 use docent_git::{Base, Git, Query, Tip};
+use docent_protocol::{AssistProgress, LeftOut, counted};
 use docent_system::home::Home;
 use docent_system::keyed_lock::{KeyedGuard, KeyedLock};
 use std::path::{Path, PathBuf};

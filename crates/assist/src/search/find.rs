@@ -1,12 +1,11 @@
 //! Finds names. FTS5 picks the files, and their stored text gives the lines.
 
-use docent_protocol::{LineNumber};
 use super::tables::ERROR_CONTEXT;
 use super::words;
 use crate::clipped;
 use bstr::ByteSlice;
 use docent_error::{Context, Error, ErrorKind, Result};
-use docent_protocol::Occurrence;
+use docent_protocol::{LineNumber, Occurrence};
 use rusqlite::Connection;
 use std::collections::HashSet;
 

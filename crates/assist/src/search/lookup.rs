@@ -1,10 +1,8 @@
 //! The arguments of a search, shared by the command line and MCP. The fields' comments are their help text.
 
-use docent_protocol::AssistProgress;
-use docent_protocol::{LineNumber};
 use super::{Index, Search};
 use docent_error::Result;
-use docent_protocol::Occurrence;
+use docent_protocol::{AssistProgress, LineNumber, Occurrence};
 use docent_system::home::Home;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

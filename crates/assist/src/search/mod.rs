@@ -10,10 +10,9 @@ pub mod words;
 pub use find::Search;
 pub use lookup::{IndexSelector, Lookup, LookupReply};
 
-use docent_protocol::AssistProgress;
 use docent_error::{Context, Error, LogError, Result};
 use docent_git::{Cache, Git, Remote, RemoteUrl, Repo, Tip};
-use docent_protocol::Occurrence;
+use docent_protocol::{AssistProgress, Occurrence};
 use docent_store::{Subject, choose_journal};
 use docent_system::config::Config;
 use docent_system::home::{Home, is_on_network};
@@ -178,7 +177,7 @@ impl Index {
         if let Some(turn) = self.try_turn()? {
             return Ok(turn);
         }
-progress(AssistProgress::WaitingForIndex);
+        progress(AssistProgress::WaitingForIndex);
         let lock = self.lock()?;
         lock.lock().context(ERROR_CONTEXT)?;
         Ok(Turn(lock))
@@ -234,7 +233,7 @@ progress(AssistProgress::WaitingForIndex);
         search.parts()?;
         match self.refresh(progress) {
             Err(error) if !matches!(self.read(), Ok(Some(_))) => return Err(error),
-Err(error) => progress(AssistProgress::UsingOldIndex { error: error.to_string() }),
+            Err(error) => progress(AssistProgress::UsingOldIndex { error: error.to_string() }),
             Ok(()) => {}
         }
         self.search(search)
@@ -269,7 +268,7 @@ Err(error) => progress(AssistProgress::UsingOldIndex { error: error.to_string() 
             Target::RemoteBranch(url, branch) => {
                 let remote = Remote::new(&self.home, url);
                 let theirs = format!("refs/heads/{branch}");
-progress(AssistProgress::Fetching { branch: branch.clone(), url: url.to_string() });
+                progress(AssistProgress::Fetching { branch: branch.clone(), url: url.to_string() });
                 let found = remote.find_refs(&[&theirs])?.pop();
                 let found = found.ok_or_else(|| Error::not_found(format!("{url} has no branch {branch}")))?;
                 let cache = remote.cache("branches", &found)?;

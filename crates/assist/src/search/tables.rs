@@ -2,10 +2,10 @@
 //! with its names in an FTS5 table. One transaction makes each update, so readers see the old index
 //! until the new one is whole.
 
-use docent_protocol::AssistProgress;
 use super::source::{Entry, Source};
 use super::words;
 use docent_error::{Context, Result};
+use docent_protocol::AssistProgress;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
@@ -69,7 +69,12 @@ pub fn is_current(connection: &Connection, source: &Source) -> Result<bool> {
 }
 
 /// Brings the index up to date, or with `afresh` builds it anew. Returns how many contents it had to index.
-pub fn update(connection: &mut Connection, source: &Source, afresh: bool, progress: &dyn Fn(AssistProgress)) -> Result<usize> {
+pub fn update(
+    connection: &mut Connection,
+    source: &Source,
+    afresh: bool,
+    progress: &dyn Fn(AssistProgress),
+) -> Result<usize> {
     // Deleted text is overwritten, since a file may have left the index for being a secret.
     let settings = "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON";
     connection.execute_batch(settings).context(ERROR_CONTEXT)?;
@@ -84,7 +89,7 @@ pub fn update(connection: &mut Connection, source: &Source, afresh: bool, progre
     let mut last_report = Instant::now();
     for (done, (entry, _)) in suspects.iter().enumerate() {
         if last_report.elapsed() > PROGRESS_INTERVAL {
-progress(AssistProgress::Indexing { done, files: suspects.len() });
+            progress(AssistProgress::Indexing { done, files: suspects.len() });
             last_report = Instant::now();
         }
         let is_new_content = index_file(&transaction, entry, source.text(entry)?).context(ERROR_CONTEXT)?;

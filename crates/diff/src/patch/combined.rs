@@ -1,12 +1,11 @@
 //! Reads a hunk of a merge's diff, which has a column for each parent, as a change from the first parent.
 
-use docent_protocol::FileFact;
 use super::Patch;
 use super::lines::{LineReader, Section};
 use super::unified::{HunkHeader, add_hunk, word_diff_error};
 use bstr::ByteSlice;
 use docent_error::Result;
-use docent_protocol::Sides;
+use docent_protocol::{FileFact, Sides};
 use std::io::BufRead;
 
 pub(super) fn read_hunk(lines: &mut LineReader<impl BufRead>, header: HunkHeader, patch: &mut Patch) -> Result<()> {

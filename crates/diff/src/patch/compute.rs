@@ -1,10 +1,8 @@
 //! Compares two texts in memory, for when git does not have them.
 
-use docent_protocol::{LineNumber};
-use docent_protocol::{LineRange};
 use super::{Patch, format_hunk_header, sign};
 use crate::text::Text;
-use docent_protocol::{Change, Hunk, Side, Sides};
+use docent_protocol::{Change, Hunk, LineNumber, LineRange, Side, Sides};
 use imara_diff::{Algorithm, Diff, InternedInput};
 use std::hash::Hash;
 
@@ -43,7 +41,10 @@ pub fn hunks_around(changes: &[Change], old_lines: u32) -> Vec<Hunk> {
         let last = &group[group.len() - 1];
         let before = CONTEXT_LINES.min(first.old.start - LineNumber::FIRST).min(first.new.start - LineNumber::FIRST);
         let after = CONTEXT_LINES.min(LineRange::of_text(old_lines).end.distance_below(last.old.end));
-        Hunk { lines: Sides::each(|side| (first[side].start - before).until(last[side].end + after)), heading: String::new() }
+        Hunk {
+            lines: Sides::each(|side| (first[side].start - before).until(last[side].end + after)),
+            heading: String::new(),
+        }
     };
     group_into_hunks(changes).map(hunk).collect()
 }

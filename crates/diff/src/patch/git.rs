@@ -1,11 +1,10 @@
 //! Reads one file of a diff in git's format.
 
-use docent_protocol::FileFact;
 use super::lines::{LineReader, Origin, Section};
 use super::{Patch, names, unified};
 use bstr::{BString, ByteSlice};
 use docent_error::Result;
-use docent_protocol::{Side, Sides, Status};
+use docent_protocol::{FileFact, Side, Sides, Status};
 use std::io::BufRead;
 
 /// The lines that may stand between `diff --git` and a file's hunks.

@@ -20,10 +20,9 @@ pub use document::read_document;
 pub use git::GitPatches;
 pub use lines::without_colours;
 
-use docent_protocol::{LineNumber, LineRange};
 use bstr::{BString, ByteSlice};
 use docent_error::{Error, ErrorKind, Result};
-use docent_protocol::{FileFact, Change, Hunk, Side, Sides, Status};
+use docent_protocol::{Change, FileFact, Hunk, LineNumber, LineRange, Side, Sides, Status};
 use std::ops::Range;
 
 pub const MAX_PATCH_BYTES: u64 = 256 << 20;

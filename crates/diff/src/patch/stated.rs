@@ -1,11 +1,10 @@
 //! Changes that a diff states in words, with none of their lines.
 
-use docent_protocol::FileFact;
 use super::lines::{LineReader, Section};
 use super::{Patch, SUBMODULE, names, unified};
 use bstr::{BString, ByteSlice};
 use docent_error::Result;
-use docent_protocol::{Side, Sides, Status};
+use docent_protocol::{FileFact, Side, Sides, Status};
 use std::cell::OnceCell;
 
 type Input<'a> = LineReader<&'a [u8]>;

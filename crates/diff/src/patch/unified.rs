@@ -1,12 +1,10 @@
 //! Reads the hunks of a unified diff.
 
-use docent_protocol::FileFact;
-use docent_protocol::{LineRange};
 use super::lines::{LineReader, Origin, Section};
 use super::{Patch, combined};
 use bstr::ByteSlice;
 use docent_error::{Error, Result};
-use docent_protocol::{Change, Hunk, Side, Sides};
+use docent_protocol::{Change, FileFact, Hunk, LineRange, Side, Sides};
 use std::io::BufRead;
 
 const WORD_DIFF_HINT: &str = "If it is a word diff, make it again without --word-diff or --color-words.";
@@ -165,5 +163,5 @@ fn parse_range(text: &str, parents: usize) -> Option<LineRange> {
     if start == 0 || end >= u32::MAX / 2 {
         return None;
     }
-Some((start..end).into())
+    Some((start..end).into())
 }

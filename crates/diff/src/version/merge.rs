@@ -1,8 +1,7 @@
 //! A three-way merge of lines.
 
-use docent_protocol::{LineNumber, LineRange};
 use super::{diff_lines, push_line, slice, split_lines};
-use docent_protocol::{Change, Side, across};
+use docent_protocol::{Change, LineNumber, LineRange, Side, across};
 
 /// The prefix of each line that stands for a conflict. No line of the real file equals such a line, so the
 /// conflict's resolution always shows as unread, even if it is one of the two sides.
@@ -152,5 +151,9 @@ fn without_our_removals<'a>(base: &[&[u8]], ours: &[&[u8]], theirs: &[&'a [u8]])
     let is_removed = |line: LineNumber| {
         across(&their_changes, Side::New, line).is_ok_and(|in_base| across(&our_changes, Side::Old, in_base).is_err())
     };
-    LineRange::of_text(theirs.len() as u32).zip(theirs).filter(|(number, _)| !is_removed(*number)).map(|(_, line)| *line).collect()
+    LineRange::of_text(theirs.len() as u32)
+        .zip(theirs)
+        .filter(|(number, _)| !is_removed(*number))
+        .map(|(_, line)| *line)
+        .collect()
 }

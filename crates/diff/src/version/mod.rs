@@ -11,10 +11,9 @@ pub use merge::{CONFLICT_MARK, OnConflict, is_between, merge};
 pub use staged::{omitted_hunks, still_has};
 pub use weave::{Texts, Weave};
 
-use docent_protocol::{LineRange};
 use crate::patch::changes_between;
 use bstr::ByteSlice;
-use docent_protocol::Change;
+use docent_protocol::{Change, LineRange};
 use imara_diff::Algorithm;
 use serde::{Deserialize, Serialize};
 use sha1::Digest;

@@ -1,9 +1,8 @@
 //! Works out whether a staged file consists of whole hunks of what was approved.
 
-use docent_protocol::{LineNumber};
 use super::{diff_lines, slice};
 use crate::patch::group_into_hunks;
-use docent_protocol::{Change, Sides};
+use docent_protocol::{Change, LineNumber, Sides};
 use std::collections::BTreeMap;
 
 /// How the search reached an offset in the staged file at the end of a hunk.

@@ -53,8 +53,8 @@ fn a_moved_line_is_withdrawn_in_one_place_and_unapproved_in_the_other() {
 fn an_edit_that_two_diffs_place_differently_is_still_approved() {
     let [base, now] = ["a } b", "a } x } b"].map(text);
     let texts = Texts { base: &split_lines(&base), version: &split_lines(&now), now: &split_lines(&now) };
-let change = |old: std::ops::Range<u32>, new: std::ops::Range<u32>| Sides { old: old.into(), new: new.into() };
-let weave = Weave::new(texts, &[change(2..2, 2..4)], Some(&[change(3..3, 3..5)]));
+    let change = |old: std::ops::Range<u32>, new: std::ops::Range<u32>| Sides { old: old.into(), new: new.into() };
+    let weave = Weave::new(texts, &[change(2..2, 2..4)], Some(&[change(3..3, 3..5)]));
     assert_eq!((count_lines(&weave.approved_lines().new), weave.restored_lines().len()), (2, 0));
 }
 
@@ -83,7 +83,8 @@ fn a_weave_spells_its_three_texts_and_agrees_with_the_rows_shown() {
         assert_eq!(weave.with_rows(texts, &RowSelection::default(), true).0, version);
 
         let withdrawn = weave.withdrawn(texts.version, |_| String::new()).iter().map(|run| run.id).collect();
-        let everything = RowSelection { lines: Sides::each(|_| join_ranges([(1..99).into()])), withdrawn, header: true };
+        let everything =
+            RowSelection { lines: Sides::each(|_| join_ranges([(1..99).into()])), withdrawn, header: true };
         assert_eq!(weave.with_rows(texts, &everything, true).0, now);
         assert_eq!(weave.with_rows(texts, &everything, false).0, base);
     }

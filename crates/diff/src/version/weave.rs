@@ -3,9 +3,8 @@
 //! Each line is in one, two or all three of them. Approving a row makes the version agree with the
 //! file about that line, and taking the approval back makes it agree with the base.
 
-use docent_protocol::{LineNumber, LineRange};
 use super::{CONFLICT_MARK, diff_lines, push_line, slice};
-use docent_protocol::{Change, RowSelection, Sides, Withdrawn, join_ranges, range_without};
+use docent_protocol::{Change, LineNumber, LineRange, RowSelection, Sides, Withdrawn, join_ranges, range_without};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 

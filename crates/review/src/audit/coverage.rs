@@ -1,10 +1,10 @@
 //! How much of the change a walk shows, and what it leaves out.
 
-use docent_protocol::{LineNumber};
 use crate::change::{Changeset, File};
 use crate::ledger::shown_changes;
 use docent_protocol::{
-    Change, Coverage, Flag, Lines, Region, Side, Span, Status, count_lines, join_ranges, range_without, within_step,
+    Change, Coverage, Flag, LineNumber, Lines, Region, Side, Span, Status, count_lines, join_ranges, range_without,
+    within_step,
 };
 use std::cmp::Reverse;
 

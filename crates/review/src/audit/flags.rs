@@ -1,11 +1,10 @@
 //! Applies the rules to a change, and drops what was only moved, reformatted or rewritten.
 
-use docent_protocol::{LineNumber};
 use super::rules::{RULES, Rule, VENDORED};
 use crate::change::{Changeset, File, RuleMatch};
 use docent_diff::patch::Patch;
 use docent_error::LogError;
-use docent_protocol::{Flag, FlagCause, Side, Status};
+use docent_protocol::{Flag, FlagCause, LineNumber, Side, Status};
 use std::collections::HashMap;
 use std::sync::LazyLock;
 use syntect::parsing::{Regex, Region};
@@ -102,7 +101,8 @@ fn drop_implied(suspects: &mut Vec<Match>) {
     let removed_tests: Vec<_> =
         suspects.iter().filter(|suspect| suspect.rule().cause == FlagCause::TestRemoved).copied().collect();
     suspects.retain(|suspect| {
-        !matches!(suspect.rule().cause, FlagCause::AssertionRemoved | FlagCause::AssertionCannotFail) || !removed_tests.iter().any(|test| test.is_in_hunk_of(suspect))
+        !matches!(suspect.rule().cause, FlagCause::AssertionRemoved | FlagCause::AssertionCannotFail)
+            || !removed_tests.iter().any(|test| test.is_in_hunk_of(suspect))
     });
     suspects.dedup_by(|later, earlier| {
         later.file.id == earlier.file.id
@@ -170,7 +170,8 @@ fn rules_for(path: &str) -> Vec<usize> {
     static VENDORED_PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(VENDORED.into()));
     let is_vendored = is_match(&VENDORED_PATH, path);
     let applies = |index: &usize| {
-        (!is_vendored || RULES[*index].cause == FlagCause::HiddenCharacter) && is_match(&COMPILED_RULES[*index].paths, path)
+        (!is_vendored || RULES[*index].cause == FlagCause::HiddenCharacter)
+            && is_match(&COMPILED_RULES[*index].paths, path)
     };
     (0..RULES.len()).filter(applies).collect()
 }
@@ -187,7 +188,8 @@ fn scan_patch(file: &File, patch: &Patch, rules: &[usize]) -> Vec<RuleMatch> {
         let (side, number) = line.place();
         let (decoded, _) = encoding.decode_without_bom_handling(line.bytes);
         // At the start of a file, U+FEFF is a byte order mark and not a hidden character.
-        let text = if number == LineNumber::FIRST { decoded.strip_prefix('\u{feff}').unwrap_or(&decoded) } else { &decoded };
+        let text =
+            if number == LineNumber::FIRST { decoded.strip_prefix('\u{feff}').unwrap_or(&decoded) } else { &decoded };
         let text = text.trim();
         // With no name, a match is known by its text. An attribute, a comment or an opening parenthesis says little by
         // itself, so the line after it is added.

@@ -11,14 +11,13 @@ mod verdict;
 pub(crate) use auditor::Auditor;
 pub use verdict::Conclusion;
 
-use docent_protocol::{ReviewId};
 use crate::change::snapshot;
 use crate::comments::SessionComments;
 use crate::ledger::check::{Reason, Report};
 use crate::view::ViewPair;
 use crate::{Session, View};
 use docent_error::Result;
-use docent_protocol::{Audit, Check, CheckFailure, Coverage, Flag, Receipts, Run, WholeChange};
+use docent_protocol::{Audit, Check, CheckFailure, Coverage, Flag, Receipts, ReviewId, Run, WholeChange};
 use docent_store::RunRecord;
 use std::collections::HashSet;
 use std::sync::Arc;

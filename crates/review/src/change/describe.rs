@@ -175,8 +175,9 @@ fn special_mode(patch: &Patch) -> Option<FileFact> {
 
 /// The parts of a change that are more than whitespace.
 fn beyond_whitespace(change: &Change, texts: Sides<&Arc<Text>>) -> Vec<Change> {
-    let without_whitespace =
-        |side: Side| change[side].clone().map(move |line| texts[side].line(line).split_whitespace().collect::<String>());
+    let without_whitespace = |side: Side| {
+        change[side].clone().map(move |line| texts[side].line(line).split_whitespace().collect::<String>())
+    };
     let parts = changes_between(without_whitespace(Side::Old), without_whitespace(Side::New), Algorithm::Myers);
     // The parts count their lines from the start of the change.
     let in_file = |side: Side, line: LineNumber| change[side].start + (line - LineNumber::FIRST);

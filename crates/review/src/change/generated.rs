@@ -1,8 +1,8 @@
 //! Tells the files that a tool wrote.
 
-use docent_protocol::{LineNumber};
 use docent_diff::text::Text;
 use docent_git::Attributes;
+use docent_protocol::LineNumber;
 
 const LOCK_FILES: &[&str] =
     &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "packages.lock.json", "go.sum", "Package.resolved"];
@@ -16,7 +16,9 @@ pub fn is_generated(path: &str, attributes: &Attributes, text: Option<&Text>) ->
     attributes.generated.unwrap_or_else(|| {
         LOCK_FILES.contains(&name)
             || GENERATED_ENDINGS.iter().any(|ending| name.ends_with(ending))
-            || text.is_some_and(|text| text.line_numbers().take(MARKER_LINES).any(|line| is_generated_marker(line, text.line(line))))
+            || text.is_some_and(|text| {
+                text.line_numbers().take(MARKER_LINES).any(|line| is_generated_marker(line, text.line(line)))
+            })
     })
 }
 

@@ -37,8 +37,7 @@ pub use scope::{OldSide, Scope};
 pub(crate) use sources::Sources;
 pub(crate) use text_cache::TextCache;
 
-use docent_protocol::{ReviewId};
-use docent_protocol::{ContentId, FileId, Hits, Side, Step};
+use docent_protocol::{ContentId, FileId, Hits, ReviewId, Side, Step};
 use docent_system::notifier::ChangeNotifier;
 use docent_system::pool::Cancel;
 use std::cell::Cell;

@@ -1,11 +1,10 @@
 //! Tells blocks that were moved from code that is new.
 
-use docent_protocol::{LineNumber};
 use super::File;
 use super::spill::{SpillFile, Spilled};
 use bstr::ByteSlice;
 use docent_error::LogError;
-use docent_protocol::{Lines, Moved, Side, Sides, Span};
+use docent_protocol::{LineNumber, Lines, Moved, Side, Sides, Span};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,7 +1,6 @@
 //! What a file keeps for the flags, so that it is searched once.
 
-use docent_protocol::{LineNumber};
-use docent_protocol::Side;
+use docent_protocol::{LineNumber, Side};
 
 /// A changed line that a flag's rule matches, on either side.
 pub struct RuleMatch {

@@ -1,7 +1,7 @@
 //! Which review a changeset belongs to. `ledger` works this out.
 
-use docent_protocol::{ReviewId};
 use docent_git::Repo;
+use docent_protocol::ReviewId;
 use docent_store::Baseline;
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -1,9 +1,8 @@
 //! Searches one file of a changeset, whether or not a window has loaded it.
 
-use docent_protocol::{LineNumber};
 use super::File;
 use docent_error::LogError;
-use docent_protocol::{Hits, Side, Sides, Step, matches, visible};
+use docent_protocol::{Hits, LineNumber, Side, Sides, Step, matches, visible};
 
 /// Covers the file's hunks and its steps, or with `is_unfolded` all of it.
 pub(super) fn in_file(file: &File, query: &str, steps: &[Step], is_unfolded: bool) -> Option<Hits> {

@@ -1,11 +1,10 @@
 //! Changes a session's comments: the one way in which that is done, and what an agent can do with it.
 
-use docent_protocol::{CommentId};
 use super::{Draft, SessionComments};
 use crate::Session;
 use crate::review_writes::Commit;
 use docent_error::{Error, Result};
-use docent_protocol::{Body, Source};
+use docent_protocol::{Body, CommentId, Source};
 use docent_store::{Batch, CommentRecord, Standing};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -116,11 +115,7 @@ pub fn remove(session: &Session, is_named: impl Fn(&CommentRecord) -> bool) -> R
     })
 }
 
-fn remove_with_replies(
-    records: &[Arc<CommentRecord>],
-    is_named: impl Fn(&CommentRecord) -> bool,
-    batch: &mut Batch,
-) {
+fn remove_with_replies(records: &[Arc<CommentRecord>], is_named: impl Fn(&CommentRecord) -> bool, batch: &mut Batch) {
     let named: HashMap<_, _> =
         records.iter().filter(|record| is_named(record)).map(|record| (&record.id, record)).collect();
     for record in records {

@@ -10,11 +10,10 @@ pub use draft::Draft;
 pub use open::{OpenComments, open_comments};
 pub(crate) use place_cache::PlaceCache;
 
-use docent_protocol::{SessionId, CommentId, ReviewId};
 use crate::change::{Changeset, File};
 use crate::{Services, Session, View};
 use docent_error::{Error, LogError, Result};
-use docent_protocol::{Comment, Source};
+use docent_protocol::{Comment, CommentId, ReviewId, SessionId, Source};
 use docent_store::{CommentRecord, Phase, Standing};
 use placer::{Placer, Places};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};

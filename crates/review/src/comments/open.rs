@@ -1,12 +1,11 @@
 //! The comments of a working tree, straight from the store, with no daemon and no session.
 
-use docent_protocol::{ReviewId};
 use super::placer::{Placer, Places};
 use crate::change::Changeset;
 use crate::ledger::{Ledger, ListOptions};
 use docent_error::{LogError, Result};
 use docent_git::Repo;
-use docent_protocol::Comment;
+use docent_protocol::{Comment, ReviewId};
 use docent_store::{CommentRecord, Input, Store};
 use docent_system::home::Home;
 use std::collections::{HashMap, HashSet};

@@ -1,12 +1,11 @@
 //! The comments that a view shows, with their places kept for as long as their files stay the same.
 
-use docent_protocol::{SessionId, CommentId};
 use super::placer::{Placed, Places, candidates};
 use super::{Owner, SessionComments, the_persons_threads};
 use crate::change::Changeset;
 use docent_error::{LogError, Result};
 use docent_git::pathspec;
-use docent_protocol::{Comment, Judgement, Step};
+use docent_protocol::{Comment, CommentId, Judgement, SessionId, Step};
 use docent_store::{Anchor, Batch, CommentRecord, Standing};
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};

@@ -1,13 +1,11 @@
 //! Finds where a comment's code is now, in a changeset or else in the working tree.
 
-use docent_protocol::{CommentId};
-use docent_protocol::{ReviewId};
 use crate::change;
 use crate::change::{Changeset, File, Scope};
 use docent_diff::anchor::{Found, LineTracker};
 use docent_diff::text::Text;
 use docent_error::{LogError, Result};
-use docent_protocol::{Comment, Place, Side, Source, Span, Status, TextId};
+use docent_protocol::{Comment, CommentId, Place, ReviewId, Side, Source, Span, Status, TextId};
 use docent_store::{Anchor, CommentRecord, Store};
 use docent_system::input;
 use std::collections::{HashMap, HashSet};

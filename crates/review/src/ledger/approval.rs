@@ -1,14 +1,11 @@
 //! Compares a file with its approved version, and gives the result as rows for a window and for `docent check`.
 
-use docent_protocol::{LineRange};
-use super::readings::readings_review;
-use docent_protocol::{SessionId};
 use super::Ledger;
-use super::readings::{ReadVersion, Readings, TrackKind, record_key};
+use super::readings::{ReadVersion, Readings, TrackKind, readings_review, record_key};
 use crate::change::{Changeset, File};
 use docent_diff::version::{Texts, Version, Weave, split_lines};
 use docent_error::{LogError, Result};
-use docent_protocol::{WithdrawnHeader, Approved, Change, FileId, Side, Sides, join_ranges};
+use docent_protocol::{Approved, Change, FileId, LineRange, SessionId, Side, Sides, WithdrawnHeader, join_ranges};
 use docent_store::FileRecord;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -43,11 +40,16 @@ pub(super) struct ThreeTexts {
 impl ApprovalCache {
     /// The approved rows of each file that has been compared and has something on record. The records of files that
     /// are in no repository are stored under the id `session`.
-    pub fn approved(&mut self, ledger: &Ledger, changeset: &Changeset, session: &SessionId) -> Result<Vec<Arc<Approved>>> {
+    pub fn approved(
+        &mut self,
+        ledger: &Ledger,
+        changeset: &Changeset,
+        session: &SessionId,
+    ) -> Result<Vec<Arc<Approved>>> {
         self.0.retain(|_, cached| changeset.holds(&cached.file));
         let mut all = Vec::new();
         for scope in changeset.scopes.iter().map(|scope| Some(&**scope)).chain([None]) {
-let key = &readings_review(scope, session);
+            let key = &readings_review(scope, session);
             let readings = Readings::new(ledger, scope, key, TrackKind::Approved)?;
             if readings.records.is_empty() {
                 continue;

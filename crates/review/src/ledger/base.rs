@@ -1,6 +1,5 @@
 //! Works out a review's base.
 
-use docent_protocol::{SessionId};
 use super::carry::Carrier;
 use super::checkout::Checkout;
 use super::readings::TrackKind;
@@ -8,7 +7,7 @@ use super::{Ledger, Occasion, reflog};
 use docent_diff::version::OnConflict;
 use docent_error::Result;
 use docent_git::Git;
-use docent_protocol::Side;
+use docent_protocol::{SessionId, Side};
 use docent_store::{BaseRecord, Baseline, Batch, Progress, Reading, ReviewRecord, Standing, Subject};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;

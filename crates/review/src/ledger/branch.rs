@@ -173,7 +173,7 @@ pub(super) fn find_or_add_review(tree: &mut TreeRecord, branch: Option<&str>) ->
     // The first review takes the tree's own id, under which format 1 kept the tree's comments.
     let id = if tree.reviews.is_empty() { tree.id.clone() } else { docent_system::random_id(8) };
     tree.reviews.push(ReviewRecord {
-id: id.into(),
+        id: id.into(),
         branch: branch.map(String::from),
         began_in: tree.generation,
         arrived_in: tree.generation,

@@ -1,13 +1,11 @@
 //! Reports what is unapproved in a change.
 
-use docent_protocol::{SessionId};
-use docent_protocol::{LineRange};
 use super::approval::shown_changes;
 use super::{ApprovalCache, Ledger, ListOptions};
 use crate::change::{Changeset, File};
 use docent_error::{Error, Result};
 use docent_git::{Base, Query, Repo, Tip, pathspec};
-use docent_protocol::{Approved, Change, Side, range_without};
+use docent_protocol::{Approved, Change, LineRange, SessionId, Side, range_without};
 use docent_store::Input;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -92,7 +90,11 @@ fn unapproved_stretches(changes: &[Change], approved: &Approved) -> Vec<Stretch>
     let replaced: HashSet<_> =
         stretches.iter().filter(|own| own.side == Side::New).map(|own| own.lines.start).collect();
     let gone = approved.withdrawn.iter().map(|withdrawn| withdrawn.before).filter(|line| !replaced.contains(line));
-    stretches.extend(gone.map(|line| Stretch { side: Side::New, lines: LineRange::counted(line, 1), is_withdrawn: true }));
+    stretches.extend(gone.map(|line| Stretch {
+        side: Side::New,
+        lines: LineRange::counted(line, 1),
+        is_withdrawn: true,
+    }));
     stretches
 }
 

@@ -1,6 +1,5 @@
 //! What happens to a review's records when its base moves, or another review is joined to it.
 
-use docent_protocol::{ReviewId};
 use super::Ledger;
 use super::base::FoundBase;
 use super::carry::Carrier;
@@ -9,7 +8,7 @@ use crate::change::Blob;
 use docent_diff::version::{OnConflict, Version};
 use docent_error::Result;
 use docent_git::Git;
-use docent_protocol::Side;
+use docent_protocol::{ReviewId, Side};
 use docent_store::{BaseRecord, Batch, FileRecord, PackedContents, Reading, Track};
 
 impl Ledger {
@@ -47,7 +46,13 @@ impl Ledger {
 
     /// Moves to `review` the readings of a review that has been joined to it. Only a reading of exactly what HEAD has
     /// against the base is kept, since any other is of work that may never have reached this branch.
-    pub(super) fn adopt_records(&self, git: &Git, review: &ReviewId, joined: &ReviewId, base: &BaseRecord) -> Result<()> {
+    pub(super) fn adopt_records(
+        &self,
+        git: &Git,
+        review: &ReviewId,
+        joined: &ReviewId,
+        base: &BaseRecord,
+    ) -> Result<()> {
         let joined_records = self.store.files(joined)?;
         if joined_records.is_empty() {
             return Ok(());

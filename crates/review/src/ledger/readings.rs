@@ -1,13 +1,11 @@
 //! Finds what the person has read of a file, in terms of the two sides that a changeset gives it.
 
-use docent_protocol::{SessionId};
-use docent_protocol::{ReviewId};
 use super::Ledger;
 use super::carry::Carrier;
 use crate::change::{Blob, File, OldSide, Origin, Purpose, Scope};
 use docent_diff::version::{OnConflict, Version};
 use docent_error::Result;
-use docent_protocol::Side;
+use docent_protocol::{ReviewId, SessionId, Side};
 use docent_store::{FileRecord, FileRecords, Reading, Track};
 use std::collections::HashMap;
 

@@ -1,14 +1,12 @@
 //! Writes down what the person has approved or seen.
 
-use super::readings::readings_review;
-use docent_protocol::{SessionId, ReviewId};
 use super::Ledger;
 use super::approval::{LaterWork, ThreeTexts, compute_approved, load_weave, shown_changes};
-use super::readings::{FoundReading, ReadVersion, Readings, TrackKind, record_key};
+use super::readings::{FoundReading, ReadVersion, Readings, TrackKind, readings_review, record_key};
 use crate::change::{Blob, File, Purpose, Scope};
 use docent_diff::version::{OnConflict, REGULAR_FILE, Texts, Version, Weave, split_lines};
 use docent_error::Result;
-use docent_protocol::{RowSelection, Side, Sides, Span, Status, join_ranges, within_step};
+use docent_protocol::{ReviewId, RowSelection, SessionId, Side, Sides, Span, Status, join_ranges, within_step};
 use docent_store::{Batch, FileRecord, Reading, Track};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -49,8 +47,13 @@ struct Transition<'a> {
 
 impl<'a> Recorder<'a> {
     /// The records of files that are in no repository are stored under the id `session`.
-    pub fn new(ledger: &'a Ledger, scope: Option<&'a Scope>, session: &SessionId, batch: &'a mut Batch) -> Result<Self> {
-let key = &readings_review(scope, session);
+    pub fn new(
+        ledger: &'a Ledger,
+        scope: Option<&'a Scope>,
+        session: &SessionId,
+        batch: &'a mut Batch,
+    ) -> Result<Self> {
+        let key = &readings_review(scope, session);
         // An earlier recorder may have put some of the same files into the batch.
         let earlier = batch.files.extract_if(.., |(review, ..)| review == key);
         let changed = earlier.map(|(_, path, record)| (path, record)).collect();

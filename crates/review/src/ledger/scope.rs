@@ -1,12 +1,12 @@
 //! Finds the review that a change belongs to.
 
-use docent_protocol::{ReviewId};
 use super::base::{BaseFinder, abbreviated};
 use super::checkout::Checkout;
 use super::{Ledger, branch, tree};
 use crate::change::{OldSide, Scope};
 use docent_error::{Error, Result};
 use docent_git::{Base, Comparison, Git, Query, Repo, Tip};
+use docent_protocol::ReviewId;
 use docent_store::{BaseRecord, Baseline, ReviewRecord, TreeRecord};
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -80,7 +80,7 @@ impl Ledger {
         let git = self.lister.git(repo);
         let own_base = Arc::new(Baseline::at(old_commit.unwrap_or_default()));
         if matches!(&query.tip, Tip::Revision(name) if name.starts_with(PULL_REQUEST_REFS)) {
-let key = ReviewId::from(repo.root.to_string_lossy().as_ref());
+            let key = ReviewId::from(repo.root.to_string_lossy().as_ref());
             return Ok(Scope {
                 repo: repo.clone(),
                 comment_keys: vec![key.clone()],
@@ -158,7 +158,7 @@ let key = ReviewId::from(repo.root.to_string_lossy().as_ref());
                 return Ok(None);
             }
         }
-let key = ReviewId::from(format!("{}\n{name}", state.tree.id));
+        let key = ReviewId::from(format!("{}\n{name}", state.tree.id));
         let is_remote_branch = git.find_revision(&format!("refs/remotes/{name}"))?.is_some();
         // A remote branch is someone else's work, and has its own comments. Those on any other
         // commit join the review's.

@@ -1,8 +1,6 @@
 //! Converts the approvals and the round of a format 1 store into readings. That needs the repository, so it is done
 //! when a review is first listed, and not when the store is opened.
 
-use docent_protocol::{LineNumber, LineRange};
-use docent_protocol::{ReviewId};
 use super::Ledger;
 use super::approval::shown_changes;
 use super::carry::Carrier;
@@ -13,7 +11,7 @@ use docent_diff::text;
 use docent_diff::version::{ObjectFormat, OnConflict, REGULAR_FILE, Version, merge, split_lines};
 use docent_error::{LogError, Result};
 use docent_git::Git;
-use docent_protocol::{Change, Side, join_ranges, ranges_contain};
+use docent_protocol::{Change, LineNumber, LineRange, ReviewId, Side, join_ranges, ranges_contain};
 use docent_store::{
     BaseRecord, Baseline, Batch, FileRecord, Format1Approval, Format1Review, Reading, ReviewRecord, Round, Snapshot,
 };

@@ -19,7 +19,9 @@ pub(super) fn prepare(context: &Context, request: &Approve, batch: &mut Batch) -
     // An approval that can never be stored must not hold up the comments behind it, so it is no error.
     match recorded.and_then(|()| recorder.finish()) {
         Ok(()) => Ok(Outcome::Done),
-        Err(error) => Ok(Outcome::Refused(Notice::ApprovalFailed { path: file.path.clone(), error: error.to_string() })),
+        Err(error) => {
+            Ok(Outcome::Refused(Notice::ApprovalFailed { path: file.path.clone(), error: error.to_string() }))
+        }
     }
 }
 

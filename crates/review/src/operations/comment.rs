@@ -1,10 +1,10 @@
 //! Stores what the person's operations do to comments. The protocol says what that is, for the viewer too.
 
 use super::Context;
-use docent_protocol::comment_effects::{CommentEffect, comment_effects};
 use crate::comments::{Draft, SessionComments};
 use docent_diff::anchor::find_quote;
 use docent_error::Result;
+use docent_protocol::comment_effects::{CommentEffect, comment_effects};
 use docent_protocol::{Body, Side, Source, Span, StepRef, Target};
 use docent_store::{Anchor, Batch, CommentRecord, Standing};
 use std::sync::Arc;
@@ -69,7 +69,8 @@ impl Editor<'_> {
         }
         if let (Some(anchor), Some(step)) = (&mut record.anchor, &record.step) {
             let step = changeset.steps.get(step.step as usize);
-            anchor.is_on_step = step.is_some_and(|step| Some(step.span) == anchor.span && step.span.lines.range().len() > 1);
+            anchor.is_on_step =
+                step.is_some_and(|step| Some(step.span) == anchor.span && step.span.lines.range().len() > 1);
         }
         draft.add_to(self.batch);
     }

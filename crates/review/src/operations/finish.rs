@@ -1,6 +1,5 @@
 //! The end of a round: its verdict, and the record of what the person had before them.
 
-use docent_protocol::{SessionId};
 use super::Outcome;
 use crate::change::{Changeset, File, Scope};
 use crate::comments::SessionComments;
@@ -8,7 +7,7 @@ use crate::ledger::{Ledger, Recorder, TrackKind};
 use crate::session::HeldFile;
 use crate::{Checks, Session};
 use docent_error::{LogError, Result};
-use docent_protocol::{Approved, Comment, Decision, Delivery, Finish, Side, Verdict, owed};
+use docent_protocol::{Approved, Comment, Decision, Delivery, Finish, SessionId, Side, Verdict, owed};
 use docent_store::{Batch, CommentRecord, Phase, Progress, Round, Standing};
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -8,7 +8,7 @@ use crate::change::{Changeset, OldSide};
 use crate::comments::{SessionComments, edit};
 use crate::{Hub, Session, View};
 use docent_error::{Error, LogError, Result};
-use docent_protocol::{Notice, OperationKind, Operation, ToViewer};
+use docent_protocol::{Notice, Operation, OperationKind, ToViewer};
 use docent_store::{Batch, Progress};
 use std::sync::Arc;
 
@@ -79,7 +79,8 @@ impl<'a> Context<'a> {
     fn new(operation: &'a Operation, session: &'a Session) -> Self {
         let displayed = session.displayed_view();
         let changeset = displayed.shown_changeset();
-        let starts_a_receipt = matches!(operation.kind, OperationKind::Add { .. } | OperationKind::Resolve { resolved: false, .. });
+        let starts_a_receipt =
+            matches!(operation.kind, OperationKind::Add { .. } | OperationKind::Resolve { resolved: false, .. });
         let checkpoint = if starts_a_receipt { changeset_for_checkpoint(session.views().whole()) } else { None };
         Context { operation, session, displayed, changeset, checkpoint }
     }

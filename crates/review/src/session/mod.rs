@@ -12,12 +12,11 @@ pub use presence::{Reason, WaitState};
 pub use registry::Sessions;
 pub(crate) use replaced::{HeldFile, HeldFiles};
 
-use docent_protocol::{SessionId};
 use crate::Services;
 use crate::change::{Changeset, File};
 use crate::view::{View, ViewPair};
 use docent_error::{Error, LogError, Result};
-use docent_protocol::{Focus, Mark};
+use docent_protocol::{Focus, Mark, SessionId};
 use docent_store::{Phase, Progress, Subject};
 use parking_lot::Mutex;
 use presence::Presence;

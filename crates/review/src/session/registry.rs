@@ -1,10 +1,9 @@
 //! All the sessions of a host.
 
-use docent_protocol::{SessionId};
 use super::{Prepared, Session};
 use crate::Services;
 use docent_error::Result;
-use docent_protocol::SessionEntry;
+use docent_protocol::{SessionEntry, SessionId};
 use docent_store::{Input, Phase, Progress, Subject};
 use docent_system::keyed_lock::{KeyedGuard, KeyedLock};
 use parking_lot::Mutex;

@@ -6,13 +6,12 @@ mod watch;
 
 pub(crate) use pair::{ViewPair, whole_of_walk};
 
-use docent_protocol::{SessionId};
 use crate::Services;
 use crate::change::Changeset;
 use crate::comments::PlaceCache;
 use crate::ledger::{ApprovalCache, Ledger, ListOptions};
 use docent_error::{LogError, Result};
-use docent_protocol::Approved;
+use docent_protocol::{Approved, SessionId};
 use docent_store::{Input, Subject};
 use docent_system::pool::{Lane, Priority};
 use parking_lot::Mutex;

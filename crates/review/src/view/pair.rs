@@ -1,9 +1,9 @@
 //! A session's two views: of its own subject, and of the same work seen the other way.
 
-use docent_protocol::{SessionId};
 use super::{ListingListener, Role, View};
 use crate::Services;
 use docent_git::{Base, Query, Repo, Tip};
+use docent_protocol::SessionId;
 use docent_store::{Input, Subject};
 use std::sync::Arc;
 
@@ -17,7 +17,12 @@ pub struct ViewPair {
 }
 
 impl ViewPair {
-    pub fn new(session_id: &SessionId, subject: Arc<Subject>, services: &Arc<Services>, on_listing: ListingListener) -> Self {
+    pub fn new(
+        session_id: &SessionId,
+        subject: Arc<Subject>,
+        services: &Arc<Services>,
+        on_listing: ListingListener,
+    ) -> Self {
         let new_view = |role, subject| View::new(session_id, role, subject, services, on_listing.clone());
         let other = other_subject(&subject).map(|other| new_view(Role::Other, Arc::new(other)));
         ViewPair { own: new_view(Role::Own, subject), other }

@@ -6,11 +6,10 @@ mod steps;
 pub use prepare::{WalkBase, WalkRequest};
 pub use steps::{StepSpec, line_number, parse_steps};
 
-use docent_protocol::{SessionId};
 use crate::comments::SessionComments;
 use crate::{Hub, Session};
 use docent_error::{LogError, Result};
-use docent_protocol::{Focus, Notice, Source};
+use docent_protocol::{Focus, Notice, SessionId, Source};
 use docent_store::{Phase, Subject};
 use std::collections::HashSet;
 use std::sync::Arc;

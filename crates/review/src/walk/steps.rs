@@ -1,8 +1,7 @@
 //! The steps of a walk as an agent writes them, and their checks.
 
-use docent_protocol::{LineNumber, LineRange};
 use docent_error::{Error, ErrorKind, Result};
-use docent_protocol::{Lines, Side, Span};
+use docent_protocol::{LineNumber, LineRange, Lines, Side, Span};
 use docent_store::WalkStep;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

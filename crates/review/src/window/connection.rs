@@ -1,11 +1,10 @@
 //! What a window asks for, from its hello until it closes.
 
-use docent_protocol::{LineNumber};
 use super::{CameFrom, Feed, Window};
 use crate::view::whole_of_walk;
 use crate::{Hub, Session, operations};
 use docent_error::{Error, Result};
-use docent_protocol::{FileId, Focus, Notice, Operation, Side, StepRef, ToHost, ToViewer, across};
+use docent_protocol::{FileId, Focus, LineNumber, Notice, Operation, Side, StepRef, ToHost, ToViewer, across};
 use docent_store::{Phase, Subject};
 use docent_system::pool::{Lane, Priority};
 use std::sync::Arc;

@@ -1,12 +1,10 @@
 //! Which lines are approved: the host's word, with what this window has not yet delivered laid over it.
 
-use docent_protocol::{SessionId};
-use docent_protocol::{LineNumber, LineRange};
 use super::FileList;
 use super::diffs::Diffs;
 use docent_protocol::{
-    Approve, Approved, Change, OperationKind, FileDiff, FileEntry, FileId, Operation, RowSelection, Side, Sides, Span,
-    Withdrawn, join_ranges, ranges_contain, ranges_without, within_step,
+    Approve, Approved, Change, FileDiff, FileEntry, FileId, LineNumber, LineRange, Operation, OperationKind,
+    RowSelection, SessionId, Side, Sides, Span, Withdrawn, join_ranges, ranges_contain, ranges_without, within_step,
 };
 use std::collections::HashMap;
 
@@ -88,9 +86,10 @@ impl Approvals {
 
     /// The rows of some changes, and what is withdrawn or restored among some new lines, or with `None` anywhere.
     pub fn rows_of(&self, file: FileId, changes: &[Change], new_lines: Option<LineRange>) -> RowSelection {
-let new_lines = new_lines.unwrap_or(ALL_LINES);
+        let new_lines = new_lines.unwrap_or(ALL_LINES);
         let restored = self.restored(file).iter().map(|lines| lines.intersection(&new_lines));
-        let withdrawn = self.withdrawn(file).iter().filter(|run| (new_lines.start..=new_lines.end).contains(&run.before));
+        let withdrawn =
+            self.withdrawn(file).iter().filter(|run| (new_lines.start..=new_lines.end).contains(&run.before));
         let changed = |side: Side| changes.iter().map(move |change| change[side].clone());
         RowSelection {
             lines: Sides { old: join_ranges(changed(Side::Old)), new: join_ranges(changed(Side::New).chain(restored)) },

@@ -1,10 +1,9 @@
 //! Lines of code as the host sent them: decoded, kept and measured.
 
-use docent_protocol::{LineNumber};
 use crate::text::{grapheme_width, graphemes};
 use crate::tracked::Memo;
 use base64::prelude::*;
-use docent_protocol::{Block, BlockId, Colouring, Syntax, TextId, visible};
+use docent_protocol::{Block, BlockId, Colouring, LineNumber, Syntax, TextId, visible};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -74,7 +73,7 @@ impl Blocks {
     pub fn line(&self, text: TextId, line: LineNumber) -> Option<&CodeLine> {
         let block = BlockId::holding(text, line);
         let (_, lines) = self.0.get(&block)?;
-lines.get((line - block.lines().start) as usize)
+        lines.get((line - block.lines().start) as usize)
     }
 
     pub fn count(&self) -> usize {

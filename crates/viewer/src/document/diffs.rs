@@ -1,10 +1,9 @@
 //! The diffs of the files that the window has asked for.
 
-use docent_protocol::{LineNumber};
 use super::code::Blocks;
 use super::words::{Emphasis, RUN_LINES, emphasise};
 use crate::tracked::Revision;
-use docent_protocol::{Change, FileDiff, FileId, FileProblem, Remark, Side, Sides};
+use docent_protocol::{Change, FileDiff, FileId, FileProblem, LineNumber, Remark, Side, Sides};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;

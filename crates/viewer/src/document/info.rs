@@ -1,7 +1,6 @@
 //! What a session is, apart from its files and comments.
 
-use docent_protocol::{SessionId, ReviewId};
-use docent_protocol::{SessionView, Step, StepRef};
+use docent_protocol::{ReviewId, SessionId, SessionView, Step, StepRef};
 
 /// A [`SessionView`], which describes each field, with the kind of session made explicit.
 pub struct SessionInfo {

@@ -1,9 +1,8 @@
 //! A session's comments: the host's, with what this window has not yet delivered laid over them.
 
-use docent_protocol::{CommentId};
 use super::SessionInfo;
 use docent_protocol::comment_effects::{CommentEffect, comment_effects};
-use docent_protocol::{Body, Comment, FileId, Judgement, Operation, Place, Source, StepRef, Target};
+use docent_protocol::{Body, Comment, CommentId, FileId, Judgement, Operation, Place, Source, StepRef, Target};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -111,8 +110,12 @@ impl Threads {
 
     /// What the host will send once it has applied an effect.
     fn expect(&mut self, effect: CommentEffect<Comment>, operation: &Operation, info: &SessionInfo) -> ListChange {
-        let written =
-            |body: &Body| Comment { id: operation.id.added_comment(), body: body.clone(), is_new: true, ..Comment::default() };
+        let written = |body: &Body| Comment {
+            id: operation.id.added_comment(),
+            body: body.clone(),
+            is_new: true,
+            ..Comment::default()
+        };
         let comment = match effect {
             CommentEffect::StartThread { target, step, body } => {
                 self.unsent.insert(operation.id.added_comment());

@@ -1,6 +1,5 @@
 //! The status bar: a notice and the keys that matter now on the left, and where things stand on the right.
 
-use crate::window::ModelJob;
 use super::Canvas;
 use super::checks::run_colour;
 use super::hints::hints;
@@ -10,7 +9,7 @@ use crate::session::View;
 use crate::style::{TextSpan, plain};
 use crate::text::{first_graphemes, plural, tail, width};
 use crate::theme::Theme;
-use crate::window::{Click, ClickMap, Window};
+use crate::window::{Click, ClickMap, ModelJob, Window};
 use docent_protocol::{Build, Run};
 
 /// The audit's facts give way until the keys have this many columns.

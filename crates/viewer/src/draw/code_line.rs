@@ -1,6 +1,5 @@
 //! A row of code: its background, its gutter, its text and the notes after that.
 
-use docent_protocol::{LineNumber};
 use super::code_text::{Highlight, draw_text};
 use crate::document::{CodeLine, LoadedDiff, RowStart};
 use crate::frame::RowWriter;
@@ -9,7 +8,7 @@ use crate::session::View;
 use crate::style::Colour;
 use crate::text::tail;
 use crate::theme::Theme;
-use docent_protocol::{Flag, Moved, Side, Span, Step, Tone, matches};
+use docent_protocol::{Flag, LineNumber, Moved, Side, Span, Step, Tone, matches};
 
 /// A minified line can match thousands of times, and each match is looked at for each piece that is drawn.
 const MAX_MATCHES_PER_LINE: usize = 1000;

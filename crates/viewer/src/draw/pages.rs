@@ -1,6 +1,5 @@
 //! Whole-screen pages, which are a title over either some text or a list to choose from.
 
-use crate::wording;
 use super::checks::{check_detail, check_row, table_row};
 use super::{Canvas, help, idle, summary};
 use crate::document::Document;
@@ -9,6 +8,7 @@ use crate::style::{StyledLine, TextSpan, bold, indented, paragraphs, plain};
 use crate::text::{tail, width};
 use crate::theme::Theme;
 use crate::window::{Click, PageKind, Window};
+use crate::wording;
 use docent_protocol::{Occurrence, SessionEntry};
 
 const MAX_COLUMNS: usize = 120;
@@ -108,7 +108,9 @@ fn checks(document: &Document, theme: &Theme, chosen: usize, columns: usize) -> 
     let mut content = PageContent::titled(vec![bold(theme.accent, "Receipts, runs and flags")]);
     match (document.checks.has_arrived, document.checks.audit.failures.first()) {
         (false, _) => content.title.push(plain(theme.yellow, "  Still checking.")),
-(true, Some(failure)) => content.title.push(plain(theme.yellow, format!("  A check failed: {}", wording::check_failure(failure)))),
+        (true, Some(failure)) => {
+            content.title.push(plain(theme.yellow, format!("  A check failed: {}", wording::check_failure(failure))))
+        }
         (true, None) => content.text = paragraphs(theme.text, "Nothing to show.", columns),
     }
     let checks = document.checks.list();

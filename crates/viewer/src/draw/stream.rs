@@ -1,11 +1,10 @@
 //! The body of the screen: one row of each kind.
 
-use crate::layout::RowIndex;
 use super::Canvas;
 use super::code_line::CodeRow;
 use super::files::{line_counts, status_label};
 use crate::frame::{CellPosition, RowWriter};
-use crate::layout::{RowKind, Section};
+use crate::layout::{RowIndex, RowKind, Section};
 use crate::session::{ScreenRow, View};
 use crate::style::{Colour, line_width};
 use crate::text::{plural, tail, width};

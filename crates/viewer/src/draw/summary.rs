@@ -219,7 +219,13 @@ fn audit(window: &Window, document: &Document) -> Vec<StyledLine> {
 
 fn finding_row(finding: &Comment, theme: &Theme) -> StyledLine {
     let severity = finding.body.severity.as_deref().unwrap_or("");
-    table_row(theme.violet, severity, &finding.location().to_string(), finding.body.text.lines().next().unwrap_or(""), theme)
+    table_row(
+        theme.violet,
+        severity,
+        &finding.location().to_string(),
+        finding.body.text.lines().next().unwrap_or(""),
+        theme,
+    )
 }
 
 fn omitted_row(region: &Region, lines: u32, theme: &Theme) -> StyledLine {

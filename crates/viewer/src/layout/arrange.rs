@@ -1,17 +1,16 @@
 //! Decides what each section holds: its header, remarks, code and comments.
 
-use docent_protocol::{LineNumber};
-use docent_protocol::{LineRange};
 use super::code_rows::CodeRows;
 use super::row_kind::WithdrawnRows;
 use super::{CodeColumns, CommentFormatter, Layout, LayoutInputs, Listing, RowIndex, RowKind, Section, is_folded_away};
 use crate::document::LoadedDiff;
 use crate::style::{Colour, StyledLine, bold, indented, paragraphs, plain};
 use crate::text::wrap;
-use docent_protocol::{
-    Approved, Comment, FileDiff, Remark, Side, Sides, Source, Span, UNTRACKED_HIDDEN, Withdrawn, across, join_ranges,
-};
 use crate::wording;
+use docent_protocol::{
+    Approved, Comment, FileDiff, LineNumber, LineRange, Remark, Side, Sides, Source, Span, UNTRACKED_HIDDEN, Withdrawn,
+    across, join_ranges,
+};
 use std::rc::Rc;
 
 /// Lines shown around a comment or a jump that lands in folded code.
@@ -51,7 +50,7 @@ pub fn lines_around(diff: &FileDiff, span: Span) -> LineRange {
 }
 
 fn with_context(lines: LineRange) -> LineRange {
-lines.start.saturating_sub(CONTEXT_LINES).until(lines.end.saturating_add(CONTEXT_LINES))
+    lines.start.saturating_sub(CONTEXT_LINES).until(lines.end.saturating_add(CONTEXT_LINES))
 }
 
 /// The lines that a comment is on, if they are among those of this diff.
@@ -157,7 +156,8 @@ impl<'a> Arranger<'a> {
 
         self.remarks(diff, approved);
         self.layout.first_code_row = self.layout.end();
-        let (at_top, further_down): (Vec<_>, Vec<_>) = approved.withdrawn.iter().partition(|run| run.before <= LineNumber::FIRST);
+        let (at_top, further_down): (Vec<_>, Vec<_>) =
+            approved.withdrawn.iter().partition(|run| run.before <= LineNumber::FIRST);
         for run in at_top {
             self.layout.push(self.withdrawn(run, columns));
         }
@@ -183,13 +183,15 @@ impl<'a> Arranger<'a> {
         let theme = self.inputs.theme;
         for remark in &diff.remarks {
             match remark {
-Remark::Info(fact) if self.inputs.section.compares() => self.prose(theme.dim, &wording::file_fact(fact)),
+                Remark::Info(fact) if self.inputs.section.compares() => {
+                    self.prose(theme.dim, &wording::file_fact(fact))
+                }
                 Remark::Info(_) => {}
-Remark::Problem(problem) => self.prose(theme.yellow, &format!("⚠ {}", wording::file_problem(problem))),
+                Remark::Problem(problem) => self.prose(theme.yellow, &format!("⚠ {}", wording::file_problem(problem))),
             }
         }
-if let Some(header) = &approved.header {
-self.prose(theme.yellow, &format!("⚠ {}", wording::withdrawn_header(header)));
+        if let Some(header) = &approved.header {
+            self.prose(theme.yellow, &format!("⚠ {}", wording::withdrawn_header(header)));
         }
     }
 

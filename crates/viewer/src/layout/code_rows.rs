@@ -1,8 +1,7 @@
 //! Lays out the code of one file: its changes, the unchanged lines that are shown, and folds for the rest.
 
-use docent_protocol::{LineNumber, LineRange};
 use super::{Layout, RowIndex, RowKind};
-use docent_protocol::{Change, Hunk, Side, Sides};
+use docent_protocol::{Change, Hunk, LineNumber, LineRange, Side, Sides};
 
 pub struct CodeRows<'a> {
     pub changes: &'a [Change],
@@ -72,7 +71,7 @@ impl CodeRows<'_> {
                     from[side] + (line - from[main])
                 };
                 let start = start.clamp(from[side], until[side].max(from[side]));
-start.until((start + count).min(until[side].max(start)))
+                start.until((start + count).min(until[side].max(start)))
             });
             let would_save_no_room = count == 1 && !self.is_partial && !self.hunks.is_empty();
             let kind = if is_shown || would_save_no_room {

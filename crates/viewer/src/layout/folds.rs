@@ -1,9 +1,7 @@
 //! What the person has folded and unfolded in one file.
 
-use docent_protocol::{LineNumber};
-use docent_protocol::{LineRange};
 use crate::document::{Approvals, Threads};
-use docent_protocol::{FileDiff, FileId};
+use docent_protocol::{FileDiff, FileId, LineNumber, LineRange};
 
 #[derive(Default)]
 pub struct FileFolds {

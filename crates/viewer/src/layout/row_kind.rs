@@ -3,8 +3,8 @@
 //! To add one, add its variant and its [`Behaviour`] here, make it in `layout/arrange.rs`, and draw it in
 //! `draw/stream.rs`. No other code looks at a kind: it asks for the kind's behaviour.
 
-use docent_protocol::{LineNumber, CommentId};
 use crate::style::StyledLine;
+use docent_protocol::{CommentId, LineNumber};
 use std::rc::Rc;
 
 #[derive(Clone)]

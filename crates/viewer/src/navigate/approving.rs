@@ -1,6 +1,5 @@
 //! Works out what the keys that approve would approve. One press approves only what has been drawn.
 
-use docent_protocol::{LineRange};
 use super::Navigator;
 use super::jump::{approvable_rows, first_line_of, first_unapproved, go};
 use crate::document::{Content, Document, LoadedDiff, SideLine, has_no_lines};
@@ -8,7 +7,8 @@ use crate::layout::{CONTEXT_LINES, Section};
 use crate::options::ViewOptions;
 use crate::session::{Direction, Exposure, JumpTarget, Seen, View};
 use docent_protocol::{
-    Approve, Change, ContentId, FileDiff, FileEntry, FileId, Hunk, RowSelection, Side, Sides, Status, count_lines,
+    Approve, Change, ContentId, FileDiff, FileEntry, FileId, Hunk, LineRange, RowSelection, Side, Sides, Status,
+    count_lines,
 };
 use std::rc::Rc;
 

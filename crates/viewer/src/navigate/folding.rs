@@ -1,11 +1,9 @@
 //! Unfolding unchanged lines, and folding whole files away.
 
-use docent_protocol::{LineNumber};
-use docent_protocol::{LineRange};
 use super::Navigator;
 use crate::document::LoadedDiff;
 use crate::layout::{FileFolds, Opens, RowIndex};
-use docent_protocol::FileId;
+use docent_protocol::{FileId, LineNumber, LineRange};
 
 /// Lines that one press unfolds at each end of a fold.
 const LINES_PER_UNFOLD: u32 = 20;
@@ -69,7 +67,7 @@ pub fn fold_by_approval(navigator: &mut Navigator, file: FileId) {
 /// Unfolds the ends of a fold that lie next to code.
 fn unfold_ends(navigator: &mut Navigator, diff: &LoadedDiff, hidden: LineRange) {
     let side = diff.main_side();
-let has_code_below = diff.texts[side].is_some_and(|text| LineRange::of_text(text.lines).contains(hidden.end));
+    let has_code_below = diff.texts[side].is_some_and(|text| LineRange::of_text(text.lines).contains(hidden.end));
     let has_code_above = hidden.start > LineNumber::FIRST;
     let mut unfolded = Vec::new();
     let mut first_still_hidden = hidden.start;

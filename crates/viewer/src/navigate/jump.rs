@@ -1,11 +1,10 @@
 //! Jumps. The host may not have sent a file yet, so a jump can land later, and a key never waits.
 
-use docent_protocol::{LineNumber, CommentId};
 use super::Navigator;
 use crate::document::{Location, SideLine, has_no_lines};
 use crate::layout::{RowIndex, Section, lines_around};
 use crate::session::{Direction, Jump, JumpTarget, Position, ScreenRow, Stream, View};
-use docent_protocol::{FileDiff, Focus, RowSelection, Side, Span, matches};
+use docent_protocol::{CommentId, FileDiff, Focus, LineNumber, RowSelection, Side, Span, matches};
 
 #[derive(PartialEq)]
 enum Landing {
@@ -77,7 +76,9 @@ pub fn next_location(view: &View, locations: &[Location]) -> Option<Location> {
     // In the cursor's file they are compared with the cursor, so by row. Elsewhere their lines give the order.
     let order = |location: &Location| {
         let within_file = match location.line {
-Some((side, line)) if Some(location.file) == current_file => view.layout().row_of(side, line).map_or(0, RowIndex::rows_above),
+            Some((side, line)) if Some(location.file) == current_file => {
+                view.layout().row_of(side, line).map_or(0, RowIndex::rows_above)
+            }
             Some((_, line)) => line.0,
             None => 0,
         };

@@ -1,9 +1,9 @@
 //! Moving the cursor, scrolling and selecting.
 
-use crate::layout::RowIndex;
 use super::jump::go;
 use super::{Navigator, folding, searching};
 use crate::document::Content;
+use crate::layout::RowIndex;
 use crate::session::{Direction, JumpTarget, Position, ScreenRow, View};
 use docent_protocol::Side;
 

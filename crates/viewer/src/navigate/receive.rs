@@ -1,10 +1,9 @@
 //! Changes the document without moving what the person is looking at.
 
-use docent_protocol::{LineNumber};
 use super::{Navigator, jump, searching};
 use crate::layout::FileFolds;
 use crate::session::{Outline, View, line_after_edits};
-use docent_protocol::{Change, FileId, Operation, Side, ToViewer, ViewportRequest};
+use docent_protocol::{Change, FileId, LineNumber, Operation, Side, ToViewer, ViewportRequest};
 use std::collections::HashSet;
 
 /// Past these, what is not asked for is forgotten.

@@ -1,13 +1,11 @@
 //! What has really been on screen. Only that can be approved with one key, and the summary names the rest.
 
-use docent_protocol::{SessionId};
-use docent_protocol::{LineNumber, LineRange};
 use super::{ScreenRow, Stream, View};
 use crate::document::{Document, SideLine};
 use crate::layout::{Extent, Layout, Row, Section};
 use docent_protocol::{
-    ContentId, FileDiff, FileEntry, FileId, Remark, RowSelection, Side, Sides, Step, join_ranges, ranges_contain,
-    ranges_without,
+    ContentId, FileDiff, FileEntry, FileId, LineNumber, LineRange, Remark, RowSelection, SessionId, Side, Sides, Step,
+    join_ranges, ranges_contain, ranges_without,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
@@ -222,7 +220,8 @@ impl DrawnRows {
     fn has_every_changed_line(&self, diff: &FileDiff) -> bool {
         // Each change has a line, so the first test spares most frames the sum.
         self.changed_lines.len() >= diff.changes.len()
-            && self.changed_lines.len() as u32 >= diff.changes.iter().map(|change| change.old.len() + change.new.len()).sum()
+            && self.changed_lines.len() as u32
+                >= diff.changes.iter().map(|change| change.old.len() + change.new.len()).sum()
     }
 }
 

@@ -1,10 +1,9 @@
 //! Which parts of a document the person has chosen to show: the step, the filter and the folds.
 
-use docent_protocol::{LineRange};
 use crate::document::Document;
 use crate::layout::{FileFolds, is_folded_away};
 use crate::tracked::Tracked;
-use docent_protocol::{Comment, FileId, Source, matches};
+use docent_protocol::{Comment, FileId, LineRange, Source, matches};
 use std::collections::HashMap;
 
 #[derive(Default)]

@@ -1,10 +1,9 @@
 //! Works out what to ask the host for: the screen, and whatever one key could bring onto it.
 
-use docent_protocol::{LineRange};
 use super::{Direction, Position, Stream, View};
 use crate::document::RUN_LINES;
 use crate::layout::{CodeRun, RowIndex, Section};
-use docent_protocol::{BlockId, BlockRequest, FileDiff, FileRequest, HeldDiff, Side, ViewportRequest};
+use docent_protocol::{BlockId, BlockRequest, FileDiff, FileRequest, HeldDiff, LineRange, Side, ViewportRequest};
 use std::ops::Range;
 
 /// A selection's text is fetched so that it can be copied, up to this many lines.

@@ -1,10 +1,9 @@
 //! A search, and the matches that the host found for it.
 
-use docent_protocol::{LineNumber};
 use super::{Outline, Stream};
 use crate::document::SideLine;
 use crate::layout::Section;
-use docent_protocol::{FileId, Hits, Side, Sides, ToHost, across};
+use docent_protocol::{FileId, Hits, LineNumber, Side, Sides, ToHost, across};
 use std::collections::HashMap;
 
 pub struct Search {
@@ -67,7 +66,8 @@ impl Search {
         }
         if let Some(step) = section.step(&stream.document.info).filter(|_| !section.compares()) {
             let unfolded = stream.outline.unfolded_lines(step.file);
-            let is_shown = |line: LineNumber| step.span.lines.contains(line) || unfolded.iter().any(|run| run.contains(line));
+            let is_shown =
+                |line: LineNumber| step.span.lines.contains(line) || unfolded.iter().any(|run| run.contains(line));
             lines.retain(|(side, line)| *side == step.span.side && is_shown(*line));
         }
         lines.sort_by_cached_key(|line| line_order(stream, section, *line));

@@ -3,13 +3,12 @@
 //! A position is a section and a row in it, so nothing needs the total height, and nothing here looks further than it
 //! is asked to.
 
-use docent_protocol::{LineNumber};
 use super::Outline;
 use crate::document::{Content, Document, LoadedDiff, SideLine};
 use crate::layout::{BelongsTo, Geometry, Layout, LayoutCache, LayoutInputs, Listing, RowIndex, Section};
 use crate::options::ViewOptions;
 use crate::tracked::{Memo, Revision};
-use docent_protocol::{FileId, Side, Step};
+use docent_protocol::{FileId, LineNumber, Side, Step};
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -209,13 +208,12 @@ impl<'a> Stream<'a> {
     pub fn next(&self, at: Position, direction: Direction) -> Option<Position> {
         match direction {
             Direction::Forward if at.row + 1 < self.layout_at(at).end() => Some(Position { row: at.row + 1, ..at }),
-            Direction::Forward => {
-                (at.section + 1 < self.sections.len()).then_some(Position { section: at.section + 1, row: RowIndex::TOP })
-            }
+            Direction::Forward => (at.section + 1 < self.sections.len())
+                .then_some(Position { section: at.section + 1, row: RowIndex::TOP }),
             Direction::Backward if at.row > RowIndex::TOP => Some(Position { row: at.row.saturating_sub(1), ..at }),
             Direction::Backward => {
                 let section = at.section.checked_sub(1)?;
-(self.rows_in(section) > 0).then(|| self.last_in(section))
+                (self.rows_in(section) > 0).then(|| self.last_in(section))
             }
         }
     }

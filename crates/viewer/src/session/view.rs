@@ -1,12 +1,10 @@
 //! Answers what the cursor and the selection point at, and what lies beyond them.
 
-use docent_protocol::{CommentId};
-use docent_protocol::LineNumber;
 use super::{Direction, FileTree, ScreenRow, Search, Stream, Viewport};
 use crate::document::{Content, Document, LoadedDiff, SideLine};
 use crate::layout::{Layout, RowIndex, Section};
 use crate::theme::Theme;
-use docent_protocol::{Comment, FileEntry, FileId, Focus, Lines, Side, Sides, Span, Target};
+use docent_protocol::{Comment, CommentId, FileEntry, FileId, Focus, LineNumber, Lines, Side, Sides, Span, Target};
 use std::collections::HashSet;
 use std::ops::Range;
 use std::rc::Rc;
@@ -149,7 +147,8 @@ impl<'a> View<'a> {
             let text = self.source_line(span.side, line)?;
             (text.len() < MAX_NEIGHBOUR_BYTES).then(|| text.to_owned())
         };
-        let mut above: Vec<_> = LineNumber::FIRST.until(span.lines.first).rev().take(NEIGHBOUR_LINES).map_while(neighbour).collect();
+        let mut above: Vec<_> =
+            LineNumber::FIRST.until(span.lines.first).rev().take(NEIGHBOUR_LINES).map_while(neighbour).collect();
         above.reverse();
         let below = span.lines.range().end.until(LineNumber::MAX).take(NEIGHBOUR_LINES).map_while(neighbour).collect();
         let path = entry.path.clone();

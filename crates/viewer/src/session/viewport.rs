@@ -1,11 +1,10 @@
 //! Where the person is: the cursor, the scroll position and the selection. Nothing here looks further than a screen
 //! from where it starts.
 
-use docent_protocol::{CommentId};
 use super::{Direction, Position, ScreenRow, Stream};
 use crate::document::SideLine;
 use crate::layout::{RowIndex, Section};
-use docent_protocol::{Change, Side, across};
+use docent_protocol::{Change, CommentId, Side, across};
 use std::rc::Rc;
 
 /// Rows kept between the cursor and the edges. The first is where the pinned header lies.

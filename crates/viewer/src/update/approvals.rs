@@ -1,6 +1,5 @@
 //! The keys that approve, and those that go to what the audit found.
 
-use crate::wording;
 use super::{finish, operations};
 use crate::document::Location;
 use crate::navigate::approving::{self, NotApproved, Undrawn};
@@ -8,8 +7,9 @@ use crate::navigate::{Navigator, folding, jump, moves};
 use crate::session::Direction;
 use crate::text::plurals;
 use crate::window::{Confirmation, Window};
+use crate::wording;
 use docent_protocol::keys::Action;
-use docent_protocol::{Approve, Audit, OperationKind, Judgement};
+use docent_protocol::{Approve, Audit, Judgement, OperationKind};
 
 /// On a model's finding, it keeps the finding or takes that back.
 pub fn approve_here(window: &mut Window) {
@@ -93,10 +93,10 @@ fn finished_audit(window: &Window) -> Result<&Audit, String> {
     match checks.filter(|checks| checks.has_arrived) {
         None => Err("Still checking".into()),
         Some(checks) if checks.audit.failures.is_empty() => Ok(&checks.audit),
-Some(checks) => {
-let failures: Vec<_> = checks.audit.failures.iter().map(wording::check_failure).collect();
-Err(format!("A check failed: {}", failures.join("; ")))
-}
+        Some(checks) => {
+            let failures: Vec<_> = checks.audit.failures.iter().map(wording::check_failure).collect();
+            Err(format!("A check failed: {}", failures.join("; ")))
+        }
     }
 }
 

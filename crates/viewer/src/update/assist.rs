@@ -1,9 +1,8 @@
 //! Asking the model and the code index, and taking their answers.
 
-use docent_protocol::{RequestId};
 use super::field;
 use crate::window::{ModelJob, PageKind, Window};
-use docent_protocol::{Answer, Ask, LeftOut};
+use docent_protocol::{Answer, Ask, LeftOut, RequestId};
 
 /// A longer report gets a page, since the bar would cut it.
 const MAX_REPORT_BYTES_IN_BAR: usize = 60;

@@ -1,6 +1,5 @@
 //! The keys that start, answer, edit, resolve, delete and copy comments.
 
-use docent_protocol::{CommentId};
 use super::operations;
 use crate::effect::Effect;
 use crate::frame::CellPosition;
@@ -9,7 +8,9 @@ use crate::session::{JumpTarget, Quote, View};
 use crate::text::first_graphemes;
 use crate::window::{Confirmation, Draft, DraftPurpose, Window};
 use docent_protocol::keys::Action;
-use docent_protocol::{Body, Comment, OperationKind, Judgement, Side, Source, Span, StepRef, Target, markdown};
+use docent_protocol::{
+    Body, Comment, CommentId, Judgement, OperationKind, Side, Source, Span, StepRef, Target, markdown,
+};
 
 /// How much of a comment is quoted when the person is asked whether to delete it.
 const QUOTED_CHARACTERS: usize = 24;

@@ -6,7 +6,7 @@ use crate::navigate::{approving, jump};
 use crate::session::JumpTarget;
 use crate::window::{Confirmation, LastFinish, PageKind, Severity, SummaryLink, Window, outstanding};
 use docent_protocol::keys::Action;
-use docent_protocol::{Decision, OperationKind, Finish, Receipt, ReceiptState, StepRef, ToHost, Verdict};
+use docent_protocol::{Decision, Finish, OperationKind, Receipt, ReceiptState, StepRef, ToHost, Verdict};
 
 /// Whether the person had the summary before them when the session ended.
 #[derive(PartialEq)]

@@ -1,12 +1,12 @@
 //! The conversation with the host: its messages, and what it is told after each frame.
 
-use crate::wording;
 use super::{assist, comments, finish, lifecycle, operations, settings};
 use crate::effect::{Effect, Event};
 use crate::navigate::approving::ALL_APPROVED;
 use crate::navigate::{self, Navigator};
 use crate::session::viewport_request;
 use crate::window::{Window, storage};
+use crate::wording;
 use docent_protocol::keys::Action;
 use docent_protocol::{SessionView, ToHost, ToViewer};
 
@@ -122,7 +122,7 @@ fn receive_message(window: &mut Window, message: ToViewer, for_session: &mut Vec
                 window.send(ToHost::Switch { session });
             }
         }
-ToViewer::Answer { request, answer } => assist::answered(window, request, answer),
+        ToViewer::Answer { request, answer } => assist::answered(window, request, answer),
         ToViewer::Idle => lifecycle::leave(window, false),
         ToViewer::Show(view) if !is_in_view(window, &view) => lifecycle::enter(window, view),
         ToViewer::Failed { operation, message } => operations::failed(window, &operation, &message),

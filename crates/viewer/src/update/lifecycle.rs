@@ -1,11 +1,10 @@
 //! How a session comes into the window, and how it goes.
 
-use docent_protocol::{SessionId};
 use super::field;
 use crate::effect::{Effect, Event};
 use crate::session::OpenSession;
 use crate::window::{ClickMap, Window, storage};
-use docent_protocol::{Ask, SessionEntry, SessionView};
+use docent_protocol::{Ask, SessionEntry, SessionId, SessionView};
 
 pub fn enter(window: &mut Window, view: SessionView) {
     // The person has finished it, and the host has yet to hear.

@@ -1,10 +1,9 @@
 //! Takes what the person does through the outbox to the host, and takes the host's answers.
 
-use docent_protocol::{SessionId, OperationId};
 use crate::effect::{Effect, Event};
 use crate::navigate::{Navigator, receive};
 use crate::window::Window;
-use docent_protocol::{OperationKind, Operation};
+use docent_protocol::{Operation, OperationId, OperationKind, SessionId};
 
 /// Does something in the open session.
 pub fn perform(window: &mut Window, kind: OperationKind) {

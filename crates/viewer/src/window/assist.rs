@@ -1,7 +1,6 @@
 //! What the window has asked of the model and of the code index.
 
-use docent_protocol::{RequestId};
-use docent_protocol::Occurrence;
+use docent_protocol::{Occurrence, RequestId};
 
 #[derive(Default)]
 pub struct Assist {

@@ -1,7 +1,6 @@
 //! The state of the link to the host, and what has been said over it.
 
-use docent_protocol::SessionId;
-use docent_protocol::{Build, Focus, ViewportRequest};
+use docent_protocol::{Build, Focus, SessionId, ViewportRequest};
 
 pub struct Connection {
     status: Status,

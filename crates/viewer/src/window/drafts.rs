@@ -1,10 +1,9 @@
 //! Comments that have been begun and not sent. Each is stored as it is typed.
 
-use docent_protocol::{SessionId, CommentId, ReviewId, OperationId};
 use super::storage::{DRAFTS, to_json};
 use crate::document::SessionInfo;
 use crate::effect::Effect;
-use docent_protocol::{Body, OperationKind, Operation, StepRef, Target};
+use docent_protocol::{Body, CommentId, Operation, OperationId, OperationKind, ReviewId, SessionId, StepRef, Target};
 use serde::{Deserialize, Serialize};
 use std::hash::{DefaultHasher, Hash, Hasher};
 

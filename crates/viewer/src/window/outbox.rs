@@ -1,9 +1,8 @@
 //! What the person has done and the store has not confirmed. It is kept in the shell's storage, and sent until it is.
 
-use docent_protocol::{SessionId, OperationId};
 use super::storage::UNSENT;
 use crate::effect::Effect;
-use docent_protocol::{OperationKind, Operation, ToHost};
+use docent_protocol::{Operation, OperationId, OperationKind, SessionId, ToHost};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 
@@ -35,7 +34,8 @@ enum State {
 
 impl Outbox {
     pub(super) fn restore(stored: &[(String, String)], seed: u64, clock: u64, effects: &mut Vec<Effect>) -> Self {
-        let mut entries: Vec<Entry> = UNSENT.load::<OperationId, _>(stored, effects).into_iter().map(|(_, entry)| entry).collect();
+        let mut entries: Vec<Entry> =
+            UNSENT.load::<OperationId, _>(stored, effects).into_iter().map(|(_, entry)| entry).collect();
         entries.sort_by_key(|entry| entry.order);
         Outbox { entries, shown_sessions: HashSet::new(), random_state: seed, last_order: clock }
     }

@@ -1,13 +1,12 @@
 //! What the person should know before they finish: one line for each kind of thing, each with a way to it.
 
-use docent_protocol::CommentId;
-use crate::wording;
 use super::Window;
 use crate::document::{Check, Document, Location};
 use crate::layout::Section;
 use crate::session::{Exposure, Seen, Stream};
 use crate::text::{plural, plurals};
-use docent_protocol::{Audit, FileEntry, FileId, ReceiptState, Region, UNTRACKED_HIDDEN};
+use crate::wording;
+use docent_protocol::{Audit, CommentId, FileEntry, FileId, ReceiptState, Region, UNTRACKED_HIDDEN};
 use std::collections::HashSet;
 
 /// No more than this many names are put after a count. The line is cut to the screen anyway.
@@ -101,7 +100,7 @@ fn unfinished_checks(window: &Window) -> Option<Outstanding> {
 }
 
 fn failed_checks(document: &Document) -> Option<Outstanding> {
-let mut reasons: Vec<_> = document.checks.audit.failures.iter().map(wording::check_failure).collect();
+    let mut reasons: Vec<_> = document.checks.audit.failures.iter().map(wording::check_failure).collect();
     if reasons.is_empty() {
         reasons.extend(document.info.problem.clone());
     }

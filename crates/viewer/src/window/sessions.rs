@@ -1,7 +1,6 @@
 //! The daemon's sessions, and this window's history with them.
 
-use docent_protocol::{SessionId};
-use docent_protocol::{Delivery, SessionEntry};
+use docent_protocol::{Delivery, SessionEntry, SessionId};
 
 #[derive(Default)]
 pub struct SessionList {

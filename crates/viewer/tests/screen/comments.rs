@@ -1,7 +1,7 @@
 //! The comment box, and what an operation shows before the host has confirmed it.
 
 use crate::screen::Screen;
-use docent_protocol::{Body, Comment, OperationKind, Judgement, Kind, MAX_COMMENT_BYTES, Source, ToViewer};
+use docent_protocol::{Body, Comment, Judgement, Kind, MAX_COMMENT_BYTES, OperationKind, Source, ToViewer};
 use docent_viewer::{FieldButton, FieldInput};
 use insta::assert_snapshot;
 

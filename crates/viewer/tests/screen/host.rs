@@ -1,8 +1,7 @@
 //! Builds the frames that a host would send for some files.
 
-use docent_protocol::LineRange;
 use base64::prelude::*;
-use docent_protocol::*;
+use docent_protocol::{LineRange, *};
 use imara_diff::{Algorithm, Diff, InternedInput};
 
 /// The unchanged lines that a hunk has on each side of a change.
@@ -86,7 +85,7 @@ fn hunks(changes: &[Change], line_counts: Sides<u32>) -> Vec<Hunk> {
     for change in changes {
         let lines = Sides::each(|side| {
             let start = change[side].start.saturating_sub(CONTEXT_LINES).max(LineNumber::FIRST);
-start.until((change[side].end + CONTEXT_LINES).min(LineRange::of_text(line_counts[side]).end))
+            start.until((change[side].end + CONTEXT_LINES).min(LineRange::of_text(line_counts[side]).end))
         });
         match hunks.last_mut() {
             Some(last) if lines.new.start <= last.lines.new.end => {

@@ -1,7 +1,7 @@
 //! The one helper that the tests drive the viewer through. It stands in for a shell.
 
 use crate::host::{self, File};
-use docent_protocol::{OperationKind, Operation, Step, ToHost, ToViewer};
+use docent_protocol::{Operation, OperationKind, Step, ToHost, ToViewer};
 use docent_viewer::{
     AnsiEncoder, CellPosition, Effect, Field, FieldButton, FieldInput, Frame, Mouse, Style, Viewer, width,
 };

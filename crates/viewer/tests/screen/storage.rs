@@ -2,7 +2,7 @@
 
 use crate::host;
 use crate::screen::Screen;
-use docent_protocol::{OperationKind, Kind};
+use docent_protocol::{Kind, OperationKind};
 use docent_viewer::FieldButton;
 
 const DRAFT: &str = r#"{"id":"d1","session":"session","review":null,"purpose":{"Add":{"target":"Review","step":null}},"label":"Comment on the whole review","body":{"text":"Half a thought","kind":"nit","suggestion":null,"rationale":null,"severity":null,"tags":[]},"original":null,"was_open":true}"#;

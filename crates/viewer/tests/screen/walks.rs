@@ -1,9 +1,8 @@
 //! Moving through a walk.
 
-use docent_protocol::LineNumber;
 use crate::host::step;
 use crate::screen::{Screen, numbered};
-use docent_protocol::{Lines, Step};
+use docent_protocol::{LineNumber, Lines, Step};
 use docent_viewer::Mouse;
 use insta::assert_snapshot;
 

@@ -1,12 +1,11 @@
 //! What the person has not approved.
 
-use docent_protocol::{LineNumber};
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
 use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::Result;
-use docent_protocol::{Lines, Side, UNTRACKED_HIDDEN};
+use docent_protocol::{LineNumber, Lines, Side, UNTRACKED_HIDDEN};
 use docent_review::Checks;
 use docent_review::ledger::check::{Reason, Report, Unapproved};
 use schemars::JsonSchema;

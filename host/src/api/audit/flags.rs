@@ -1,12 +1,11 @@
 //! The places in a change that are worth a second look.
 
-use docent_protocol::{LineNumber};
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
 use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::Result;
-use docent_protocol::{Flag, Side};
+use docent_protocol::{Flag, LineNumber, Side};
 use docent_review::Checks;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -48,8 +47,8 @@ impl Request for GetFlags {
 
 impl FlagList {
     pub fn new(flags: Vec<Flag>) -> Self {
-let flags = flags.into_iter().map(|flag| FlagInfo {
-message: flag.message(),
+        let flags = flags.into_iter().map(|flag| FlagInfo {
+            message: flag.message(),
             kind: flag.cause.kind().into(),
             file_path: flag.path,
             side: flag.side,

@@ -1,14 +1,12 @@
 //! The edits that are accounted for: by the person's comments in receipts, and by a walk's steps in its coverage.
 
-use docent_protocol::{LineNumber, CommentId};
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
 use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::{Error, Result};
-use docent_protocol::{ReceiptState, Region, Side};
-use docent_review::Checks;
-use docent_review::Session;
+use docent_protocol::{CommentId, LineNumber, ReceiptState, Region, Side};
+use docent_review::{Checks, Session};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;

@@ -1,7 +1,5 @@
 //! Adding comments and replies.
 
-use docent_protocol::{CommentId};
-use docent_protocol::{LineNumber};
 use super::anchored;
 use crate::api::context::{LineArgs, RequestContext, first_line, hunk_line};
 use crate::api::select::Selector;
@@ -9,9 +7,8 @@ use crate::api::shapes::Position;
 use crate::api::{Api, Outcome, Reply, Request, ResultReply, keys, text};
 use clap::Args;
 use docent_error::{Error, Result};
-use docent_protocol::{Body, Comment, Lines, Source, Span};
-use docent_review::comments::Draft;
-use docent_review::comments::edit;
+use docent_protocol::{Body, Comment, CommentId, LineNumber, Lines, Source, Span};
+use docent_review::comments::{Draft, edit};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

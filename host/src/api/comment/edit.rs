@@ -1,7 +1,5 @@
 //! Changing a comment's text, and resolving it.
 
-use docent_protocol::{LineRange, CommentId};
-use docent_protocol::{LineNumber};
 use super::anchored;
 use crate::api::context::RequestContext;
 use crate::api::select::Selector;
@@ -10,9 +8,8 @@ use crate::api::{Api, Outcome, Request, ResultReply};
 use clap::Args;
 use docent_diff::text::Text;
 use docent_error::{Error, Result};
-use docent_protocol::{Body, Lines, Side, Source, Span};
-use docent_review::comments::Draft;
-use docent_review::comments::edit;
+use docent_protocol::{Body, CommentId, LineNumber, LineRange, Lines, Side, Source, Span};
+use docent_review::comments::{Draft, edit};
 use docent_system::input;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,13 +1,12 @@
 //! Removing comments.
 
-use docent_protocol::{CommentId};
 use crate::api::context::RequestContext;
 use crate::api::select::Selector;
 use crate::api::shapes::is_false;
 use crate::api::{Api, Outcome, Reply, Request, ResultReply};
 use clap::Args;
 use docent_error::{Error, Result};
-use docent_protocol::{Comment, Source};
+use docent_protocol::{Comment, CommentId, Source};
 use docent_review::comments::edit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

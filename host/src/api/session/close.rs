@@ -1,10 +1,10 @@
 //! Ending a session.
 
-use docent_protocol::{SessionId};
 use crate::api::select::Selector;
 use crate::api::{Api, Outcome, Reply, Request, ResultReply};
 use clap::Args;
 use docent_error::Result;
+use docent_protocol::SessionId;
 use docent_store::Phase;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,12 +1,11 @@
 //! Where the person is in a session, and what they have selected.
 
-use docent_protocol::{LineNumber};
 use crate::api::select::Selector;
 use crate::api::shapes::{FileInfo, HunkInfo, SessionHeader};
 use crate::api::{Api, Outcome, Reply, Request, text};
 use clap::Args;
 use docent_error::Result;
-use docent_protocol::{Side, Source, Span, Step};
+use docent_protocol::{LineNumber, Side, Source, Span, Step};
 use docent_review::change::File;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

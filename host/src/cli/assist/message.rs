@@ -1,6 +1,5 @@
 //! `docent commit-message`.
 
-use docent_protocol::LeftOut;
 use super::on_interrupt;
 use crate::api::{Format, Reply};
 use crate::output::{print_reply, progress, say};
@@ -9,7 +8,7 @@ use docent_assist::model::{Model, Piece, hook, message};
 use docent_assist::project::Project;
 use docent_error::Result;
 use docent_git::{Git, Repo};
-use docent_protocol::{visible, visible_lines};
+use docent_protocol::{LeftOut, visible, visible_lines};
 use docent_system::home::Home;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -78,7 +77,7 @@ fn write(home: &Home, git: &Git, cancel: &Cancel) -> Result<CommitMessage> {
     let model = Model::load(home)?;
     let material = message::staged(home, &Project::whole(&git.repo), &[])?;
     if !material.headings.is_empty() {
-say(&format!("{} is writing the commit message", visible(&model.name)));
+        say(&format!("{} is writing the commit message", visible(&model.name)));
     }
     let mut so_far = String::new();
     let mut take = |piece: Piece| {

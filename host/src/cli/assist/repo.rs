@@ -3,10 +3,9 @@
 use crate::api::{Format, Reply};
 use crate::output::print_reply;
 use docent_assist::project;
-use docent_protocol::counted;
 use docent_error::{Context, Error, Result};
 use docent_git::{Remote, RemoteUrl, Repo, save_token};
-use docent_protocol::visible;
+use docent_protocol::{counted, visible};
 use docent_system::home::Home;
 use serde::Serialize;
 use std::io::{IsTerminal, Read};

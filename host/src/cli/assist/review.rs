@@ -1,6 +1,5 @@
 //! `docent review`: the model is called from here, and its findings go to the daemon one by one.
 
-use docent_protocol::{SessionId};
 use super::on_interrupt;
 use crate::api::audit::{FlagInfo, FlagList};
 use crate::api::open::{Open, Opened};
@@ -10,10 +9,10 @@ use crate::caller::{self, Browser, Resolver, Stdin};
 use crate::cli::args::parse_opening;
 use crate::client::Client;
 use crate::output::{print, print_reply, progress, report, say};
-use docent_protocol::LeftOut;
 use docent_assist::model::review::{Finding, ModelReview, Novelty, PostedFinding};
 use docent_assist::project;
 use docent_error::{Error, Result};
+use docent_protocol::{LeftOut, SessionId};
 use docent_review::find_flags;
 use docent_system::home::Home;
 use serde::Serialize;

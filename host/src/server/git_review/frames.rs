@@ -1,11 +1,10 @@
 //! The protocol's frames, under their published names.
 
-use docent_protocol::{LineNumber};
 use crate::api::wire;
-use docent_protocol::LeftOut;
 use docent_assist::project::{Change, RepositoryStatus};
 use docent_assist::search;
 use docent_error::{Error, LogError, Result};
+use docent_protocol::{LeftOut, LineNumber};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;

@@ -4,13 +4,13 @@ mod commands;
 mod frames;
 mod message_stream;
 
-use docent_protocol::Notice;
 use super::{Server, blocking};
 use crate::api::wire;
 use docent_assist::Cancel;
 use docent_assist::project::Project;
 use docent_error::{Error, ErrorKind, LogError, Result};
 use docent_git::Repo;
+use docent_protocol::Notice;
 use docent_review::Window;
 use docent_system::pool::Priority;
 use frames::{Command, Failure, Incoming, PageMessage, ReplyData, Success, ToPage};

@@ -1,10 +1,10 @@
 //! A model behind Anthropic's API or an OpenAI-compatible one.
 
-use docent_protocol::AssistProgress;
 use super::{Prompt, Reply, in_time, key, usage};
 use crate::clipped;
 use docent_error::{Context, Error, Result};
 use docent_git::is_private;
+use docent_protocol::AssistProgress;
 use docent_system::config::{ModelSettings, Provider};
 use docent_system::home::Home;
 use futures_util::StreamExt;
@@ -93,7 +93,7 @@ impl Server {
             if !is_transient(error) || tries == RETRIES || wait > LONGEST_WAIT {
                 return Err(self.explain(error, reply.has_begun()));
             }
-progress(AssistProgress::Retrying { error: self.explain(error, false).message, seconds: wait.as_secs() });
+            progress(AssistProgress::Retrying { error: self.explain(error, false).message, seconds: wait.as_secs() });
             reply.restart()?;
             tokio::time::sleep(wait).await;
             tries += 1;

@@ -8,9 +8,9 @@ mod usage;
 
 pub use reply::Piece;
 
-use docent_protocol::{AssistProgress, SMALL_CONTEXT_ADVICE, describe_dropped_prompt};
 use crate::Cancel;
 use docent_error::{Context, Error, Result};
+use docent_protocol::{AssistProgress, SMALL_CONTEXT_ADVICE, describe_dropped_prompt};
 use docent_system::config::{Config, ModelSettings};
 use docent_system::home::Home;
 use reply::Reply;
@@ -126,7 +126,7 @@ impl Model {
         if tokens < SMALLEST_PROMPT_TOKENS {
             return Err(Error::failed(describe_dropped_prompt(kept_tokens)).hint(SMALL_CONTEXT_ADVICE));
         }
-progress(AssistProgress::AskingWithLess { kept_tokens });
+        progress(AssistProgress::AskingWithLess { kept_tokens });
         self.prompt_tokens.set(tokens);
         Ok(())
     }

@@ -1,9 +1,8 @@
 //! Turns findings into a session's comments, each only once.
 
-use docent_protocol::{SessionId};
 use super::{Finding, Novelty};
 use docent_error::{Error, Result};
-use docent_protocol::{Body, Comment, Judgement, Side, Source, Span};
+use docent_protocol::{Body, Comment, Judgement, SessionId, Side, Source, Span};
 use docent_review::comments::{Draft, SessionComments, edit};
 use docent_review::{Hub, Session};
 use serde::{Deserialize, Serialize};

@@ -7,8 +7,6 @@ mod split;
 
 pub use keep::{PostedFinding, keep, receive_finding};
 
-use docent_protocol::AssistProgress;
-use docent_protocol::{LineNumber};
 use super::client::{Ending, Piece, Prompt};
 use super::material::{MaterialFile, too_big};
 use super::{Material, Model};
@@ -18,7 +16,7 @@ use crate::{Cancel, clipped};
 use docent_diff::text::Text;
 use docent_error::{Error, LogError, Result};
 use docent_git::{Git, Repo};
-use docent_protocol::{LeftOut, MAX_COMMENT_BYTES, ReviewReport, visible, visible_lines};
+use docent_protocol::{AssistProgress, LeftOut, LineNumber, MAX_COMMENT_BYTES, ReviewReport, visible, visible_lines};
 use docent_review::change::Changeset;
 use docent_store::Subject;
 use docent_system::home::Home;

@@ -1,12 +1,11 @@
 //! Code outside a change that bears on it: callers of what changed, and definitions of what it uses.
 
 use super::split::Part;
-use docent_protocol::LeftOut;
 use crate::search::{Index, Search, words};
 use crate::secrets;
 use docent_error::Result;
 use docent_git::Git;
-use docent_protocol::{Occurrence, visible};
+use docent_protocol::{LeftOut, Occurrence, visible};
 use std::collections::{BTreeSet, HashSet};
 
 const TITLE: &str = "\nRelated code, for reference only:\n";

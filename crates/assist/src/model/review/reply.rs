@@ -2,8 +2,8 @@
 
 use super::Severity;
 use crate::clipped;
-use docent_protocol::counted;
 use docent_error::{Error, Result};
+use docent_protocol::counted;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;

@@ -153,9 +153,17 @@ fn numstat(printed: &[u8]) -> Vec<String> {
 
 /// Whatever its marks and margin, each line's own words must be somewhere that the window shows.
 fn assert_nothing_dropped(printed: &[u8], preface: &str, patches: &[Patch], about: &str) {
-    let shown =
-        patches.iter().map(|patch| format!("{}\n{}\n{}", patch.raw.as_bstr(), super::quoted_words(patch).join("
-"), patch.trail));
+    let shown = patches.iter().map(|patch| {
+        format!(
+            "{}\n{}\n{}",
+            patch.raw.as_bstr(),
+            super::quoted_words(patch).join(
+                "
+"
+            ),
+            patch.trail
+        )
+    });
     let shown = shown.chain([preface.into()]).collect::<Vec<_>>().join("\n");
     let mut is_binary_data = false;
     for line in without_colours(printed).lines() {

@@ -139,18 +139,20 @@ fn a_miscounted_hunk_is_refused_and_not_cut_short() {
 
 /// What the patch itself says about a file, in its notes.
 fn quoted_words(patch: &Patch) -> Vec<String> {
-let words = |note: &FileFact| match note {
-FileFact::Quoted(words) | FileFact::UncountedLines(words) | FileFact::OmittedByMerge { lines: words, .. } => words.clone(),
-other => format!("{other:?}"),
-};
-patch.notes.iter().map(words).collect()
+    let words = |note: &FileFact| match note {
+        FileFact::Quoted(words) | FileFact::UncountedLines(words) | FileFact::OmittedByMerge { lines: words, .. } => {
+            words.clone()
+        }
+        other => format!("{other:?}"),
+    };
+    patch.notes.iter().map(words).collect()
 }
 
 /// Each file's path, status and counts, with what is said of it.
 fn listed(text: &str) -> Vec<String> {
     let line = |patch: &Patch| {
         let (path, counts) = (patch.path().as_bstr(), patch.counts());
-let said = [quoted_words(patch), vec![patch.trail.clone()]].concat().join("|");
+        let said = [quoted_words(patch), vec![patch.trail.clone()]].concat().join("|");
         format!("{path} {:?} +{} -{} {said}", patch.status(), counts.new, counts.old)
             .trim_end_matches([' ', '|'])
             .into()

@@ -1,6 +1,5 @@
 //! Decides which edits answer which comment, and which answer none.
 
-use docent_protocol::{LineRange};
 use crate::audit::coverage::span_of;
 use crate::audit::edits::{FileEdits, History};
 use crate::change::Changeset;
@@ -10,7 +9,7 @@ use docent_diff::patch::line_changes;
 use docent_diff::text::Text;
 use docent_diff::version::Version;
 use docent_error::{LogError, Result};
-use docent_protocol::{Change, Lines, Place, Region, Side, Sides, across};
+use docent_protocol::{Change, LineRange, Lines, Place, Region, Side, Sides, across};
 use docent_store::{Anchor, Checkpoint, CommentRecord};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -270,7 +269,7 @@ fn replacement_of(changes: &[Change], lines: Lines) -> LineRange {
         return start.until(last + 1);
     }
     let replaced = changes.iter().find(|change| change.old.contains(lines.last));
-start.until(replaced.map_or(start, |change| change.new.end))
+    start.until(replaced.map_or(start, |change| change.new.end))
 }
 
 fn describe_change_without_lines(path: &str) -> String {

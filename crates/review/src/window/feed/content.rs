@@ -5,7 +5,9 @@ use crate::Services;
 use crate::change::{self, Changeset, File, TextCache};
 use docent_diff::patch::line_changes;
 use docent_diff::text::Text;
-use docent_protocol::{BlockId, BlockRequest, Colouring, FileId, FileRequest, HeldDiff, Sides, ToViewer, ViewportRequest};
+use docent_protocol::{
+    BlockId, BlockRequest, Colouring, FileId, FileRequest, HeldDiff, Sides, ToViewer, ViewportRequest,
+};
 use docent_syntax::{Highlighter, WantedBlock};
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};

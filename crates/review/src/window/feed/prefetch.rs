@@ -1,9 +1,10 @@
 //! Guesses what a window will ask for once it has been moved, so that the lines arrive with the move.
 
-use docent_protocol::{LineNumber, LineRange};
 use super::OPENING_ROWS;
 use crate::change::{Changeset, File};
-use docent_protocol::{BlockId, BlockRequest, FileId, FileRequest, Focus, Side, Step, TextId, ViewportRequest};
+use docent_protocol::{
+    BlockId, BlockRequest, FileId, FileRequest, Focus, LineNumber, LineRange, Side, Step, TextId, ViewportRequest,
+};
 
 const SCREEN_ROWS: u32 = OPENING_ROWS as u32;
 /// What a file's header takes, and what a file is taken to need until it has been compared.
