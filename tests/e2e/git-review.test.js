@@ -115,9 +115,9 @@ test("tokens and indexes, with failures shown in the project's windows", async (
   const repoUrl = `${site.url}/theirs.git`;
   const reaches = (state, data) => until(async () => (await socket.ask(STATUS, data)).data.state === state);
   assert.equal((await socket.ask('git_repo_authorize', { repoUrl, token: 'wrong' })).code, 401);
-  await window.take((frame) => frame.Notice?.includes('did not accept the token'));
+  await window.take((frame) => frame.Notice?.Error?.includes('did not accept the token'));
   assert.equal((await socket.ask('git_code_knowledge_re_index', { repoUrl, branch: 'main' })).data.state, 'indexing');
-  await window.take((frame) => frame.Notice?.includes('needs a valid token'));
+  await window.take((frame) => frame.Notice?.Error?.includes('needs a valid token'));
   await reaches('failed', { repoUrl });
   assert.deepEqual((await socket.ask('git_repo_authorize', { repoUrl, token: TOKEN })).data, { authorized: true });
   assert.deepEqual((await socket.ask('git_save_token', { platform: 'github', token: 'saved-only' })).data, { saved: true });

@@ -100,8 +100,8 @@ test('a window and an agent get the same search, of the files as they are now', 
   repo.replace('d.js', '// Parses.\n', '');
   const window = await Socket.window(t, world, (await world.open()).sessionId);
   const text = ['function parseRequest(text) {', '  return text;', '}'];
-  assert.deepEqual((await window.answer({ LookUp: { name: 'parseRequest' } })).places[0], { path: 'd.js', line: 1, is_definition: true, text });
-  assert.equal((await window.answer({ LookUp: { name: '' } })).failed, true);
+  assert.deepEqual((await window.answer({ LookUp: { name: 'parseRequest' } })).Places[0], { path: 'd.js', line: 1, is_definition: true, text });
+  assert.ok((await window.answer({ LookUp: { name: '' } })).Failed);
   const client = await mcpClient(world);
   t.after(() => client.close());
   const { content } = await client.callTool({ name: 'search', arguments: { query: 'parseRequest', limit: 1 } });

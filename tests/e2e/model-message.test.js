@@ -21,8 +21,8 @@ test('the message is for what is staged, in the style of the log', async (t) => 
   assert.doesNotMatch(prompt, /UNSTAGED/);
 
   const window = await Socket.window(t, world, (await world.open()).sessionId);
-  assert.equal((await window.answer('CommitMessage')).failed, false);
-  assert.equal(window.frames.map((frame) => frame.Answer?.Text ?? '').join(''), 'feat: add `new`\n\nWhy.');
+  assert.ok((await window.answer('CommitMessage')).Written);
+  assert.equal(window.frames.map((frame) => frame.Answer?.answer.Text ?? '').join(''), 'feat: add `new`\n\nWhy.');
 
   model.script = (reply) => reply.say('feat: half a mess').end({ cut: true });
   const { code, stdout, stderr } = await world.run(['commit-message']);

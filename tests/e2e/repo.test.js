@@ -130,7 +130,7 @@ test('a pull request is shown against its merge base, and the repository is not 
 
   await scriptedModel(t, world, findings(['topic.js', 1, 'Empty']));
   const { sessionId, findings: [found] } = await world.json(['review', '--no-open', 'pr', '7']);
-  const { places } = await (await Socket.window(t, world, sessionId)).answer({ LookUp: { name: 'fromTopic' } });
+  const { Places: places } = await (await Socket.window(t, world, sessionId)).answer({ LookUp: { name: 'fromTopic' } });
   assert.deepEqual([found.line, places[0].path], [1, 'topic.js']);
   assert.match(await world.fails(['pr', '99']), /has no pull request 99/);
   assert.match(await world.fails(['pr', 'seven']), /not a pull request/);

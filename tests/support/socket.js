@@ -51,10 +51,21 @@ export class Socket {
     return { ...last, text: this.frames.filter((frame) => frame.id === id).map((frame) => frame.data.text).join('') };
   }
 
-  /** Sends a window's `Ask`, and returns the answer that ends it. */
-  async answer(ask) {
-    this.send({ Ask: ask });
-    const { Answer } = await this.take((frame) => frame.Answer?.Ended || frame.Answer?.Places);
-    return Answer.Ended ?? Answer.Places;
+  /** Sends a window's `Ask`, and returns its id. */
+  start(ask) {
+    const id = this.#nextId++;
+    this.send({ Ask: { id, ask } });
+    return id;
+  }
+
+  /** Waits for the answer that ends a request. */
+  async outcome(id) {
+    const isLast = ({ Reviewed, Written, Places, Failed }) => Reviewed ?? Written ?? Places ?? Failed;
+    const { Answer } = await this.take((frame) => frame.Answer?.request === id && isLast(frame.Answer.answer));
+    return Answer.answer;
+  }
+
+  answer(ask) {
+    return this.outcome(this.start(ask));
   }
 }
