@@ -144,7 +144,7 @@ test('a daemon of another build is named by the command and by the window', asyn
     daemonVersion = version;
     const { code, stdout } = await world.run(['session', 'list', '--json'], { env });
     const { kind, daemon, cli, attachedSessions, recommendedAction } = JSON.parse(stdout).error;
-    assert.deepEqual([code, kind, daemon.daemonVersion, cli.daemonVersion, attachedSessions.count, recommendedAction], [1, 'daemon-build-mismatch', version, 2, 1, action]);
+    assert.deepEqual([code, kind, daemon.daemonVersion, cli.daemonVersion, attachedSessions.count, recommendedAction], [1, 'daemon-build-mismatch', version, 3, 1, action]);
     assert.equal((await world.json(['daemon', 'status'], { env })).direction, direction);
   }
   writeFileSync(path, real);

@@ -72,8 +72,16 @@ text_id! {
 }
 
 /// Made by a window for something that it asks, and repeated in each answer.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RequestId(pub u64);
+
+impl RequestId {
+    /// Moves on to the next id, and returns it.
+    pub fn advance(&mut self) -> RequestId {
+        self.0 += 1;
+        *self
+    }
+}
 
 impl SessionId {
     /// What is in no repository belongs to no branch, so the session is its review.

@@ -43,6 +43,7 @@ pub enum ToHost {
     },
     /// Searches every hunk, and all of the files that are `unfolded`.
     Search {
+        id: RequestId,
         query: String,
         unfolded: Vec<FileId>,
     },
@@ -134,7 +135,7 @@ pub enum ToViewer {
         steer: bool,
     },
     Found {
-        query: String,
+        request: RequestId,
         hits: Vec<Hits>,
     },
     /// The operation is on disk.

@@ -25,10 +25,10 @@ struct WriteLog {
 
 /// How many batches had been committed at some moment.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-pub struct ReadMark(u64);
+struct ReadMark(u64);
 
 #[derive(Debug, PartialEq)]
-pub enum Commit {
+enum Commit {
     Stored,
     /// Nothing was stored, since what the batch was worked out from has changed.
     Outdated,
@@ -39,22 +39,40 @@ impl ReviewWrites {
         ReviewWrites { store, committing: KeyedLock::default(), log: Mutex::default() }
     }
 
-    /// Call it before reading anything that the batch will depend on.
-    pub fn begin(&self) -> ReadMark {
+    /// Has `prepare` fill a batch, and stores that. `prepare` returns its result, and the reviews that it read.
+    ///
+    /// No lock of this type's is held while it runs, so it may run git. If a review that it reads or writes is written
+    /// to meanwhile, the batch is thrown away and `prepare` is called again. Whatever else it does must bear repeating.
+    pub fn transact<T>(&self, mut prepare: impl FnMut(&mut Batch) -> Result<(T, Vec<ReviewId>)>) -> Result<T> {
+        loop {
+            let began = self.begin();
+            let mut batch = Batch::default();
+            let (outcome, read) = prepare(&mut batch)?;
+            if batch.is_empty() || self.commit(began, read, batch)? == Commit::Stored {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// A [transaction](Self::transact) with no result, which reads one review.
+    pub fn update(&self, review: &ReviewId, mut prepare: impl FnMut(&mut Batch) -> Result<()>) -> Result<()> {
+        self.transact(|batch| Ok((prepare(batch)?, vec![review.clone()])))
+    }
+
+    fn begin(&self) -> ReadMark {
         self.log.lock().latest
     }
 
-    /// `read` has the ids of the reviews that the batch was worked out from, beyond those that it writes.
-    pub fn commit(&self, began: ReadMark, read: Vec<ReviewId>, batch: Batch) -> Result<Commit> {
-        let mut reviews = written_reviews(&batch);
-        reviews.extend(read);
-        let reviews: Vec<_> = reviews.into_iter().collect();
-        let _committing = self.committing.lock(reviews.clone());
-        if self.log.lock().has_write_since(began, &reviews) {
+    fn commit(&self, began: ReadMark, read: Vec<ReviewId>, batch: Batch) -> Result<Commit> {
+        let written = written_reviews(&batch);
+        let involved: BTreeSet<_> = written.iter().cloned().chain(read).collect();
+        let involved: Vec<_> = involved.into_iter().collect();
+        let _committing = self.committing.lock(involved.clone());
+        if self.log.lock().has_write_since(began, &involved) {
             return Ok(Commit::Outdated);
         }
         self.store.commit(batch)?;
-        self.log.lock().note_write(reviews);
+        self.log.lock().note_write(written);
         Ok(Commit::Stored)
     }
 }
@@ -64,7 +82,7 @@ impl WriteLog {
         reviews.iter().filter_map(|review| self.last_write_by_review.get(review)).any(|write| *write > mark)
     }
 
-    fn note_write(&mut self, reviews: Vec<ReviewId>) {
+    fn note_write(&mut self, reviews: BTreeSet<ReviewId>) {
         self.latest.0 += 1;
         for review in reviews {
             self.last_write_by_review.insert(review, self.latest);
@@ -77,7 +95,7 @@ fn written_reviews(batch: &Batch) -> BTreeSet<ReviewId> {
     let removed = batch.remove.iter().map(|comment| &comment.review);
     let read_files = batch.files.iter().map(|(review, ..)| review);
     let round = batch.round.iter().map(|(review, _)| review);
-    put.chain(removed).chain(read_files).chain(round).cloned().collect()
+    put.chain(removed).chain(read_files).chain(round).chain(&batch.converted).cloned().collect()
 }
 
 #[cfg(test)]
@@ -102,7 +120,9 @@ mod tests {
         assert_eq!(writes.commit(began, vec![], comment_in("a", "2")), Ok(Commit::Outdated));
         assert_eq!(writes.commit(began, vec!["a".into()], comment_in("b", "3")), Ok(Commit::Outdated));
         assert_eq!(writes.commit(began, vec![], comment_in("b", "4")), Ok(Commit::Stored));
-        assert_eq!(writes.commit(writes.begin(), vec![], comment_in("a", "5")), Ok(Commit::Stored));
+        let began = writes.begin();
+        assert_eq!(writes.commit(began, vec!["a".into()], comment_in("c", "6")), Ok(Commit::Stored));
+        assert_eq!(writes.commit(began, vec![], comment_in("a", "5")), Ok(Commit::Stored));
 
         let ids = |review: &str| {
             store.comments(&review.into()).unwrap().iter().map(|record| record.id.to_string()).collect::<Vec<_>>()

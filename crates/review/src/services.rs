@@ -30,7 +30,7 @@ pub struct Services {
     pub(crate) highlighter: Arc<Highlighter>,
     pub(crate) texts: Arc<TextCache>,
     pub(crate) revisions: Arc<Revisions>,
-    pub(crate) writes: ReviewWrites,
+    pub(crate) writes: Arc<ReviewWrites>,
     pub(crate) checkpoints: Checkpoints,
 }
 
@@ -41,7 +41,7 @@ impl Services {
         let notifier = ChangeNotifier::default();
         Services {
             highlighter: Highlighter::new(&pool, notifier.clone()),
-            writes: ReviewWrites::new(store.clone()),
+            writes: Arc::new(ReviewWrites::new(store.clone())),
             checkpoints: Checkpoints::new(pool.clone(), notifier.clone()),
             texts: Arc::default(),
             revisions: Arc::default(),
@@ -57,6 +57,6 @@ impl Services {
     /// Reads the configuration afresh.
     pub(crate) fn load_ledger(&self) -> Arc<Ledger> {
         let sources = Sources::load(&self.home, self.store.clone(), self.texts.clone(), self.revisions.clone());
-        Arc::new(Ledger::with_sources(sources, &self.clock))
+        Arc::new(Ledger::with_sources(sources, self.writes.clone(), &self.clock))
     }
 }

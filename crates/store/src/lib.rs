@@ -98,9 +98,18 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Whether it has no operation, comment or file record. Its other parts are not looked at.
+    /// Texts and contents do not count, since they are kept only for a record that refers to them.
     pub fn is_empty(&self) -> bool {
-        self.operation.is_none() && self.put.is_empty() && self.remove.is_empty() && self.files.is_empty()
+        let Batch { operation, put, remove, progress, files, round, checkpoint, converted, texts: _, contents: _ } =
+            self;
+        operation.is_none()
+            && put.is_empty()
+            && remove.is_empty()
+            && progress.is_none()
+            && files.is_empty()
+            && round.is_none()
+            && checkpoint.is_none()
+            && converted.is_none()
     }
 }
 

@@ -153,7 +153,7 @@ impl Window {
 
     /// Returns the id that the answers will carry.
     pub fn ask(&mut self, ask: Ask) -> RequestId {
-        let id = self.assist.new_request();
+        let id = self.connection.last_request.advance();
         self.send(ToHost::Ask { id, ask });
         id
     }

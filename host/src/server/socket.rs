@@ -6,6 +6,7 @@ use docent_protocol::{Build, ToHost, ToViewer};
 use docent_review::{Connection, Feed};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
+use parking_lot::Mutex;
 use std::sync::Arc;
 use tokio::sync::watch;
 use warp::ws::{Message, WebSocket};
@@ -22,7 +23,8 @@ pub async fn serve(server: Arc<Server>, socket: WebSocket) {
     let opened = blocking(move || Connection::open(&hub, hello)).await.or_warn("taking in a window");
     let Some(connection) = opened.flatten().map(Arc::new) else { return };
     // Whatever the window sent before it closed is still done, so reading decides when this ends.
-    let writing = tokio::spawn(write(connection.feed(), changes, sink));
+    let feed = Arc::new(Mutex::new(connection.feed()));
+    let writing = tokio::spawn(write(feed.clone(), changes, sink));
     while let Some(message) = receive(&mut stream).await {
         if !Connection::may_block_on(&message) {
             connection.receive(message);
@@ -37,7 +39,13 @@ pub async fn serve(server: Arc<Server>, socket: WebSocket) {
         done.await.or_warn("handling a window's message");
     }
     writing.abort();
-    blocking(move || connection.close()).await.or_warn("closing a window");
+    writing.await.or_debug("ending a window's feed");
+    let close = move || {
+        connection.close();
+        // The feed may be the last to hold a view, and dropping that waits for its gits.
+        drop(feed);
+    };
+    blocking(close).await.or_warn("closing a window");
 }
 
 /// Skips what it cannot read: a window of another build can still deliver its comments.
@@ -53,20 +61,20 @@ async fn receive(stream: &mut SplitStream<WebSocket>) -> Option<ToHost> {
     }
 }
 
-async fn write(mut feed: Feed, mut changes: watch::Receiver<()>, mut sink: SplitSink<WebSocket, Message>) {
+async fn write(feed: Arc<Mutex<Feed>>, mut changes: watch::Receiver<()>, mut sink: SplitSink<WebSocket, Message>) {
     loop {
         changes.mark_unchanged();
+        let feed = feed.clone();
         let next = blocking(move || {
-            let batch = feed.next_batch();
+            let batch = feed.lock().next_batch();
             let message = (!batch.messages.is_empty()).then(|| frame(&batch.messages));
-            (feed, message, batch.has_more)
+            (message, batch.has_more)
         });
         // After a panic, closing has the window reconnect and start afresh.
-        let Some((returned_feed, message, has_more)) = next.await.or_warn("preparing a window's frame") else {
+        let Some((message, has_more)) = next.await.or_warn("preparing a window's frame") else {
             sink.close().await.or_debug("closing a window's socket");
             return;
         };
-        feed = returned_feed;
         if let Some(message) = message
             && sink.send(message).await.or_debug("writing to a window").is_none()
         {

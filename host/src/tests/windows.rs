@@ -127,3 +127,27 @@ fn comments_are_taken_while_a_finish_waits_for_git() {
     assert_eq!(outcome["verdict"], "changes", "{outcome}");
     assert_eq!(column(&outcome["comments"], "summary"), "In the slow repository");
 }
+
+#[test]
+fn a_finish_that_was_refused_is_refused_again_when_it_is_sent_again() {
+    let world = World::new(&[]);
+    world.write("a.txt", "one\n");
+    let mut window = RawWindow::open(&world);
+    for _ in 0..2 {
+        let stale = Finish { opening: 1, decision: Decision::ApproveAll, whole: None, ..Finish::default() };
+        window.connection.receive(window.operation("finish", OperationKind::Finish(stale)));
+        assert!(window.messages().iter().any(|message| matches!(message, ToViewer::Unfinished { .. })));
+    }
+}
+
+#[test]
+fn a_listing_that_failed_is_not_followed_by_the_last_that_worked() {
+    let world = World::new(&[("a.txt", "one\n")]);
+    world.write("a.txt", "two\n");
+    let session = world.open("");
+    let view = world.api.hub.sessions.find(&session.as_str().into()).unwrap().own_view();
+    world.sh("echo damaged > .git/index");
+    world.clock.advance(Duration::from_secs(600));
+    assert!(view.load_changeset().is_err());
+    assert!(view.load_changeset().is_err());
+}

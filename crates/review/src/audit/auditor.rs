@@ -16,7 +16,7 @@ pub struct Auditor {
     lane: Lane,
     /// What the last job was started for.
     inputs: Option<Inputs>,
-    progress: Arc<Mutex<Progress>>,
+    progress: Arc<Mutex<AuditState>>,
     sent: Option<Audit>,
 }
 
@@ -30,7 +30,7 @@ struct Inputs {
 }
 
 #[derive(Default)]
-struct Progress {
+struct AuditState {
     is_pending: bool,
     last_look_made: u64,
     result: Option<Audit>,
@@ -72,7 +72,7 @@ impl Auditor {
     }
 }
 
-fn run(session: &Session, look: u64, progress: &Mutex<Progress>) {
+fn run(session: &Session, look: u64, progress: &Mutex<AuditState>) {
     let checks = Checks::of_displayed_view(session);
     let is_new_look = progress.lock().last_look_made != look;
     if is_new_look {
@@ -83,6 +83,6 @@ fn run(session: &Session, look: u64, progress: &Mutex<Progress>) {
         }
     }
     let audit = checks.audit(look);
-    *progress.lock() = Progress { is_pending: false, last_look_made: look, result: Some(audit) };
+    *progress.lock() = AuditState { is_pending: false, last_look_made: look, result: Some(audit) };
     session.services.notifier.notify();
 }

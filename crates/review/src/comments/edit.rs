@@ -2,35 +2,25 @@
 
 use super::{Draft, SessionComments};
 use crate::Session;
-use crate::review_writes::Commit;
 use docent_error::{Error, Result};
 use docent_protocol::{Body, CommentId, Source};
 use docent_store::{Batch, CommentRecord, Standing};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Has `prepare` read the session's reviews and fill a batch, and stores that.
-///
-/// No lock is held while it does, so it may run git. If one of those reviews is written to meanwhile,
-/// the batch is thrown away and `prepare` is called again, so it must have no other effect.
+/// Has `prepare` read the session's reviews and fill a batch, and stores that. It may be called more than once: see
+/// [`ReviewWrites::transact`](crate::review_writes::ReviewWrites::transact).
 pub(crate) fn transact<T>(
     session: &Session,
     mut prepare: impl FnMut(&SessionComments, &mut Batch) -> Result<T>,
 ) -> Result<T> {
-    let services = &session.services;
-    loop {
-        let began = services.writes.begin();
+    let outcome = session.services.writes.transact(|batch| {
         let comments = SessionComments::of(session);
-        let mut batch = Batch::default();
-        let outcome = prepare(&comments, &mut batch)?;
-        if batch.is_empty() {
-            return Ok(outcome);
-        }
-        if services.writes.commit(began, comments.reviews(), batch)? == Commit::Stored {
-            services.notifier.notify();
-            return Ok(outcome);
-        }
-    }
+        let outcome = prepare(&comments, batch)?;
+        Ok((outcome, comments.reviews()))
+    })?;
+    session.services.notifier.notify();
+    Ok(outcome)
 }
 
 /// Adds all of them, or none.

@@ -6,7 +6,7 @@ use crate::change::Changeset;
 use docent_error::{LogError, Result};
 use docent_git::pathspec;
 use docent_protocol::{Comment, CommentId, Judgement, SessionId, Step};
-use docent_store::{Anchor, Batch, CommentRecord, Standing};
+use docent_store::{Anchor, CommentRecord, Standing};
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
@@ -143,19 +143,17 @@ fn may_be_in_view(source: &SessionComments, changeset: &Changeset) -> impl Fn(&C
 }
 
 /// A file can be rewritten after it is renamed, so the new name is stored while the content still
-/// tells. If the review has been written to meanwhile, the next placing will do it. No window is
-/// notified, since nothing that it shows changes.
+/// tells. No window is notified, since nothing that it shows changes.
 fn store_new_paths(source: &SessionComments, new_paths: &HashMap<CommentId, String>) -> Result<()> {
-    let began = source.services.writes.begin();
-    let mut batch = Batch::default();
-    for record in source.all_records_with_removed()? {
-        if let (Some(anchor), Some(path)) = (&record.anchor, new_paths.get(&record.id)) {
-            let anchor = Anchor { later_path: Some(path.clone()), ..anchor.clone() };
-            batch.put.push(CommentRecord { anchor: Some(anchor), ..CommentRecord::clone(&record) });
+    source.services.writes.transact(|batch| {
+        for record in source.all_records_with_removed()? {
+            if let (Some(anchor), Some(path)) = (&record.anchor, new_paths.get(&record.id)) {
+                let anchor = Anchor { later_path: Some(path.clone()), ..anchor.clone() };
+                batch.put.push(CommentRecord { anchor: Some(anchor), ..CommentRecord::clone(&record) });
+            }
         }
-    }
-    source.services.writes.commit(began, Vec::new(), batch)?;
-    Ok(())
+        Ok(((), Vec::new()))
+    })
 }
 
 /// A comment from an earlier walk goes to the step that shows its lines, else to one in its file, else to none.

@@ -15,14 +15,20 @@ impl Ledger {
     /// Updates a review's records when its base moves from one commit to another. If the review's own commits have
     /// landed, what they held is taken out of the records. Otherwise only upstream's renames are followed: each
     /// version stays with the base that it was read against, so that a rebase that is aborted loses nothing.
-    pub(super) fn follow_base(&self, git: &Git, review: &ReviewId, from: &str, to: &FoundBase) -> Result<()> {
+    pub(super) fn follow_base(
+        &self,
+        git: &Git,
+        review: &ReviewId,
+        from: &str,
+        to: &FoundBase,
+        batch: &mut Batch,
+    ) -> Result<()> {
         let records = self.store.files(review)?;
         if records.is_empty() || git.find_revision(from)?.is_none() {
             return Ok(());
         }
         let commit = &to.record.baseline.commit;
         let carrier = Carrier::new(self, Some(git));
-        let mut batch = Batch::default();
         let find_renames = !to.has_landed;
         for entry in git.repo.changed_between(from, commit, find_renames)? {
             let path = entry.path.to_string();
@@ -41,7 +47,7 @@ impl Ledger {
                 batch.files.push((review.clone(), old_path, FileRecord::default()));
             }
         }
-        if batch.is_empty() { Ok(()) } else { self.store.commit(batch) }
+        Ok(())
     }
 
     /// Moves to `review` the readings of a review that has been joined to it. Only a reading of exactly what HEAD has
@@ -52,6 +58,7 @@ impl Ledger {
         review: &ReviewId,
         joined: &ReviewId,
         base: &BaseRecord,
+        batch: &mut Batch,
     ) -> Result<()> {
         let joined_records = self.store.files(joined)?;
         if joined_records.is_empty() {
@@ -60,7 +67,6 @@ impl Ledger {
         let Some(head) = &base.head else { return Ok(()) };
         let own_records = self.store.files(review)?;
         let carrier = Carrier::new(self, Some(git));
-        let mut batch = Batch::default();
         for entry in git.repo.changed_between(&base.baseline.commit, head, true)? {
             let path = entry.path.to_string();
             let Some(joined_record) = joined_records.get(&path) else { continue };
@@ -81,7 +87,7 @@ impl Ledger {
         for path in joined_records.keys() {
             batch.files.push((joined.clone(), path.clone(), FileRecord::default()));
         }
-        self.store.commit(batch)
+        Ok(())
     }
 }
 

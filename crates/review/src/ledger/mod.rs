@@ -31,6 +31,7 @@ pub use scope::Occasion;
 pub use tree::read_folder_mark;
 
 use crate::change::{File, Lister, Sources};
+use crate::review_writes::ReviewWrites;
 use docent_error::Result;
 use docent_store::Store;
 use docent_system::clock::Clock;
@@ -42,6 +43,7 @@ use std::sync::Arc;
 pub struct Ledger {
     pub store: Arc<Store>,
     pub lister: Lister,
+    writes: Arc<ReviewWrites>,
     clock: Clock,
     carried: carry::CarryCache,
 }
@@ -49,12 +51,13 @@ pub struct Ledger {
 impl Ledger {
     /// For a ledger that shares no cache with another.
     pub fn new(home: &Home, store: &Arc<Store>, clock: &Clock) -> Self {
-        Self::with_sources(Sources::load(home, store.clone(), Arc::default(), Arc::default()), clock)
+        let sources = Sources::load(home, store.clone(), Arc::default(), Arc::default());
+        Self::with_sources(sources, Arc::new(ReviewWrites::new(store.clone())), clock)
     }
 
-    pub(crate) fn with_sources(sources: Sources, clock: &Clock) -> Self {
+    pub(crate) fn with_sources(sources: Sources, writes: Arc<ReviewWrites>, clock: &Clock) -> Self {
         let store = sources.store.clone();
-        Ledger { store, lister: Lister::new(sources), clock: clock.clone(), carried: Default::default() }
+        Ledger { store, lister: Lister::new(sources), writes, clock: clock.clone(), carried: Default::default() }
     }
 
     /// Opens the store itself, for a command that runs without the daemon.

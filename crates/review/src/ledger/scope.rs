@@ -204,10 +204,10 @@ impl Ledger {
             if let Some(before) = before
                 && before.baseline.commit != found.record.baseline.commit
             {
-                self.follow_base(&git, &id, &before.baseline.commit, &found)?;
+                self.writes.update(&id, |batch| self.follow_base(&git, &id, &before.baseline.commit, &found, batch))?;
             }
             for joined in &absorbed {
-                self.adopt_records(&git, &id, joined, &found.record)?;
+                self.writes.update(&id, |batch| self.adopt_records(&git, &id, joined, &found.record, batch))?;
             }
             return Ok(TreeState { tree, current, checkout });
         }

@@ -43,10 +43,13 @@ impl Ledger {
 
     /// Converts the review of a working tree.
     pub(super) fn upgrade(&self, scope: &Scope) -> Result<()> {
-        let Some(old) = self.store.format_1_review(&scope.version_key)? else { return Ok(()) };
-        let whole = Scope { old_side: OldSide::Base, ..scope.clone() };
-        let changeset = self.list_from_base(whole, &[], &Changeset::default(), &Default::default())?;
-        self.convert(&scope.version_key, old, &changeset, Some(scope))
+        self.writes.update(&scope.version_key, |batch| {
+            let Some(old) = self.store.format_1_review(&scope.version_key)? else { return Ok(()) };
+            let whole = Scope { old_side: OldSide::Base, ..scope.clone() };
+            let changeset = self.list_from_base(whole, &[], &Changeset::default(), &Default::default())?;
+            *batch = self.convert(&scope.version_key, old, &changeset, Some(scope))?;
+            Ok(())
+        })
     }
 
     /// Converts any review in a repository. A pull request has no working tree, so `listed` is
@@ -60,13 +63,20 @@ impl Ledger {
 
     /// Converts a review whose whole change is `changeset`.
     pub(crate) fn upgrade_session(&self, key: &ReviewId, changeset: &Changeset) -> Result<()> {
-        match self.store.format_1_review(key)? {
-            Some(old) => self.convert(key, old, changeset, None),
-            None => Ok(()),
-        }
+        self.writes.update(key, |batch| {
+            let Some(old) = self.store.format_1_review(key)? else { return Ok(()) };
+            *batch = self.convert(key, old, changeset, None)?;
+            Ok(())
+        })
     }
 
-    fn convert(&self, key: &ReviewId, old: Format1Review, changeset: &Changeset, scope: Option<&Scope>) -> Result<()> {
+    fn convert(
+        &self,
+        key: &ReviewId,
+        old: Format1Review,
+        changeset: &Changeset,
+        scope: Option<&Scope>,
+    ) -> Result<Batch> {
         let mut batch = Batch { converted: Some(key.clone()), ..Batch::default() };
         let mut records = Records::new();
         let mut unused = old.approvals;
@@ -104,7 +114,7 @@ impl Ledger {
             batch.round = Some((key.clone(), Round { finished_at: round.finished_at, checkpoint: None }));
         }
         batch.files = records.into_iter().map(|(path, record)| (key.clone(), path, record)).collect();
-        self.store.commit(batch)
+        Ok(batch)
     }
 
     fn convert_approvals(

@@ -3,13 +3,14 @@
 use super::{Context, Outcome};
 use crate::ledger::{Recorder, TrackKind};
 use crate::session::HeldFile;
-use docent_error::Result;
+use docent_error::{LogError, Result};
 use docent_protocol::{Approve, Notice, Side};
 use docent_store::Batch;
 
 /// If the content that the person saw is no longer to be had, nothing is approved and they are told so.
 pub(super) fn prepare(context: &Context, request: &Approve, batch: &mut Batch) -> Result<Outcome> {
-    let held = find_held(context, request).filter(|held| held.file.load_version(Side::New).is_ok());
+    let held = find_held(context, request)
+        .filter(|held| held.file.load_version(Side::New).or_debug("reading a file to approve it").is_some());
     let Some(HeldFile { file, scope }) = held else {
         return Ok(Outcome::Refused(Notice::ApprovalOutdated { was_approving: request.approved }));
     };

@@ -4,11 +4,11 @@ use super::Outcome;
 use crate::change::{Changeset, File, Scope};
 use crate::comments::SessionComments;
 use crate::ledger::{Ledger, Recorder, TrackKind};
-use crate::session::HeldFile;
+use crate::session::{Ending, HeldFile};
 use crate::{Checks, Session};
 use docent_error::{LogError, Result};
 use docent_protocol::{Approved, Comment, Decision, Delivery, Finish, SessionId, Side, Verdict, owed};
-use docent_store::{Batch, CommentRecord, Phase, Progress, Round, Standing};
+use docent_store::{Batch, CommentRecord, Round, Standing};
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -19,20 +19,24 @@ pub(super) fn prepare(
     finish: &Finish,
     batch: &mut Batch,
 ) -> Result<Outcome> {
-    let progress = session.progress();
+    let mut progress = session.progress();
     let now = session.services.clock.timestamp();
     let shown = comments.shown(&session.own_view().shown_changeset())?;
     let owed = owed(&shown);
     let owed_count = owed.iter().filter(|comment| comment.is_the_persons()).count();
     let mut delivery = Delivery { verdict: None, comments: owed_count, problem: None };
     if finish.decision != Decision::Postpone {
-        let must_be_current = finish.decision == Decision::ApproveAll || progress.opening != finish.opening;
-        if must_be_current && !is_about_the_current_change(session, finish) {
+        // What is approved is the very listing that was compared with the person's, and no later one.
+        let mut approved = None;
+        if finish.decision == Decision::ApproveAll {
+            let Some(whole) = load_change_to_approve(session, finish) else { return Ok(Outcome::FinishTooLate) };
+            approved = Some(whole);
+        } else if progress.opening != finish.opening && load_change_if_current(session, finish).is_none() {
             return Ok(Outcome::FinishTooLate);
         }
         hand_over_comments(comments, &owed, finish, &now, batch)?;
         // The comments are delivered even if the repository is gone.
-        let recorded = record_round(session, finish, &now, batch);
+        let recorded = record_round(session, finish, approved.as_deref(), &now, batch);
         let verdict = match finish.decision {
             Decision::ApproveAll if recorded.is_ok() => Ok(Verdict::Approved),
             _ if owed_count > 0 => Ok(Verdict::Changes),
@@ -41,21 +45,24 @@ pub(super) fn prepare(
         delivery.verdict = Some(*verdict.as_ref().unwrap_or(&Verdict::None));
         delivery.problem = recorded.and(verdict).err().map(|error| error.to_string());
     }
-    let phase = match (progress.phase, finish.decision) {
-        (Phase::Replaced | Phase::Closed, _) => progress.phase,
-        (_, Decision::Postpone) => Phase::Postponed,
-        _ => Phase::Finished,
-    };
-    let finished_at = if phase == Phase::Postponed { progress.finished_at.clone() } else { Some(now.clone()) };
-    let progress =
-        Progress { phase, finished_at, used_at: now, collected: false, delivery: Some(delivery), ..progress };
-    batch.progress = Some((session.id.clone(), progress.clone()));
-    Ok(Outcome::Finished(progress.into()))
+    let is_postponed = finish.decision == Decision::Postpone;
+    let ending = Ending { opening: progress.opening, is_postponed, at: now, delivery };
+    ending.apply_to(&mut progress);
+    batch.progress = Some((session.id.clone(), progress));
+    Ok(Outcome::Finished(ending))
 }
 
-fn is_about_the_current_change(session: &Session, finish: &Finish) -> bool {
-    let whole = session.views().whole().reload_changeset().or_debug("listing the files for a finish");
-    whole.is_some_and(|whole| Some(whole.content_id()) == finish.whole)
+/// The whole change as it is now, if that is what the person had before them.
+fn load_change_if_current(session: &Session, finish: &Finish) -> Option<Arc<Changeset>> {
+    let whole = session.views().whole().reload_changeset().or_debug("listing the files for a finish")?;
+    (Some(whole.content_id()) == finish.whole).then_some(whole)
+}
+
+/// A file may be unreadable because it has been edited since it was listed, which only another listing can tell.
+fn load_change_to_approve(session: &Session, finish: &Finish) -> Option<Arc<Changeset>> {
+    let whole = load_change_if_current(session, finish)?;
+    let are_all_readable = whole.complete().shown().all(|file| file.load_version(Side::New).is_ok());
+    if are_all_readable { Some(whole) } else { load_change_if_current(session, finish) }
 }
 
 /// Marks what is handed over, and ends the receipts that the person has accepted or had before them.
@@ -82,7 +89,13 @@ fn hand_over_comments(
 
 /// Records as seen what the window held. Any other file stays as the last round had it. If one
 /// file fails the rest are still recorded, and that file shows again in the next round.
-fn record_round(session: &Session, finish: &Finish, now: &str, batch: &mut Batch) -> Result<()> {
+fn record_round(
+    session: &Session,
+    finish: &Finish,
+    approved: Option<&Changeset>,
+    now: &str,
+    batch: &mut Batch,
+) -> Result<()> {
     let views = session.views();
     let own = match views.own.last_changeset() {
         Some(changeset) => changeset,
@@ -94,8 +107,8 @@ fn record_round(session: &Session, finish: &Finish, now: &str, batch: &mut Batch
     let mut round = RoundRecorder { ledger: views.own.ledger(), session: &session.id, batch, first_failure: Ok(()) };
     round.see_held(&held, &own)?;
     let mut checkpoint = None;
-    if finish.decision == Decision::ApproveAll {
-        round.approve_all(&*views.whole().load_changeset()?)?;
+    if let Some(whole) = approved {
+        round.approve_all(whole)?;
     } else if views.own.is_walk() && own.scope().is_some() {
         let whole = views.whole().load_changeset()?;
         round.see_approved(&whole, &views.whole().load_approvals(whole.complete())?)?;
@@ -186,7 +199,8 @@ impl RoundRecorder<'_> {
 }
 
 fn readable<'a>(files: impl Iterator<Item = &'a Arc<File>>) -> Vec<Arc<File>> {
-    files.filter(|file| file.load_version(Side::New).is_ok()).cloned().collect()
+    let is_readable = |file: &&Arc<File>| file.load_version(Side::New).or_warn("reading a file to record it").is_some();
+    files.filter(is_readable).cloned().collect()
 }
 
 fn record_seen(recorder: &mut Recorder, file: &File, own: &Changeset) -> Result<()> {

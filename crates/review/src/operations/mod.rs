@@ -6,10 +6,11 @@ mod finish;
 
 use crate::change::{Changeset, OldSide};
 use crate::comments::{SessionComments, edit};
+use crate::session::Ending;
 use crate::{Hub, Session, View};
 use docent_error::{Error, LogError, Result};
 use docent_protocol::{Notice, Operation, OperationKind, ToViewer};
-use docent_store::{Batch, Progress};
+use docent_store::Batch;
 use std::sync::Arc;
 
 /// One operation, and what the person had before them when they made it.
@@ -26,8 +27,7 @@ enum Outcome {
     Done,
     /// It did not count, for this reason.
     Refused(Notice),
-    /// A finish, with what the session's progress becomes.
-    Finished(Box<Progress>),
+    Finished(Ending),
     /// A finish that did not count, since the agent would take it to be about edits that came after it.
     FinishTooLate,
 }
@@ -48,8 +48,13 @@ pub fn apply(hub: &Hub, operation: &Operation) -> Result<Option<ToViewer>> {
         if store.has_applied(&operation.id)? {
             return Ok(Outcome::Done);
         }
-        batch.operation = Some(operation.id.clone());
-        context.prepare(comments, batch)
+        let outcome = context.prepare(comments, batch)?;
+        match outcome {
+            Outcome::Done | Outcome::Finished(_) => batch.operation = Some(operation.id.clone()),
+            // The window may never hear of the refusal. What it then sends again must not pass for done.
+            Outcome::Refused(_) | Outcome::FinishTooLate => *batch = Batch::default(),
+        }
+        Ok(outcome)
     })?;
     if let Some(whole) = context.checkpoint {
         hub.services.checkpoints.start_writing(session.own_view().ledger().clone(), whole);
@@ -58,14 +63,15 @@ pub fn apply(hub: &Hub, operation: &Operation) -> Result<Option<ToViewer>> {
     match outcome {
         Outcome::Done => {
             // Which files are withdrawn depends on the approvals. A failure is kept as the view's problem.
-            if context.changeset.files.iter().any(|file| file.is_withdrawn()) {
+            let is_approval = matches!(operation.kind, OperationKind::Approve(_));
+            if is_approval && context.changeset.files.iter().any(|file| file.is_withdrawn()) {
                 context.displayed.reload_changeset().or_debug("listing the files after an approval");
             }
             Ok(None)
         }
         Outcome::Refused(reason) => Ok(Some(ToViewer::Notice(reason))),
-        Outcome::Finished(progress) => {
-            if !session.conclude(*progress) {
+        Outcome::Finished(ending) => {
+            if !session.conclude(&ending) {
                 return Ok(Some(unfinished));
             }
             hub.windows.hand_over(&session, None);

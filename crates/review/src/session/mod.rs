@@ -1,11 +1,13 @@
 //! One open changeset or walk: what it is about, where the person is, and whether they are done.
 //! Its files are in its [views](crate::View).
 
+mod ending;
 mod opening;
 mod presence;
 mod registry;
 mod replaced;
 
+pub(crate) use ending::Ending;
 pub(crate) use opening::Prepared;
 pub(crate) use presence::{Attention, PresenceGuard};
 pub use presence::{Reason, WaitState};
@@ -200,17 +202,17 @@ impl Session {
     }
 
     /// Ends the session, once its finish is stored. Returns false if an agent has opened it again in the meantime.
-    pub(crate) fn conclude(&self, finished: Progress) -> bool {
+    pub(crate) fn conclude(&self, ending: &Ending) -> bool {
         let mut is_same_opening = false;
         let saving = self.saving.lock();
         self.update_progress(|progress| {
-            is_same_opening = progress.opening == finished.opening;
+            is_same_opening = progress.opening == ending.opening;
             if is_same_opening {
-                *progress = Progress { focus: progress.focus.clone(), ..finished };
+                ending.apply_to(progress);
             }
         });
         drop(saving);
-        // The finish was stored out of turn. It may have overwritten a new opening, or been overwritten itself.
+        // The finish's batch was stored without the `saving` lock, so the store may have an older progress than memory.
         self.save().or_warn("storing a session's progress");
         is_same_opening
     }

@@ -52,6 +52,11 @@ impl Prepared {
         state.drop_stale_marks(&changeset);
         state.subject = subject;
         state.progress = progress;
+        // A window may have connected while that was being stored.
+        if state.presence.showing > 0 && !state.progress.shown {
+            state.progress.shown = true;
+            state.is_saved = false;
+        }
         state.views = Some(views);
         drop(state);
         session.services.notifier.notify();

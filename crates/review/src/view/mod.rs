@@ -50,6 +50,8 @@ pub struct View {
 struct State {
     changeset: Option<Arc<Changeset>>,
     problem: Option<String>,
+    /// The last listing failed, so `changeset` is known to be out of date.
+    has_failed: bool,
     watch: Option<Arc<Watch>>,
     /// The changeset that the scanner was last given.
     scanned: Weak<Changeset>,
@@ -74,7 +76,7 @@ enum Role {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Look {
+enum Relist {
     IfEdited,
     Always,
 }
@@ -91,6 +93,7 @@ impl View {
         let state = State {
             changeset: None,
             problem: None,
+            has_failed: false,
             watch: None,
             scanned: Weak::new(),
             followers: 0,
@@ -171,12 +174,12 @@ impl View {
 
     /// The changeset as it is on disk now, as far as the watcher can tell.
     pub fn load_changeset(&self) -> Result<Arc<Changeset>> {
-        self.look(Look::IfEdited)
+        self.look(Relist::IfEdited)
     }
 
     /// The changeset as it is on disk now, whatever the watcher says.
     pub(crate) fn reload_changeset(&self) -> Result<Arc<Changeset>> {
-        self.look(Look::Always)
+        self.look(Relist::Always)
     }
 
     /// For comments, which must be taken and given even if the repository is gone. A failure is kept
@@ -240,13 +243,13 @@ impl View {
         self.scanner.run(Priority::Normal, move |cancel| changeset.scan(cancel, &notifier));
     }
 
-    fn look(&self, look: Look) -> Result<Arc<Changeset>> {
+    fn look(&self, relist: Relist) -> Result<Arc<Changeset>> {
         let _listing = self.listing.lock();
         let now = self.services.clock.instant();
         let (previous, is_due) = {
             let mut state = self.state.lock();
             state.last_use = now;
-            (state.changeset.clone(), look == Look::Always || now >= state.next_look)
+            (state.changeset.clone(), relist == Relist::Always || state.has_failed || now >= state.next_look)
         };
         let watch = self.current_watch(is_due);
         let touched = watch.take_touched();
@@ -255,7 +258,7 @@ impl View {
         {
             return Ok(previous.clone());
         }
-        let may_have_changed = look == Look::Always || touched.is_some();
+        let may_have_changed = relist == Relist::Always || touched.is_some();
         let touched = touched.unwrap_or_default();
         let options = ListOptions {
             previous: previous.as_deref(),
@@ -301,6 +304,7 @@ impl View {
         }
         state.look_count += 1;
         state.problem = problem;
+        state.has_failed = false;
         state.last_use = self.services.clock.instant();
         let replaced = state.changeset.replace(changeset);
         drop(state);
@@ -314,6 +318,7 @@ impl View {
             state.revision = self.services.revisions.next();
         }
         state.problem = Some(problem);
+        state.has_failed = true;
         self.services.notifier.notify();
     }
 
@@ -335,7 +340,7 @@ impl View {
         let view = self.this.clone();
         Watch::new(&self.subject.input, &self.services, move |trigger| {
             let Some(view) = view.upgrade() else { return };
-            // A look right after the start leaves nothing for the next request to look at.
+            // Edits from before the watch started raise no event, so the files are listed now, ahead of the next request.
             if trigger == Trigger::Started || view.state.lock().followers > 0 {
                 // A failure is kept as the view's problem, which its windows show.
                 view.load_changeset().or_debug("listing the files after an edit");

@@ -12,7 +12,8 @@ const SINCE_SUFFIX: &str = " since the last round";
 #[derive(Clone)]
 pub struct ViewPair {
     pub own: Arc<View>,
-    /// For a change, what is new in it since the last round. For that, and for a walk, the whole change.
+    /// If `own` is a whole change, this is what is new since the last round. If `own` is a round or a walk, this is
+    /// the whole change.
     pub other: Option<Arc<View>>,
 }
 

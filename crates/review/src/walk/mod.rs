@@ -52,7 +52,7 @@ pub fn start(hub: &Hub, request: WalkRequest, destination: Destination) -> Resul
         session.steer(Focus::default());
     }
     earlier.retain(|walk| walk.id != session.id);
-    inherit(&session, &earlier)?;
+    inherit(&session, &earlier);
     for walk in &earlier {
         replace(hub, walk, &session);
     }
@@ -83,7 +83,7 @@ fn has_same_steps(a: &Subject, b: &Subject) -> bool {
 }
 
 /// Takes over the comments and drafts of the walks that this one replaces.
-fn inherit(session: &Session, replaced: &[Arc<Session>]) -> Result<()> {
+fn inherit(session: &Session, replaced: &[Arc<Session>]) {
     let mut latest_first = Vec::new();
     for walk in replaced.iter().rev() {
         latest_first.push(walk.id.clone());
@@ -93,14 +93,15 @@ fn inherit(session: &Session, replaced: &[Arc<Session>]) -> Result<()> {
     let mut known = HashSet::from([session.id.clone()]);
     latest_first.retain(|walk| known.insert(walk.clone()));
 
-    let records = SessionComments::of(session).all_records_with_removed()?;
+    let records = SessionComments::of(session).all_records_with_removed().or_warn("reading a walk's comments");
     let has_open_comment = |walk: &SessionId| {
+        // If that cannot be told, no walk is let go.
+        let Some(records) = &records else { return true };
         records.iter().any(|record| !record.resolved && record.step.as_ref().is_some_and(|step| step.walk == *walk))
     };
     let older = latest_first.split_off(INHERITED_WALKS.min(latest_first.len()));
     latest_first.extend(older.into_iter().filter(has_open_comment));
     session.update_progress(|progress| progress.inherits = latest_first);
-    Ok(())
 }
 
 fn replace(hub: &Hub, old: &Session, new: &Arc<Session>) {

@@ -4,7 +4,9 @@ use super::{CameFrom, Feed, Window};
 use crate::view::whole_of_walk;
 use crate::{Hub, Session, operations};
 use docent_error::{Error, Result};
-use docent_protocol::{FileId, Focus, LineNumber, Notice, Operation, Side, StepRef, ToHost, ToViewer, across};
+use docent_protocol::{
+    FileId, Focus, LineNumber, Notice, Operation, RequestId, Side, StepRef, ToHost, ToViewer, across,
+};
 use docent_store::{Phase, Subject};
 use docent_system::pool::{Lane, Priority};
 use std::sync::Arc;
@@ -77,19 +79,19 @@ impl Connection {
                     window.send_notice(Notice::Error(error.to_string()));
                 }
             }
-            ToHost::Search { query, unfolded } => self.search(query, unfolded),
+            ToHost::Search { id, query, unfolded } => self.search(id, query, unfolded),
             ToHost::Ask { id, ask } => self.hub.assistant.answer(&self.hub.services, window, id, ask),
             ToHost::Do(operation) => self.apply(&operation),
         }
     }
 
     /// In the pool, since it may wait for git, and a comment must not wait for it.
-    fn search(&self, query: String, unfolded: Vec<FileId>) {
+    fn search(&self, request: RequestId, query: String, unfolded: Vec<FileId>) {
         let window = self.window.clone();
         self.searches.run(Priority::Urgent, move |_| {
             let changeset = window.session().and_then(|session| session.displayed_view().last_changeset());
             let hits = changeset.map(|changeset| changeset.search(&query, &unfolded)).unwrap_or_default();
-            window.send(ToViewer::Found { query, hits });
+            window.send(ToViewer::Found { request, hits });
         });
     }
 

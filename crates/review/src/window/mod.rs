@@ -82,6 +82,8 @@ impl Window {
         let outbox = &mut self.state.lock().outbox;
         if outbox.len() < MAX_OUTBOX {
             outbox.push(message);
+        } else {
+            tracing::debug!("dropping a message for a window that has stopped reading");
         }
         self.notifier.notify();
     }

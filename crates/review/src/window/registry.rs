@@ -19,7 +19,7 @@ pub struct Windows {
     next_id: AtomicU64,
     /// Until then, the windows of the last daemon may still be on their way back.
     reconnect_deadline: Instant,
-    /// Held while the home is told whether there are windows, so that the last word is the true one.
+    /// Held from counting the windows until the count is on disk, so that an older count never overwrites a newer.
     noting: Mutex<()>,
 }
 

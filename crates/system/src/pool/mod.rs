@@ -101,9 +101,9 @@ impl Pool {
             return;
         }
         if state.idle_threads == 0 {
-            state.idle_threads += 1;
             let pool = self.clone();
             crate::thread::dedicated("docent pool", move || pool.serve());
+            state.idle_threads += 1;
         } else {
             self.shared.work.notify_one();
         }

@@ -75,9 +75,9 @@ fn follow(navigator: &mut Navigator, message: ToViewer) {
         if steer || !navigator.session.viewport.is_placed {
             jump::go_to_focus(navigator, focus);
         }
-    } else if let ToViewer::Found { query, hits } = message
+    } else if let ToViewer::Found { request, hits } = message
         && let Some(search) = &mut navigator.session.search
-        && search.receive(&query, hits)
+        && search.receive(request, hits)
     {
         searching::first_match(navigator);
     }

@@ -3,7 +3,7 @@
 use super::{Outline, Stream};
 use crate::document::SideLine;
 use crate::layout::Section;
-use docent_protocol::{FileId, Hits, LineNumber, Side, Sides, ToHost, across};
+use docent_protocol::{FileId, Hits, LineNumber, RequestId, Side, Sides, ToHost, across};
 use std::collections::HashMap;
 
 pub struct Search {
@@ -12,6 +12,8 @@ pub struct Search {
     hits: Option<HashMap<FileId, Sides<Vec<LineNumber>>>>,
     /// Whether the host has been asked about the files as they are now.
     is_asked: bool,
+    /// An answer to any earlier request is about another search.
+    first_request: Option<RequestId>,
 }
 
 /// Sorts lines as the unified view shows them, where removed lines stand just above the new line that follows them.
@@ -24,7 +26,7 @@ pub struct LineOrder {
 
 impl Search {
     pub fn new(query: String) -> Self {
-        Search { query, hits: None, is_asked: false }
+        Search { query, hits: None, is_asked: false, first_request: None }
     }
 
     /// The number of lines that match, once the host has said.
@@ -37,17 +39,19 @@ impl Search {
     }
 
     /// The question for the host, if it has yet to be asked.
-    pub fn take_request(&mut self, outline: &Outline) -> Option<ToHost> {
+    pub fn take_request(&mut self, outline: &Outline, last_request: &mut RequestId) -> Option<ToHost> {
         if self.is_asked {
             return None;
         }
         self.is_asked = true;
-        Some(ToHost::Search { query: self.query.clone(), unfolded: outline.files_with_unfolded_lines() })
+        let id = last_request.advance();
+        self.first_request.get_or_insert(id);
+        Some(ToHost::Search { id, query: self.query.clone(), unfolded: outline.files_with_unfolded_lines() })
     }
 
     /// Takes the host's answer, and returns whether it is the first to this search.
-    pub fn receive(&mut self, query: &str, hits: Vec<Hits>) -> bool {
-        if self.query != query {
+    pub fn receive(&mut self, request: RequestId, hits: Vec<Hits>) -> bool {
+        if self.first_request.is_none_or(|first| request < first) {
             return false;
         }
         let is_first = self.hits.is_none();

@@ -69,7 +69,7 @@ pub fn settle(window: &mut Window) {
         messages.push(ToHost::Focus { session: session.document.info.id.clone(), epoch: session.epoch, focus });
     }
     if let Some(search) = &mut session.search {
-        messages.extend(search.take_request(&session.outline));
+        messages.extend(search.take_request(&session.outline, &mut window.connection.last_request));
     }
     window.effects.extend(messages.into_iter().map(Effect::Send));
 }

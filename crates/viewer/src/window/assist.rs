@@ -7,20 +7,12 @@ pub struct Assist {
     /// Set while the model is at work.
     pub model: Option<ModelJob>,
     pub lookup: NameLookup,
-    last_request: RequestId,
 }
 
 pub struct ModelJob {
     pub request: RequestId,
     /// What the model is doing.
     pub progress: String,
-}
-
-impl Assist {
-    pub fn new_request(&mut self) -> RequestId {
-        self.last_request.0 += 1;
-        self.last_request
-    }
 }
 
 /// The names on one line, of which one is being looked up.

@@ -1,6 +1,6 @@
 //! The state of the link to the host, and what has been said over it.
 
-use docent_protocol::{Build, Focus, SessionId, ViewportRequest};
+use docent_protocol::{Build, Focus, RequestId, SessionId, ViewportRequest};
 
 pub struct Connection {
     status: Status,
@@ -10,6 +10,7 @@ pub struct Connection {
     page_hash: Option<String>,
     /// The session in the URL, until the host has said what to show.
     pub wanted_session: Option<SessionId>,
+    pub last_request: RequestId,
     has_heard_what_to_show: bool,
     sent_request: Option<ViewportRequest>,
     sent_focus: Option<Focus>,
@@ -29,6 +30,7 @@ impl Connection {
             daemon: None,
             page_hash: None,
             wanted_session,
+            last_request: RequestId::default(),
             has_heard_what_to_show: false,
             sent_request: None,
             sent_focus: None,

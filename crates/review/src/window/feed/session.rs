@@ -26,7 +26,7 @@ pub struct SessionFeed {
     content: SentContent,
     marks: Vec<Mark>,
     epoch: Option<u64>,
-    last_error: Option<String>,
+    last_error: Option<Error>,
 }
 
 impl SessionFeed {
@@ -173,10 +173,9 @@ impl SessionFeed {
 
     /// A failure that lasts is told only once.
     fn report(&mut self, error: &Error, batch: &mut MessageBatch) {
-        let text = error.to_string();
-        if self.last_error.as_ref() != Some(&text) {
-            self.last_error = Some(text.clone());
-            batch.messages.push(ToViewer::Notice(Notice::Error(text)));
+        if self.last_error.as_ref() != Some(error) {
+            self.last_error = Some(error.clone());
+            batch.messages.push(ToViewer::Notice(Notice::Error(error.to_string())));
         }
     }
 }
