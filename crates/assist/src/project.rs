@@ -4,6 +4,7 @@ use docent_error::{Error, ErrorKind, Result};
 use docent_git::{Query, RemoteUrl, Repo, Tip};
 use docent_protocol::Status;
 use docent_review::change::{Changeset, File};
+use docent_review::ledger;
 use docent_review::ledger::{Ledger, ListOptions};
 use docent_store::{Input, Subject};
 use docent_system::home::Home;
@@ -34,7 +35,7 @@ pub struct RepositoryStatus {
 }
 
 pub fn list(home: &Home, input: &Input) -> Result<Changeset> {
-    Ledger::open(home)?.list(input, ListOptions::default())
+    ledger::list(&Ledger::open(home)?, input, ListOptions::default())
 }
 
 /// The repository that a session is about, else the one that it was opened in.

@@ -1,6 +1,7 @@
 //! Writes checkpoints in the pool, since each reads a whole change and a comment must not wait for that.
 
 use crate::change::Changeset;
+use crate::ledger;
 use crate::ledger::Ledger;
 use docent_error::{LogError, Result};
 use docent_store::Batch;
@@ -52,7 +53,7 @@ impl Checkpoints {
 
 fn write(ledger: &Ledger, whole: &Changeset) -> Result<()> {
     let mut batch = Batch::default();
-    ledger.add_checkpoint(whole, &mut batch)?;
+    ledger::add_checkpoint(ledger, whole, &mut batch)?;
     if batch.checkpoint.is_some() {
         ledger.store.commit(batch)?;
     }

@@ -1,11 +1,12 @@
 //! The core: sessions, the windows that show them, and their comments. Everything here is plain
-//! blocking code, which the server calls off its async workers. It and the commands only translate.
+//! blocking code, which the server calls off its async workers.
 //!
 //! # Locks
 //!
 //! There are two kinds. A *state lock* guards a few fields, and is never held while git runs or the
-//! disk is used. A *turn* has slow work done once and in order. It belongs to one working tree, view,
-//! session or review, so only a caller that needs that very work waits for it.
+//! disk is used. A *turn* has slow work done once and in order. A turn in which git runs belongs to
+//! one working tree, view or file, so only a caller that needs that very work waits for it. The
+//! turns that all sessions share are held for one write to docent's own files.
 //!
 //! A thread that holds one of these takes only those further down the list:
 //!
@@ -13,12 +14,13 @@
 //! |---|---|
 //! | [`Sessions`]: opening, by working tree | turn |
 //! | [`View`]: listing, then its caches of approvals, receipts and places | turn |
+//! | What a changeset or a file works out once, then a git's readers | turn |
 //! | [`Session`]: saving | turn |
 //! | `ReviewWrites`: committing, by review | turn |
-//! | The store's own locks. SQLite has one writer, and never waits for git | turn |
-//! | [`Windows`], [`Window`], [`Sessions`], [`Session`], [`View`], its watch, the pool | state |
+//! | The store's own locks; [`Windows`]: noting in the home that there are some | shared turn |
+//! | [`Windows`], [`Window`], [`Sessions`], [`Session`], [`View`], its watch, audits, checkpoints, the pool | state |
 //!
-//! Changes to a review are worked out with no lock at all. See `comments::edit`.
+//! A review is not locked while a change to it is worked out. See `review_writes`.
 
 mod assistant;
 mod audit;

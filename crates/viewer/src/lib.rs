@@ -12,7 +12,7 @@
 //! | `session` | One open session: its outline, viewport, search and caches |
 //! | `layout` | The rows of one section, and the kinds of row |
 //! | `document` | What the host has sent, with unconfirmed operations laid over it |
-//! | `ansi`, `frame`, `text`, `wording` and the rest | Cells, styles, widths, keys and words, which have no state |
+//! | `ansi`, `frame`, `text`, `wording` and the rest | Cells, styles, widths, keys and words, which know nothing of a review |
 
 mod ansi;
 mod document;

@@ -14,6 +14,7 @@ use docent_diff::patch::MAX_PATCH_BYTES;
 use docent_error::{Error, Result};
 use docent_git::{Base, Git, Query, Repo, Tip};
 use docent_protocol::{Sides, visible};
+use docent_review::ledger;
 use docent_review::ledger::{Ledger, Occasion};
 use docent_store::{Input, Subject};
 use docent_system::home::Home;
@@ -105,7 +106,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn choose_base(&self, revision: &str) -> Result<()> {
-        Ledger::open(self.home)?.choose_base(&Repo::discover(self.cwd)?, revision)
+        ledger::choose_base(&Ledger::open(self.home)?, &Repo::discover(self.cwd)?, revision)
     }
 
     fn read_notes(&mut self, file: &Path) -> Result<AgentContext> {
@@ -128,7 +129,7 @@ impl<'a> Resolver<'a> {
 
     fn tracked_files_of_review(&self, paths: &[String]) -> Result<TitledInput> {
         let repo = Repo::discover(self.cwd)?;
-        let base = Ledger::open(self.home)?.review_scope(&repo, Occasion::Reading)?.base.commit.clone();
+        let base = ledger::review_scope(&Ledger::open(self.home)?, &repo, Occasion::Reading)?.base.commit.clone();
         let pathspecs = revisions::pathspecs(&repo.root, self.cwd, paths);
         let query = Query { base: Base::Revision(base), tip: Tip::WorkingTree { untracked: false }, pathspecs };
         Ok((title(&repo, "tracked files"), Input::Diff { repo, query }))

@@ -6,6 +6,7 @@ use crate::caller::args::ChangeArgs;
 use crate::caller::{Resolver, Stdin};
 use crate::output::print_reply;
 use docent_error::Result;
+use docent_review::ledger;
 use docent_review::ledger::Ledger;
 use docent_system::home::Home;
 use std::path::Path;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 
 pub fn run(home: &Home, what: ChangeArgs, cwd: &Path, format: Format) -> Result<ExitCode> {
     let subject = Resolver::new(home, cwd, Stdin::Unavailable).resolve_change(what)?;
-    let report = Ledger::open(home)?.check(&subject.input)?;
+    let report = ledger::check(&Ledger::open(home)?, &subject.input)?;
     print_reply(&Approvals::new(&report), format)?;
     Ok(if report.files.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

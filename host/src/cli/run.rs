@@ -6,6 +6,7 @@ use crate::output::say;
 use docent_error::{LogError, Result};
 use docent_git::{Git, Repo};
 use docent_review::change::snapshot;
+use docent_review::ledger;
 use docent_review::ledger::{Ledger, Occasion};
 use docent_store::RunRecord;
 use docent_system::home::Home;
@@ -70,7 +71,7 @@ pub fn run(home: &Home, words: &[OsString], cwd: &Path) -> ExitCode {
 
 fn record(home: &Home, repo: &Repo, run: &RunRecord) -> Result<()> {
     let ledger = Ledger::open(home)?;
-    ledger.store.add_run(ledger.review_scope(repo, Occasion::Reading)?.review(), run)?;
+    ledger.store.add_run(ledger::review_scope(&ledger, repo, Occasion::Reading)?.review(), run)?;
     // With no daemon there is no window to tell.
     Client::connect(home).and_then(|client| client.call(Refresh {}, &repo.root)).or_debug("telling the daemon");
     Ok(())

@@ -1,4 +1,5 @@
 use super::*;
+use docent_review::ledger;
 use docent_store::Input;
 
 const GUARDED: &str = "def rm(u):\n    require_admin(u)\n    db.drop()\n";
@@ -254,7 +255,9 @@ fn a_rename_stays_approved_however_git_lists_it() {
 #[test]
 fn a_path_that_matches_nothing_is_an_error_and_overlooked_edits_are_named() {
     let world = World::new(&[("a.txt", "a\n"), ("b.txt", "b\n"), ("c.txt", "c\n")]);
-    let check = |path: &str| world.ledger().check(&Input::Review { repo: world.repo(), pathspecs: vec![path.into()] });
+    let check = |path: &str| {
+        ledger::check(&world.ledger(), &Input::Review { repo: world.repo(), pathspecs: vec![path.into()] })
+    };
     assert!(check("a.txt").is_ok());
     assert_eq!(check("typo.txt").err().unwrap().message, "the path typo.txt matches no file");
     world.sh("git update-index --assume-unchanged a.txt c.txt; git update-index --skip-worktree b.txt; echo x | tee -a a.txt b.txt");

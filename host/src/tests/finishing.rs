@@ -1,5 +1,6 @@
 use super::*;
 use docent_review::change::snapshot;
+use docent_review::ledger;
 use docent_store::RunRecord;
 use docent_viewer::Mouse;
 use std::time::Duration;
@@ -26,7 +27,10 @@ fn record_run(world: &World, folder: &str, exit_code: i32) {
         output: String::new(),
         snapshot,
     };
-    ledger.store.add_run(ledger.review_scope(&world.repo(), Default::default()).unwrap().review(), &run).unwrap();
+    ledger
+        .store
+        .add_run(ledger::review_scope(&ledger, &world.repo(), Default::default()).unwrap().review(), &run)
+        .unwrap();
 }
 
 #[test]

@@ -16,7 +16,7 @@ use docent_assist::WindowAssistant;
 use docent_error::Result;
 use docent_git::{Base, Query, Repo, Tip};
 use docent_review::ledger::Ledger;
-use docent_review::{Hub, Reason, Surroundings, WaitState};
+use docent_review::{Hub, Reason, Surroundings, WaitState, ledger};
 use docent_store::Input;
 use docent_system::clock::Clock;
 use docent_system::home::Home;
@@ -165,7 +165,7 @@ impl World {
     }
 
     pub fn check(&self, input: &Input) -> String {
-        let report = wire::to_value(&Approvals::new(&self.ledger().check(input).unwrap()));
+        let report = wire::to_value(&Approvals::new(&ledger::check(&self.ledger(), input).unwrap()));
         let describe = |file: &Value| {
             let stretch = |stretch: &Value| {
                 let side = if stretch["withdrawn"] == true { "gone" } else { stretch["side"].as_str().unwrap() };
@@ -181,7 +181,7 @@ impl World {
     /// The rows of the next round: each file's path, and under it its removed and added lines.
     pub fn next_round(&self) -> Vec<String> {
         let input = Input::Since { repo: self.repo(), pathspecs: Vec::new(), range: None };
-        let changeset = self.ledger().list(&input, Default::default()).unwrap();
+        let changeset = ledger::list(&self.ledger(), &input, Default::default()).unwrap();
         let mut rows = Vec::new();
         for file in changeset.complete().shown() {
             rows.push(

@@ -33,7 +33,7 @@ fn add_file(coverage: &mut Coverage, file: &File, steps: &[Span]) {
         // Removed lines count as covered as soon as a step touches their change.
         let is_touched = steps.iter().any(|step| within_step(change, *step).is_some());
         let missed = range_without(change[side].clone(), &shown_lines);
-        let size = (change.old.len() + change.new.len()) as u32;
+        let size = change.old.len() + change.new.len();
         let covered = if is_touched { size - count_lines(&missed) } else { 0 };
         coverage.changed += size;
         coverage.covered += covered;

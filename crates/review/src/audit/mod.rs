@@ -15,7 +15,7 @@ use crate::change::snapshot;
 use crate::comments::SessionComments;
 use crate::ledger::check::{Reason, Report};
 use crate::view::ViewPair;
-use crate::{Session, View};
+use crate::{Session, View, ledger};
 use docent_error::Result;
 use docent_protocol::{Audit, Check, CheckFailure, Coverage, Flag, Receipts, ReviewId, Run, WholeChange};
 use docent_store::RunRecord;
@@ -96,7 +96,7 @@ impl<'a> Checks<'a> {
         let changeset = view.load_changeset()?;
         let mut report = Report::of(&changeset, &view.load_approvals(changeset.complete())?);
         let unapproved_lines = report.unapproved_lines();
-        view.ledger().add_unlisted(&mut report, &view.subject.input, &changeset)?;
+        ledger::add_unlisted(view.ledger(), &mut report, &view.subject.input, &changeset)?;
         let (staged, in_view): (Vec<_>, Vec<_>) =
             report.files.into_iter().partition(|file| file.reason == Some(Reason::OnlyInIndex));
         Ok(WholeChange {
@@ -174,7 +174,7 @@ impl<'a> Checks<'a> {
 fn approval_report(view: &View) -> Result<Report> {
     let changeset = view.load_changeset()?;
     let mut report = Report::of(&changeset, &view.load_approvals(changeset.complete())?);
-    view.ledger().add_unlisted(&mut report, &view.subject.input, &changeset)?;
+    ledger::add_unlisted(view.ledger(), &mut report, &view.subject.input, &changeset)?;
     Ok(report)
 }
 

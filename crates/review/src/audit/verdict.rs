@@ -3,7 +3,7 @@
 use super::Checks;
 use crate::ledger::Occasion;
 use crate::ledger::check::{Reason, Unapproved};
-use crate::{Session, View};
+use crate::{Session, View, ledger};
 use docent_error::Result;
 use docent_git::Repo;
 use docent_protocol::{UNTRACKED_HIDDEN, Verdict, WholeChange};
@@ -98,13 +98,13 @@ fn unapproved_around(view: &View) -> Result<Vec<Unapproved>> {
         _ if input.is_work_in_progress() || matches!(input, Input::Show { .. }) => input.repo().cloned(),
         // A pull request has no working tree, and another branch has a review of its own.
         (_, Some(scope)) if scope.repo.root.join(".git").exists() => {
-            let checked_out = view.ledger().review_scope(&scope.repo, Occasion::Reading)?;
+            let checked_out = ledger::review_scope(view.ledger(), &scope.repo, Occasion::Reading)?;
             (checked_out.version_key == scope.version_key).then(|| scope.repo.clone())
         }
         _ => None,
     };
     let Some(repo) = repo.filter(|repo| !repo.is_bare()) else { return Ok(Vec::new()) };
-    Ok(view.ledger().check(&Input::Review { repo, pathspecs: Vec::new() })?.files)
+    Ok(ledger::check(view.ledger(), &Input::Review { repo, pathspecs: Vec::new() })?.files)
 }
 
 fn list_of_names(paths: &[String]) -> String {

@@ -233,8 +233,8 @@ impl Changeset {
     }
 
     /// Covers the hunks of every file, the steps of a walk, and all of the files that are `unfolded`.
-    pub fn search(&self, query: &str, unfolded: &[FileId]) -> Vec<Hits> {
-        let files = self.complete().shown();
+    pub fn search(&self, query: &str, unfolded: &[FileId], cancel: &Cancel) -> Vec<Hits> {
+        let files = self.complete().shown().take_while(|_| !cancel.is_cancelled());
         files.filter_map(|file| search::in_file(file, query, &self.steps, unfolded.contains(&file.id))).collect()
     }
 

@@ -2,6 +2,7 @@
 
 use super::placer::{Placer, Places};
 use crate::change::Changeset;
+use crate::ledger;
 use crate::ledger::{Ledger, ListOptions};
 use docent_error::{LogError, Result};
 use docent_git::Repo;
@@ -32,7 +33,7 @@ pub fn open_comments(home: &Home, folder: &Path) -> Result<OpenComments> {
     let mut reviews_done = HashSet::new();
     if let Some(repo) = &repo {
         let input = Input::Review { repo: repo.clone(), pathspecs: Vec::new() };
-        let changeset = ledger.list(&input, ListOptions::default())?;
+        let changeset = ledger::list(&ledger, &input, ListOptions::default())?;
         let mut place = |reviews: &[ReviewId]| {
             reviews_done.extend(reviews.iter().cloned());
             let roots = reviews.iter().map(|review| (review.clone(), repo.root.clone())).collect();
@@ -62,7 +63,8 @@ pub fn open_comments(home: &Home, folder: &Path) -> Result<OpenComments> {
         let records = records_in(store, &reviews)?;
         if !records.is_empty() {
             // The comments are printed as they were written if what they are on has gone.
-            let listed = ledger.list(&subject.input, ListOptions::default()).or_debug("listing a session's files");
+            let listed =
+                ledger::list(&ledger, &subject.input, ListOptions::default()).or_debug("listing a session's files");
             let changeset: Changeset = listed.unwrap_or_default();
             found
                 .comments

@@ -74,7 +74,8 @@ impl PlaceCache {
         let is_new_changeset = self.changeset.as_ptr() != Arc::as_ptr(changeset);
         let has_looked = self.look_count != look_count;
         self.look_count = look_count;
-        if !is_new_changeset && !(has_looked && self.places.values().any(|placed| placed.file.is_none())) {
+        let may_be_stale = is_new_changeset || (has_looked && self.places.values().any(|placed| placed.file.is_none()));
+        if !may_be_stale {
             return;
         }
         self.places.retain(|_, Placed { file, place }| {

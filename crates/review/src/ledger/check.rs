@@ -1,6 +1,8 @@
 //! Reports what is unapproved in a change.
 
 use super::approval::shown_changes;
+use super::index::{add_index_only_versions, check_staged};
+use super::listing::list;
 use super::{ApprovalCache, Ledger, ListOptions};
 use crate::change::{Changeset, File};
 use docent_error::{Error, Result};
@@ -98,50 +100,47 @@ fn unapproved_stretches(changes: &[Change], approved: &Approved) -> Vec<Stretch>
     stretches
 }
 
-impl Ledger {
-    /// `docent check`, for any change in a repository.
-    pub fn check(&self, input: &Input) -> Result<Report> {
-        let repo = input.repo().ok_or_else(|| Error::invalid("only changes in a repository can be checked"))?;
-        let is_staged = matches!(input.query(), Some((_, Query { base: Base::Head, tip: Tip::Index, .. })));
-        let review = Input::Review { repo: repo.clone(), pathspecs: input.pathspecs().to_vec() };
-        let changeset = self.list(if is_staged { &review } else { input }, ListOptions::default())?;
-        self.refuse_unmatched(repo, input.pathspecs(), &changeset)?;
-        let mut report = if is_staged {
-            self.check_staged(&changeset, input.pathspecs())?
-        } else {
-            // The files are all in a repository, so no session's records are needed.
-            let approved = ApprovalCache::default().approved(self, changeset.complete(), &SessionId::default())?;
-            Report::of(&changeset, &approved)
-        };
-        self.add_unlisted(&mut report, input, &changeset)?;
-        Ok(report)
-    }
+/// `docent check`, for any change in a repository.
+pub fn check(ledger: &Ledger, input: &Input) -> Result<Report> {
+    let repo = input.repo().ok_or_else(|| Error::invalid("only changes in a repository can be checked"))?;
+    let is_staged = matches!(input.query(), Some((_, Query { base: Base::Head, tip: Tip::Index, .. })));
+    let review = Input::Review { repo: repo.clone(), pathspecs: input.pathspecs().to_vec() };
+    let changeset = list(ledger, if is_staged { &review } else { input }, ListOptions::default())?;
+    refuse_unmatched(repo, input.pathspecs(), &changeset)?;
+    let mut report = if is_staged {
+        check_staged(ledger, &changeset, input.pathspecs())?
+    } else {
+        // The files are all in a repository, so no session's records are needed.
+        let approved = ApprovalCache::default().approved(ledger, changeset.complete(), &SessionId::default())?;
+        Report::of(&changeset, &approved)
+    };
+    add_unlisted(ledger, &mut report, input, &changeset)?;
+    Ok(report)
+}
 
-    /// Adds what the list of changed files does not show: edits that git overlooks, and versions
-    /// that only the index has.
-    pub(crate) fn add_unlisted(&self, report: &mut Report, input: &Input, whole: &Changeset) -> Result<()> {
-        if let Some(scope) = whole.scope()
-            && scope.shows_working_tree
-        {
-            report.overlooked = scope.repo.overlooked_edits(input.pathspecs())?;
-        }
-        self.add_index_only_versions(report, input, whole)
+/// Adds what the list of changed files does not show: edits that git overlooks, and versions
+/// that only the index has.
+pub(crate) fn add_unlisted(ledger: &Ledger, report: &mut Report, input: &Input, whole: &Changeset) -> Result<()> {
+    if let Some(scope) = whole.scope()
+        && scope.shows_working_tree
+    {
+        report.overlooked = scope.repo.overlooked_edits(input.pathspecs())?;
     }
+    add_index_only_versions(ledger, report, input, whole)
+}
 
-    /// Refuses a pathspec that matches no file, since a mistyped path must not pass for one that
-    /// has nothing unapproved.
-    fn refuse_unmatched(&self, repo: &Repo, pathspecs: &[String], changeset: &Changeset) -> Result<()> {
-        let is_exclusion =
-            |pathspec: &&String| [":(exclude", ":!", ":^"].iter().any(|start| pathspec.starts_with(start));
-        let commit = changeset.old_commit.as_ref().unwrap_or(&changeset.scopes[0].base.commit);
-        for pathspec in pathspecs.iter().filter(|pathspec| !is_exclusion(pathspec)) {
-            let mut is_selected = pathspec::matcher(std::slice::from_ref(pathspec));
-            let is_in_change = changeset.files.iter().any(|file| is_selected(&file.path));
-            if !is_in_change && !repo.matches_anything(pathspec, commit)? {
-                let name = pathspec.trim_start_matches(":(literal)");
-                return Err(Error::not_found(format!("the path {name} matches no file")));
-            }
+/// Refuses a pathspec that matches no file, since a mistyped path must not pass for one that
+/// has nothing unapproved.
+fn refuse_unmatched(repo: &Repo, pathspecs: &[String], changeset: &Changeset) -> Result<()> {
+    let is_exclusion = |pathspec: &&String| [":(exclude", ":!", ":^"].iter().any(|start| pathspec.starts_with(start));
+    let commit = changeset.old_commit.as_ref().unwrap_or(&changeset.scopes[0].base.commit);
+    for pathspec in pathspecs.iter().filter(|pathspec| !is_exclusion(pathspec)) {
+        let mut is_selected = pathspec::matcher(std::slice::from_ref(pathspec));
+        let is_in_change = changeset.files.iter().any(|file| is_selected(&file.path));
+        if !is_in_change && !repo.matches_anything(pathspec, commit)? {
+            let name = pathspec.trim_start_matches(":(literal)");
+            return Err(Error::not_found(format!("the path {name} matches no file")));
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use super::approval::{LaterWork, ThreeTexts, compute_approved};
 use super::check::{Reason, Report};
+use super::listing::with_true_base;
 use super::readings::{ReadVersion, Readings, TrackKind};
 use super::{Ledger, is_deletion};
 use crate::change::{self, Changeset, File, Scope};
@@ -13,99 +14,102 @@ use docent_protocol::{Change, Side, Status};
 use docent_store::Input;
 use std::collections::HashSet;
 
-impl Ledger {
-    /// For the whole of a review, adds the unapproved versions that the index has and the working tree does not.
-    pub(super) fn add_index_only_versions(&self, report: &mut Report, input: &Input, whole: &Changeset) -> Result<()> {
-        let (Input::Review { pathspecs, .. }, Some(scope)) = (input, whole.scope()) else { return Ok(()) };
-        let reported: HashSet<_> = report.files.iter().map(|file| file.path.clone()).collect();
-        let mut differing = Vec::new();
-        for file in self.list_index(scope, pathspecs)?.files {
-            if !reported.contains(&file.path) && !is_as_in_working_tree(&file, whole)? {
-                differing.push(file);
-            }
+/// For the whole of a review, adds the unapproved versions that the index has and the working tree does not.
+pub(super) fn add_index_only_versions(
+    ledger: &Ledger,
+    report: &mut Report,
+    input: &Input,
+    whole: &Changeset,
+) -> Result<()> {
+    let (Input::Review { pathspecs, .. }, Some(scope)) = (input, whole.scope()) else { return Ok(()) };
+    let reported: HashSet<_> = report.files.iter().map(|file| file.path.clone()).collect();
+    let mut differing = Vec::new();
+    for file in list_index(ledger, scope, pathspecs)?.files {
+        if !reported.contains(&file.path) && !is_as_in_working_tree(&file, whole)? {
+            differing.push(file);
         }
-        if differing.is_empty() {
-            return Ok(());
-        }
-        let staged_paths = self.list_staged_paths(scope, pathspecs)?;
-        let readings = Readings::new(self, Some(scope), &scope.version_key, TrackKind::Approved)?;
-        for file in &differing {
-            let staged = file.load_version(Side::New)?;
-            if let Some(record) = readings.records.get(&file.path) {
-                // With nothing staged, the index has HEAD's version, and a later one has been approved in its place.
-                let id = staged.as_ref().map_or("", |staged| &staged.id);
-                let is_superseded = !staged_paths.contains(&file.path) && record.superseded.as_deref() == Some(id);
-                if is_superseded || record.approved_before.contains(&staged) {
-                    continue;
-                }
-            }
-            let Some(read) = readings.load(file)? else {
-                report.add(file, None, Some(Reason::OnlyInIndex));
+    }
+    if differing.is_empty() {
+        return Ok(());
+    }
+    let staged_paths = list_staged_paths(ledger, scope, pathspecs)?;
+    let readings = Readings::new(ledger, Some(scope), &scope.version_key, TrackKind::Approved)?;
+    for file in &differing {
+        let staged = file.load_version(Side::New)?;
+        if let Some(record) = readings.records.get(&file.path) {
+            // With nothing staged, the index has HEAD's version, and a later one has been approved in its place.
+            let id = staged.as_ref().map_or("", |staged| &staged.id);
+            let is_superseded = !staged_paths.contains(&file.path) && record.superseded.as_deref() == Some(id);
+            if is_superseded || record.approved_before.contains(&staged) {
                 continue;
-            };
-            if find_omitted_hunks(&readings, file, &read)?.is_none() {
-                let approved = compute_approved(&readings, file, &read, LaterWork::Absent)?;
-                report.add(file, Some(&approved), Some(Reason::OnlyInIndex));
             }
         }
-        Ok(())
-    }
-
-    /// `docent check --staged`. `whole` is the working tree against the base.
-    pub(super) fn check_staged(&self, whole: &Changeset, pathspecs: &[String]) -> Result<Report> {
-        let scope = &whole.scopes[0];
-        let index = self.list_index(scope, pathspecs)?;
-        let staged_paths = self.list_staged_paths(scope, pathspecs)?;
-        let readings = Readings::new(self, Some(scope), &scope.version_key, TrackKind::Approved)?;
-        let staged: Vec<_> = index.files.iter().filter(|file| staged_paths.contains(&file.path)).cloned().collect();
-        change::compare(&staged, &|| {});
-        let mut report = Report::default();
-        for file in &staged {
-            let Some(read) = readings.load(file)? else {
-                report.add(file, None, None);
-                continue;
-            };
-            let may_commit = may_be_committed(&readings, file, &read, whole)?;
-            let later_work = if may_commit { LaterWork::Present } else { LaterWork::Absent };
-            let mut approved = compute_approved(&readings, file, &read, later_work)?;
-            approved.whole = may_commit;
-            let is_partly_staged = approved.count() == file.changed_lines() && approved.count_beyond_diff() > 0;
-            report.add(file, Some(&approved), is_partly_staged.then_some(Reason::PartlyStaged));
+        let Some(read) = readings.load(file)? else {
+            report.add(file, None, Some(Reason::OnlyInIndex));
+            continue;
+        };
+        if find_omitted_hunks(&readings, file, &read)?.is_none() {
+            let approved = compute_approved(&readings, file, &read, LaterWork::Absent)?;
+            report.add(file, Some(&approved), Some(Reason::OnlyInIndex));
         }
-        // A commit must not go through without an approved file that has quietly been dropped.
-        for file in whole.files.iter().filter(|file| index.named(&file.path).next().is_none()) {
-            if file.is_withdrawn() {
-                report.add(file, None, Some(Reason::Withdrawn));
-            } else if staged_paths.contains(&file.path)
-                && let Some(read) = readings.load(file)?
-            {
-                let approved = compute_approved(&readings, file, &read, LaterWork::Absent)?;
-                if approved.count_beyond_diff() > 0 {
-                    report.add(file, Some(&approved), Some(Reason::PartlyStaged));
-                }
+    }
+    Ok(())
+}
+
+/// `docent check --staged`. `whole` is the working tree against the base.
+pub(super) fn check_staged(ledger: &Ledger, whole: &Changeset, pathspecs: &[String]) -> Result<Report> {
+    let scope = &whole.scopes[0];
+    let index = list_index(ledger, scope, pathspecs)?;
+    let staged_paths = list_staged_paths(ledger, scope, pathspecs)?;
+    let readings = Readings::new(ledger, Some(scope), &scope.version_key, TrackKind::Approved)?;
+    let staged: Vec<_> = index.files.iter().filter(|file| staged_paths.contains(&file.path)).cloned().collect();
+    change::compare(&staged, &|| {});
+    let mut report = Report::default();
+    for file in &staged {
+        let Some(read) = readings.load(file)? else {
+            report.add(file, None, None);
+            continue;
+        };
+        let may_commit = may_be_committed(&readings, file, &read, whole)?;
+        let later_work = if may_commit { LaterWork::Present } else { LaterWork::Absent };
+        let mut approved = compute_approved(&readings, file, &read, later_work)?;
+        approved.whole = may_commit;
+        let is_partly_staged = approved.count() == file.changed_lines() && approved.count_beyond_diff() > 0;
+        report.add(file, Some(&approved), is_partly_staged.then_some(Reason::PartlyStaged));
+    }
+    // A commit must not go through without an approved file that has quietly been dropped.
+    for file in whole.files.iter().filter(|file| index.named(&file.path).next().is_none()) {
+        if file.is_withdrawn() {
+            report.add(file, None, Some(Reason::Withdrawn));
+        } else if staged_paths.contains(&file.path)
+            && let Some(read) = readings.load(file)?
+        {
+            let approved = compute_approved(&readings, file, &read, LaterWork::Absent)?;
+            if approved.count_beyond_diff() > 0 {
+                report.add(file, Some(&approved), Some(Reason::PartlyStaged));
             }
         }
-        Ok(report)
     }
+    Ok(report)
+}
 
-    /// Lists the index against the review's base.
-    fn list_index(&self, scope: &Scope, pathspecs: &[String]) -> Result<Changeset> {
-        let query =
-            Query { base: Base::Revision(scope.base.commit.clone()), tip: Tip::Index, pathspecs: pathspecs.to_vec() };
-        let no_previous = Changeset::default();
-        let listed = self.lister.list_query(&scope.repo, &query, &no_previous, &Default::default())?;
-        let mut changeset = self.with_true_base(listed, scope, pathspecs, &no_previous)?;
-        // A file in conflict has no single version in the index, and git will not commit it.
-        changeset.files.retain(|file| file.status() != Status::Conflicted);
-        Ok(changeset.reindexed())
-    }
+/// Lists the index against the review's base.
+fn list_index(ledger: &Ledger, scope: &Scope, pathspecs: &[String]) -> Result<Changeset> {
+    let query =
+        Query { base: Base::Revision(scope.base.commit.clone()), tip: Tip::Index, pathspecs: pathspecs.to_vec() };
+    let no_previous = Changeset::default();
+    let listed = ledger.lister.list_query(&scope.repo, &query, &no_previous, &Default::default())?;
+    let mut changeset = with_true_base(ledger, listed, scope, pathspecs, &no_previous)?;
+    // A file in conflict has no single version in the index, and git will not commit it.
+    changeset.files.retain(|file| file.status() != Status::Conflicted);
+    Ok(changeset.reindexed())
+}
 
-    /// The paths at which the index differs from HEAD.
-    fn list_staged_paths(&self, scope: &Scope, pathspecs: &[String]) -> Result<HashSet<String>> {
-        let query = Query { base: Base::Head, tip: Tip::Index, pathspecs: pathspecs.to_vec() };
-        let staged = Comparison::new(&self.lister.git(&scope.repo), &query)?.list()?;
-        Ok(staged.iter().flat_map(|entry| entry.paths()).map(ToString::to_string).collect())
-    }
+/// The paths at which the index differs from HEAD.
+fn list_staged_paths(ledger: &Ledger, scope: &Scope, pathspecs: &[String]) -> Result<HashSet<String>> {
+    let query = Query { base: Base::Head, tip: Tip::Index, pathspecs: pathspecs.to_vec() };
+    let staged = Comparison::new(&ledger.lister.git(&scope.repo), &query)?.list()?;
+    Ok(staged.iter().flat_map(|entry| entry.paths()).map(ToString::to_string).collect())
 }
 
 /// Whether a staged file is its base plus whole approved hunks, and the working tree still has the hunks that it

@@ -24,11 +24,16 @@ mod upgrade;
 
 pub use approval::ApprovalCache;
 pub(crate) use approval::shown_changes;
-pub use listing::ListOptions;
+pub(crate) use check::add_unlisted;
+pub use check::check;
+pub use checkpoint::add_checkpoint;
+pub use listing::{ListOptions, list};
+pub(crate) use listing::{list_walk, walk_scopes};
 pub use readings::TrackKind;
 pub use recording::Recorder;
-pub use scope::Occasion;
+pub use scope::{Occasion, choose_base, review_scope};
 pub use tree::read_folder_mark;
+pub(crate) use upgrade::upgrade_session;
 
 use crate::change::{File, Lister, Sources};
 use crate::review_writes::ReviewWrites;
@@ -38,8 +43,8 @@ use docent_system::clock::Clock;
 use docent_system::home::Home;
 use std::sync::Arc;
 
-/// Lists changes together with their reviews. It keeps git processes running and caches merges, so each session has
-/// one of its own.
+/// What this module's functions work with. It keeps git processes running and caches merges, so each session has one
+/// of its own.
 pub struct Ledger {
     pub store: Arc<Store>,
     pub lister: Lister,

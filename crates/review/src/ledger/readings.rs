@@ -225,18 +225,16 @@ pub(super) fn record_key(file: &File) -> String {
     }
 }
 
-impl Ledger {
-    /// What a review's base has at each of these paths.
-    pub(super) fn load_base_versions(&self, scope: &Scope, paths: &[&str]) -> Result<HashMap<String, Version>> {
-        let mut versions = scope.repo.versions_in(&scope.base.commit, paths)?;
-        for (path, version) in paths.iter().filter_map(|path| scope.base.overrides.get_key_value(*path)) {
-            match version {
-                Some(version) => versions.insert(path.clone(), version.clone()),
-                None => versions.remove(path),
-            };
-        }
-        Ok(versions)
+/// What a review's base has at each of these paths.
+pub(super) fn load_base_versions(scope: &Scope, paths: &[&str]) -> Result<HashMap<String, Version>> {
+    let mut versions = scope.repo.versions_in(&scope.base.commit, paths)?;
+    for (path, version) in paths.iter().filter_map(|path| scope.base.overrides.get_key_value(*path)) {
+        match version {
+            Some(version) => versions.insert(path.clone(), version.clone()),
+            None => versions.remove(path),
+        };
     }
+    Ok(versions)
 }
 
 /// The review that keeps the readings of a scope's files. Files that are in no repository have their session's.

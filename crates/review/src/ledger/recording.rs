@@ -2,7 +2,9 @@
 
 use super::Ledger;
 use super::approval::{LaterWork, ThreeTexts, compute_approved, load_weave, shown_changes};
-use super::readings::{FoundReading, ReadVersion, Readings, TrackKind, readings_review, record_key};
+use super::readings::{
+    FoundReading, ReadVersion, Readings, TrackKind, load_base_versions, readings_review, record_key,
+};
 use crate::change::{Blob, File, Purpose, Scope};
 use docent_diff::version::{OnConflict, REGULAR_FILE, Texts, Version, Weave, split_lines};
 use docent_error::Result;
@@ -372,7 +374,7 @@ impl<'a> Recorder<'a> {
 
     fn cache_base_versions(&mut self, paths: &[&str]) -> Result<()> {
         let Some(scope) = self.approved.scope else { return Ok(()) };
-        let found = self.approved.ledger.load_base_versions(scope, paths)?;
+        let found = load_base_versions(scope, paths)?;
         self.base_versions.extend(paths.iter().map(|path| (path.to_string(), found.get(*path).cloned())));
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::carry::Carrier;
 use super::readings::{Readings, TrackKind};
-use super::reverted::Reverted;
+use super::reverted::{Reverted, find_reverted};
 use super::{Ledger, is_addition, is_deletion};
 use crate::change::{Blob, Changeset, Derived, File, NewSide, Purpose, RENAME_CANDIDATES, Replaced, renamed_to};
 use docent_error::{Error, LogError, Result};
@@ -18,47 +18,45 @@ enum Seen {
     All,
 }
 
-impl Ledger {
-    pub(super) fn only_unseen(
-        &self,
-        whole: Changeset,
-        pathspecs: &[String],
-        previous: &Changeset,
-    ) -> Result<Changeset> {
-        let scope = whole.scopes[0].clone();
-        if self.store.round(&scope.version_key)?.is_none() {
-            return Err(Error::not_found("no round has been finished in this review").hint("Finish a review first."));
-        }
-        let readings = Readings::new(self, Some(&scope), &scope.version_key, TrackKind::Seen)?;
-        let reverted = self.find_reverted(&readings, &whole, pathspecs)?;
-        let git = self.lister.git(&scope.repo);
-        let mut files = Vec::new();
-        for file in whole.shown() {
-            match load_seen(&readings, file)? {
-                Seen::Nothing => files.push(Derived::Same(file.clone())),
-                Seen::Earlier(seen) => files.push(Derived::Replaced(Replaced {
-                    git: git.clone(),
-                    old: seen,
-                    new: NewSide::Of(file.clone()),
-                    purpose: Purpose::SinceSeen { files: vec![file.clone()], reverted: Vec::new() },
-                })),
-                Seen::All => {}
-            }
-        }
-        for Reverted { key, read, now } in reverted {
-            files.push(Derived::Replaced(Replaced {
-                git: git.clone(),
-                old: read,
-                new: NewSide::Fixed(now.map(Blob::from)),
-                purpose: Purpose::SinceSeen { files: Vec::new(), reverted: vec![key] },
-            }));
-        }
-        pair_renames(Carrier::new(self, Some(&git)), &mut files)?;
-        files.sort_by_cached_key(path_of);
-        let mut changeset = self.lister.derive(whole, files, previous);
-        changeset.scopes = vec![scope];
-        Ok(changeset)
+pub(super) fn only_unseen(
+    ledger: &Ledger,
+    whole: Changeset,
+    pathspecs: &[String],
+    previous: &Changeset,
+) -> Result<Changeset> {
+    let scope = whole.scopes[0].clone();
+    if ledger.store.round(&scope.version_key)?.is_none() {
+        return Err(Error::not_found("no round has been finished in this review").hint("Finish a review first."));
     }
+    let readings = Readings::new(ledger, Some(&scope), &scope.version_key, TrackKind::Seen)?;
+    let reverted = find_reverted(ledger, &readings, &whole, pathspecs)?;
+    let git = ledger.lister.git(&scope.repo);
+    let mut files = Vec::new();
+    for file in whole.shown() {
+        match load_seen(&readings, file)? {
+            Seen::Nothing => files.push(Derived::Same(file.clone())),
+            Seen::Earlier(seen) => files.push(Derived::Replaced(Replaced {
+                git: git.clone(),
+                old: seen,
+                new: NewSide::Of(file.clone()),
+                purpose: Purpose::SinceSeen { files: vec![file.clone()], reverted: Vec::new() },
+            })),
+            Seen::All => {}
+        }
+    }
+    for Reverted { key, read, now } in reverted {
+        files.push(Derived::Replaced(Replaced {
+            git: git.clone(),
+            old: read,
+            new: NewSide::Fixed(now.map(Blob::from)),
+            purpose: Purpose::SinceSeen { files: Vec::new(), reverted: vec![key] },
+        }));
+    }
+    pair_renames(Carrier::new(ledger, Some(&git)), &mut files)?;
+    files.sort_by_cached_key(path_of);
+    let mut changeset = ledger.lister.derive(whole, files, previous);
+    changeset.scopes = vec![scope];
+    Ok(changeset)
 }
 
 fn load_seen(readings: &Readings, file: &File) -> Result<Seen> {

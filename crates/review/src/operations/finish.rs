@@ -5,7 +5,7 @@ use crate::change::{Changeset, File, Scope};
 use crate::comments::SessionComments;
 use crate::ledger::{Ledger, Recorder, TrackKind};
 use crate::session::{Ending, HeldFile};
-use crate::{Checks, Session};
+use crate::{Checks, Session, ledger};
 use docent_error::{LogError, Result};
 use docent_protocol::{Approved, Comment, Decision, Delivery, Finish, SessionId, Side, Verdict, owed};
 use docent_store::{Batch, CommentRecord, Round, Standing};
@@ -112,7 +112,7 @@ fn record_round(
     } else if views.own.is_walk() && own.scope().is_some() {
         let whole = views.whole().load_changeset()?;
         round.see_approved(&whole, &views.whole().load_approvals(whole.complete())?)?;
-        round.ledger.add_checkpoint(&whole, round.batch)?;
+        ledger::add_checkpoint(round.ledger, &whole, round.batch)?;
         checkpoint = Some(whole.listing_id());
     }
     // A change that is in no repository has approvals, but no rounds.

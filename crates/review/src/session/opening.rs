@@ -2,10 +2,10 @@
 
 use super::Session;
 use super::replaced::ReplacedFiles;
-use crate::Services;
 use crate::change::Changeset;
 use crate::ledger::{Ledger, ListOptions, Occasion};
 use crate::view::ViewPair;
+use crate::{Services, ledger};
 use docent_error::{LogError, Result};
 use docent_protocol::Focus;
 use docent_store::{Input, Phase, Progress, Subject, Track};
@@ -22,7 +22,7 @@ impl Prepared {
     pub fn list(subject: Subject, services: &Services) -> Result<Self> {
         let ledger = services.load_ledger();
         let options = ListOptions { occasion: Occasion::Opening, leading: &subject.leading, ..ListOptions::default() };
-        let changeset = Arc::new(ledger.list(&subject.input, options)?);
+        let changeset = Arc::new(ledger::list(&ledger, &subject.input, options)?);
         changeset.compare_first_screen();
         Ok(Prepared { subject, ledger, changeset })
     }
@@ -30,7 +30,7 @@ impl Prepared {
     /// Has the session show this, and starts a new round if the last is over. A failure changes nothing.
     pub fn open_in(self, session: &Session, phase: Phase) -> Result<()> {
         let Prepared { subject, ledger, changeset } = self;
-        ledger.upgrade_session(&session.id.own_review(), &changeset)?;
+        ledger::upgrade_session(&ledger, &session.id.own_review(), &changeset)?;
         let subject = Arc::new(subject);
         let views = session.new_views(subject.clone());
         views.own.start_from(ledger, changeset.clone());

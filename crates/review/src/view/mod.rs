@@ -6,10 +6,10 @@ mod watch;
 
 pub(crate) use pair::{ViewPair, whole_of_walk};
 
-use crate::Services;
 use crate::change::Changeset;
 use crate::comments::PlaceCache;
 use crate::ledger::{ApprovalCache, Ledger, ListOptions};
+use crate::{Services, ledger};
 use docent_error::{LogError, Result};
 use docent_protocol::{Approved, SessionId};
 use docent_store::{Input, Subject};
@@ -201,8 +201,11 @@ impl View {
 
     pub(crate) fn list_for_receipts(&self, input: &Input) -> Result<Arc<Changeset>> {
         let mut last = self.receipt_listing.lock();
-        let listed =
-            Arc::new(self.ledger().list(input, ListOptions { previous: last.as_deref(), ..Default::default() })?);
+        let listed = Arc::new(ledger::list(
+            self.ledger(),
+            input,
+            ListOptions { previous: last.as_deref(), ..Default::default() },
+        )?);
         *last = Some(listed.clone());
         Ok(listed)
     }
@@ -287,8 +290,8 @@ impl View {
 
     fn list(&self, options: ListOptions) -> Result<Changeset> {
         let started = Instant::now();
-        let listed = self.ledger().list(&self.subject.input, options).and_then(|listed| {
-            self.ledger().upgrade_session(&self.session_id.own_review(), &listed)?;
+        let listed = ledger::list(self.ledger(), &self.subject.input, options).and_then(|listed| {
+            ledger::upgrade_session(self.ledger(), &self.session_id.own_review(), &listed)?;
             Ok(listed)
         });
         let interval = LOOK_INTERVAL.max(started.elapsed() * LOOK_REST_FACTOR);

@@ -1,10 +1,10 @@
 //! Checks the steps that an agent sends against the files, and makes the subject of a walk from them.
 
 use super::steps::{StepSpec, label, step};
-use crate::Services;
 use crate::change::{Changeset, File, Scope, Touched};
 use crate::ledger::{Ledger, Occasion};
 use crate::session::Prepared;
+use crate::{Services, ledger};
 use docent_diff::text::Text;
 use docent_error::{Error, ErrorKind, Result};
 use docent_git::{Git, Repo};
@@ -46,9 +46,9 @@ impl WalkBase {
 pub(super) fn prepare(services: &Services, request: &WalkRequest) -> Result<(Prepared, Vec<Arc<Text>>)> {
     let ledger = services.load_ledger();
     let (mut walk, file_of_step) = find_files(request)?;
-    let scopes = ledger.walk_scopes(&walk, Occasion::Opening)?;
+    let scopes = ledger::walk_scopes(&ledger, &walk, Occasion::Opening)?;
     pin_base(&ledger, &mut walk, &scopes, &request.base)?;
-    let listed = ledger.list_walk(&walk, scopes.clone(), &Changeset::default(), &Touched::new());
+    let listed = ledger::list_walk(&ledger, &walk, scopes.clone(), &Changeset::default(), &Touched::new());
     let may_use_review_base = request.base == WalkBase::HeadIfChanged;
 
     // Files are numbered in the order of their first steps, so each is read when its first step is met.
@@ -85,7 +85,7 @@ pub(super) fn prepare(services: &Services, request: &WalkRequest) -> Result<(Pre
     let first_repo = walk.files.iter().find_map(|file| file.repo.as_ref());
     let root = first_repo.map(|repo| repo.root.as_path()).or_else(|| Repo::nearest_root(cwd.as_ref()?));
     walk.root = root.map(Path::to_owned);
-    let changeset = Arc::new(ledger.list_walk(&walk, scopes, &listed, &Touched::new()));
+    let changeset = Arc::new(ledger::list_walk(&ledger, &walk, scopes, &listed, &Touched::new()));
     let cwd = cwd.or(walk.root.clone()).unwrap_or_default();
     let subject = Subject::new(title(&walk), Input::Walk(walk), &cwd);
     Ok((Prepared { subject, ledger, changeset }, texts.into_iter().map(|(_, text)| text).collect()))

@@ -88,10 +88,12 @@ impl Connection {
     /// In the pool, since it may wait for git, and a comment must not wait for it.
     fn search(&self, request: RequestId, query: String, unfolded: Vec<FileId>) {
         let window = self.window.clone();
-        self.searches.run(Priority::Urgent, move |_| {
+        self.searches.run(Priority::Urgent, move |cancel| {
             let changeset = window.session().and_then(|session| session.displayed_view().last_changeset());
-            let hits = changeset.map(|changeset| changeset.search(&query, &unfolded)).unwrap_or_default();
-            window.send(ToViewer::Found { request, hits });
+            let hits = changeset.map(|changeset| changeset.search(&query, &unfolded, cancel)).unwrap_or_default();
+            if !cancel.is_cancelled() {
+                window.send(ToViewer::Found { request, hits });
+            }
         });
     }
 

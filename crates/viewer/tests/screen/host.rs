@@ -49,7 +49,7 @@ fn text_id(file: u64, side: Side) -> TextId {
 }
 
 fn entry(path: &str, diff: &FileDiff) -> FileEntry {
-    let counts = Sides::each(|side| diff.changes.iter().map(|change| change[side].len() as u32).sum());
+    let counts = Sides::each(|side| diff.changes.iter().map(|change| change[side].len()).sum());
     FileEntry {
         id: diff.file,
         revision: 0,
