@@ -3,6 +3,8 @@
 //! No file events arrive here, as on a network drive. The core sees an edit when the clock has moved
 //! on, which it does before the agent's next call and at each [`Tab::sync`].
 
+mod commands;
+mod screen;
 mod tab;
 
 pub use tab::Tab;
