@@ -1,7 +1,7 @@
 // The parts of a review that need a real process, browser or file watcher. The rest is in host/src/tests.
 
 import assert from 'node:assert/strict';
-import { appendFileSync, chmodSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { until } from '../support/browser.js';
 import { TOKEN, forge } from '../support/forge.js';
@@ -109,19 +109,6 @@ test('a window follows a folder that is cloned afresh, and its rounds go on', as
   repo.replace('a.txt', 'a 18;', 'eighteen;');
   await world.open();
   assert.doesNotMatch(await window.sees('since the last round', '+ eighteen;'), /\+ seven/);
-});
-
-test('a file of 92 MiB has its new line in the next round', async (t) => {
-  const world = await World.create(t);
-  const repo = world.repo({ 'big.txt': `${'x'.repeat(1023)}\n`.repeat(92 * 1024) });
-  appendFileSync(repo.file('big.txt'), 'first\n');
-  const window = await world.review();
-  await window.sees('+ first');
-  await window.press('q');
-  await window.sees('Sent');
-  appendFileSync(repo.file('big.txt'), 'second\n');
-  const { sessionId } = await world.open(['diff', '--since-review']);
-  assert.deepEqual((await world.session('review', sessionId)).files.map(({ additions, deletions }) => [additions, deletions]), [[1, 0]]);
 });
 
 test('a pull request has rounds, through a rebase and a forced push', async (t) => {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { renameSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { until } from '../support/browser.js';
 import { World, numbered } from '../support/world.js';
@@ -18,21 +18,6 @@ const listed = (world, count) => until(async () => {
   return comments.length === count && comments;
 });
 
-test('the view has the counts from git, ignores whitespace, and follows an edit under a filter', async (t) => {
-  const { repo, window } = await reviewing(t);
-  assert.equal((await window.rows()).length, 43);
-  await window.sees('3 files', '+3 -4', /▾ src\//, /M a\.txt +\+2 -2/);
-  await window.press('i');
-  await window.sees('Only whitespace changed');
-  await window.enter('f', 'b.t');
-  assert.doesNotMatch(await window.sees('filter: b.t', 'beta 5'), /alpha|zeta/);
-  repo.replace('src/b.txt', 'beta 6;', `${'long '.repeat(50)}END`);
-  assert.doesNotMatch(await window.sees('long long'), /END/);
-  await window.page.setViewportSize({ width: 1900, height: 700 });
-  await window.press('Escape');
-  await window.lacks('filter: b.t', { beside: 'a.txt' });
-});
-
 test('a grapheme of several characters keeps them all, in one cell', async (t) => {
   const world = await World.create(t);
   const graphemes = '👍🏽👩\u200d🔬❤\ufe0fe\u0301中';
@@ -40,42 +25,6 @@ test('a grapheme of several characters keeps them all, in one cell', async (t) =
   const window = await world.review();
   await window.sees(`${graphemes}|one`);
   assert.equal((await window.cell('|one')).column, (await window.cell('|two')).column);
-});
-
-test('a wide window is split, and a moved block is told from new code', async (t) => {
-  const world = await World.create(t);
-  const block = 'function carried(over) {\n  return over + somewhereElse;\n}\n';
-  world.repo({ 'a.js': `first();\n${block}`, 'b.js': 'second();\n' }).write({ 'a.js': 'first();\n', 'b.js': `second();\n${block}fresh();\n` });
-  const window = await world.window((await world.open()).url, { viewport: { width: 1900, height: 600 } });
-  await window.sees(/first\(\);.*first\(\);/, /-»function carried.*moved to b\.js:2/, /\+»function carried.*moved from a\.js:2/, '+ fresh');
-  await window.click('return over');
-  await window.enter('c', 'On the left');
-  assert.equal((await listed(world, 1))[0].side, 'old');
-});
-
-test('search covers what is not loaded, even in a 190,000-line file', async (t) => {
-  const world = await World.create(t);
-  const filler = Object.fromEntries(Array.from({ length: 150 }, (_, index) => [`m/${index}.txt`, numbered('filler', 20)]));
-  world.repo({ 'a.txt': 'Needle first\n' }).write({ ...filler, 'a.txt': 'plain\n', 'z.txt': numbered('row', 190_000).replace('row 180000;', `${'x '.repeat(200)}needle deep`) });
-  const window = await world.review();
-  await window.sees('plain');
-  await window.enter('/', 'needle');
-  await window.cursorOn('Needle first');
-  await window.sees('/needle: 2 lines');
-  await window.press('n');
-  await window.cursorOn('needle deep');
-  await window.enter('c', 'Deep down');
-  await world.session('navigate', '--file', 'z.txt', '--new-line', 180_001);
-  await window.cursorOn('row 180001;');
-  assert.equal((await listed(world, 1))[0].line, 180_000);
-  await window.press('n');
-  await window.cursorOn('Needle first');
-  await window.press('Escape', 'n');
-  await window.cursorOn('filler 1;');
-  await window.press('End');
-  await window.sees('row 190000;');
-  await window.enter('/', 'absent');
-  await window.sees('No match');
 });
 
 test('comments of every sort are shown in place, copied and delivered', async (t) => {
@@ -119,6 +68,7 @@ test('comments of every sort are shown in place, copied and delivered', async (t
 
 test('the view follows edits, keeping the place and an open comment box', async (t) => {
   const { world, repo, window } = await reviewing(t);
+  assert.equal((await window.rows()).length, 43);
   await window.press(']', 'j', 'c');
   await window.page.keyboard.type('Still ');
   repo.replace('src/a.txt', 'alpha 1;', 'new one\nnew two\nalpha 1;').write({ 'deep/er/new.txt': 'appeared\n', 'build/out.txt': 'ignored\n' });
@@ -140,25 +90,6 @@ test('the view follows edits, keeping the place and an open comment box', async 
   await window.press('q', 'Enter');
   assert.equal((await world.json(['session', 'wait', window.sessionId], { cwd: world.folder })).result.comments[0].summary, 'Still here');
   world.cwd = world.folder;
-});
-
-test('a comment follows its text through edits, renames and commits, or says that it is outdated', async (t) => {
-  const { world, repo, window } = await reviewing(t);
-  await window.press('j');
-  await window.enter('c', 'Mine');
-  const place = async () => (await listed(world, 1)).map(({ filePath, line, outdated }) => `${filePath}:${line}${outdated ? ' outdated' : ''}`)[0];
-  assert.equal(await place(), 'src/a.txt:10');
-  repo.replace('src/a.txt', 'alpha 1;', 'one\ntwo\nalpha 1;');
-  assert.equal(await place(), 'src/a.txt:12');
-  renameSync(repo.file('src/a.txt'), repo.file('moved.txt'));
-  assert.equal(await place(), 'moved.txt:12');
-  repo.commit().replace('moved.txt', 'one\n', '');
-  assert.equal(await place(), 'moved.txt:11');
-  repo.replace('moved.txt', 'alpha ten;', 'alpha X;');
-  assert.equal(await place(), 'moved.txt:11 outdated');
-  await window.sees(/outdated[^]*> alpha ten;[^]*Mine/);
-  repo.replace('moved.txt', 'alpha X;', 'alpha ten;');
-  assert.equal(await place(), 'moved.txt:11');
 });
 
 test('interrupting the command loses nothing, and a time-out exits 3', async (t) => {

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { until } from '../support/browser.js';
 import { World, numbered } from '../support/world.js';
@@ -62,44 +61,6 @@ test('an agent posts a walk by curl, and gets back what the person wrote', async
   assert.deepEqual(first, { stepIndex: 0, stepTitle: '功能标题', file: repo.file('a.js'), lines: '1-3', text: '这里有个bug\nq', side: 'new', quote });
   assert.match(`${id} ${timestamp}`, /^\w+ \d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/);
   for (let again = 0; again < 2; again++) assert.deepEqual(curl('-d', '{"action":"get-comments"}', `${world.url}/terminal/walk`).comments, comments);
-});
-
-test('next, prev and stop move the window, and never wrap', async (t) => {
-  const { world, window } = await walking(t);
-  await window.press('p');
-  await window.sees('first step');
-  for (let twice = 0; twice < 2; twice++) assert.equal((await world.walk({ action: 'next' })).ok, true);
-  await window.sees('2/2');
-  await window.press('n');
-  await window.sees('last step');
-  await world.walk({ action: 'prev' });
-  await window.sees('1/2');
-  await window.enter('c', 'kept');
-  await until(async () => (await texts(world)).length);
-  assert.equal((await world.walk({ action: 'wait', timeout: 0.05 })).reason, 'timeout');
-  const waiting = world.walk({ action: 'wait' });
-  await world.walk({ action: 'stop' });
-  await window.sees('Waiting for something');
-  assert.deepEqual([(await waiting).reason, await texts(world)], ['stopped', ['kept']]);
-});
-
-test('the diff view is kept across steps, and says what there is', async (t) => {
-  const { window } = await walking(t, (repo) => {
-    repo.write({ 'gone.txt': 'old words\n' }).git('add', 'gone.txt');
-    repo.git('commit', '-qm', 'More', 'gone.txt');
-    rmSync(repo.file('gone.txt'));
-    repo.write({ 'new.txt': 'fresh words\n', '../outside.txt': 'no repository\n' }).replace('a.js', 'last = 1', 'last = 2');
-    return [{ file: repo.file('a.js'), start: 204 }, ...['b.txt', 'new.txt', 'gone.txt', '../outside.txt'].map((name) => ({ file: repo.file(name) }))];
-  });
-  await window.press('d');
-  await window.sees('[DIFF]', /- const last = 1/, /\+ const last = 2/);
-  await window.cursorOn('last = 2');
-  for (const shown of [/No changes.*same as in the base/, /\+ fresh words/, /- old words/, /not in a git repository/]) {
-    await window.press('n');
-    await window.sees('[DIFF]', shown);
-  }
-  await window.press('p', 'd');
-  assert.doesNotMatch(await window.sees('deleted', /1 +old words/), /\[DIFF\]/);
 });
 
 test('the wheel and a resize move through a long step', async (t) => {
@@ -216,7 +177,10 @@ test("two agents never read each other's comments", async (t) => {
   assert.equal(refused.status, 409);
   for (const named of [started.sessionId, second.sessionId, repo.path, other.path]) assert.ok(refused.error.includes(named));
   assert.deepEqual([await texts(world, { cwd: repo.path }), await texts(world, { sessionId: second.sessionId })], [['for the first'], []]);
+  assert.equal((await world.walk({ action: 'wait', cwd: other.path, timeout: 0.05 })).reason, 'timeout');
+  const waiting = world.walk({ action: 'wait', sessionId: second.sessionId });
   await world.walk({ action: 'stop', cwd: other.path });
+  assert.equal((await waiting).reason, 'stopped');
   await texts(world, { cwd: other.path });
   assert.deepEqual(await texts(world), ['for the first']);
 });
@@ -241,28 +205,6 @@ test('docent walk prints the comments, or those so far if the tab is closed', as
   const closed = await run((window) => window.page.close());
   assert.equal(closed.code, 3);
   assert.match(closed.stdout + closed.stderr, /Rename it[^]*window was closed/);
-});
-
-test('a step opens in the whole change and back, and follows its code', async (t) => {
-  const { world, repo, window } = await walking(t);
-  repo.write({ 'extra.txt': 'not in the walk\n' });
-  await window.sees('howdy');
-  await window.press('J', 'o');
-  await window.sees('uncommitted changes', 'not in the walk');
-  await window.cursorOn('howdy');
-  await window.press('n');
-  await window.cursorOn('not in the walk');
-  await window.enter('c', 'Why was this left out?');
-  await window.press('o');
-  await window.sees('功能标题', 'extra.txt:1', 'Why was this left out?');
-  const [comment] = (await world.walk({ action: 'get-comments' })).comments;
-  assert.deepEqual([comment.file, comment.lines], [repo.file('extra.txt'), '1-1']);
-  assert.equal((await world.session('get')).inputKind, 'walk');
-
-  repo.replace('a.js', 'function', '// one\n// two\nfunction');
-  assert.doesNotMatch(await window.sees('a.js:3-5', /4 ▶ +return/), /changed since/);
-  repo.replace('a.js', 'howdy', 'hi');
-  await window.sees('changed since this step was written', '"hi "');
 });
 
 test('the theme follows the system', async (t) => {

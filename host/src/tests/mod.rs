@@ -6,12 +6,19 @@ mod approvals;
 mod bases;
 mod comments;
 mod finishing;
+mod flags;
+mod following;
 mod grammar;
 mod harness;
+mod inputs;
 mod model;
+mod reading;
 mod receipts;
 mod rounds;
+mod second_round;
+mod sessions;
 mod upgrade;
+mod walks;
 mod windows;
 
 use harness::{Tab, World, numbered};
@@ -88,4 +95,21 @@ fn upstream_edit(world: &World, file: &str, from: &str, to: &str) {
     world.replace(file, from, to);
     world.commit();
     world.git("switch --quiet -");
+}
+
+/// Asserts that `found` has the keys of `wanted`, with those values. A null stands for a key that must be missing.
+#[track_caller]
+fn assert_has(found: &Value, wanted: Value) {
+    for (key, value) in wanted.as_object().unwrap() {
+        assert_eq!(found.get(key), Some(value).filter(|value| !value.is_null()), "{key} in {found}");
+    }
+}
+
+/// Asserts that `text` has each of `parts` after the one before.
+#[track_caller]
+fn assert_in_order(text: &str, parts: &[&str]) {
+    let mut rest = text;
+    for part in parts {
+        rest = rest.split_once(part).unwrap_or_else(|| panic!("{part:?} is missing or out of order in\n{text}")).1;
+    }
 }
