@@ -26,7 +26,9 @@ fn approval_follows_the_code_through_edits_staging_commits_and_a_rebase() {
     assert_eq!(world.unapproved(), "");
     drop(tab);
     world.restart();
-    let report = world.ledger().check(&Input::Review { repo: world.repo(), pathspecs: Vec::new() }).unwrap();
+    let report =
+        docent_review::ledger::check(&world.ledger(), &Input::Review { repo: world.repo(), pathspecs: Vec::new() })
+            .unwrap();
     assert_eq!(wire::to_value(&Approvals::new(&report)), json!({ "changedLines": 6, "approvedLines": 6, "files": [] }));
 
     world.git("add .");
