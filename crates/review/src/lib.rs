@@ -44,4 +44,4 @@ pub use hub::Hub;
 pub use services::{Services, Surroundings};
 pub use session::{Reason, Session, Sessions, WaitState};
 pub use view::View;
-pub use window::{Connection, Feed, MessageBatch, Window, Windows};
+pub use window::{Audience, Connection, Feed, MessageBatch, Window, Windows};

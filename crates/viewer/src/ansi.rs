@@ -1,5 +1,10 @@
 //! Encodes frames as the escape codes of an xterm-like terminal. Any shell on such a terminal can use it.
 
+mod palette;
+mod scroll;
+
+pub use palette::ColourDepth;
+
 use crate::frame::{Cell, CellPosition, Frame, Symbol};
 use crate::style::{Colour, Style};
 
@@ -8,27 +13,59 @@ const LONGEST_RUN_OF_SPACES: usize = 8;
 /// Unchanged cells between two changes are written again if there are no more than this, since a move costs as much.
 const LONGEST_REWRITTEN_GAP: usize = 8;
 
-/// Writes only the cells that differ from the last frame. Start a new one whenever the screen may have lost that frame.
+const BEGIN_UPDATE: &str = "\x1b[?2026h";
+const END_UPDATE: &str = "\x1b[?2026l";
+
+/// Writes only the cells that differ from the last frame. The terminal's cursor must be hidden to begin with.
 #[derive(Default)]
 pub struct AnsiEncoder {
     last: Option<Frame>,
+    depth: ColourDepth,
+    /// The terminal may be at the far end of a slow link, so frames are synchronized and rows are scrolled.
+    is_tty: bool,
+    last_row_hashes: Vec<u64>,
 }
 
 impl AnsiEncoder {
+    pub fn for_tty(depth: ColourDepth) -> Self {
+        AnsiEncoder { depth, is_tty: true, ..AnsiEncoder::default() }
+    }
+
+    /// Call it whenever the screen may have lost the last frame.
+    pub fn forget(&mut self) {
+        self.last = None;
+    }
+
     pub fn encode(&mut self, frame: Frame) -> String {
-        let last = self.last.take().filter(|last| last.columns() == frame.columns() && last.rows() == frame.rows());
-        let mut output = Output { frame: &frame, codes: String::new(), style: None, is_wrapping_off: false };
+        let mut last = self.last.take().filter(|last| last.columns() == frame.columns() && last.rows() == frame.rows());
+        let mut output =
+            Output { frame: &frame, depth: self.depth, codes: String::new(), style: None, is_wrapping_off: false };
+        if self.is_tty {
+            let old_hashes = std::mem::replace(&mut self.last_row_hashes, scroll::row_hashes(&frame));
+            if let Some(last) = &mut last
+                && let Some(scroll) = scroll::find(&old_hashes, &self.last_row_hashes)
+            {
+                output.scroll(&scroll);
+                last.scroll(scroll.rows, scroll.distance);
+            }
+        }
         for row in 0..frame.rows() {
             output.write_changes(row, last.as_ref());
         }
         if output.is_wrapping_off {
             output.codes.push_str("\x1b[?7h");
         }
-        let has_cursor_moved = !output.codes.is_empty() || last.is_none_or(|last| last.cursor != frame.cursor);
+        let has_cursor_moved = !output.codes.is_empty() || last.as_ref().is_none_or(|last| last.cursor != frame.cursor);
         if let Some(cursor) = frame.cursor.filter(|_| has_cursor_moved) {
             output.move_to(cursor);
         }
-        let codes = output.codes;
+        let mut codes = output.codes;
+        if self.is_tty && last.is_none_or(|last| last.shows_cursor != frame.shows_cursor) {
+            codes.push_str(if frame.shows_cursor { "\x1b[?25h" } else { "\x1b[?25l" });
+        }
+        if self.is_tty && !codes.is_empty() {
+            codes = [BEGIN_UPDATE, &codes, END_UPDATE].concat();
+        }
         self.last = Some(frame);
         codes
     }
@@ -37,12 +74,23 @@ impl AnsiEncoder {
 /// The codes for one frame, and the state in which they leave the terminal.
 struct Output<'a> {
     frame: &'a Frame,
+    depth: ColourDepth,
     codes: String,
     style: Option<Style>,
     is_wrapping_off: bool,
 }
 
 impl Output<'_> {
+    /// Deleting and inserting lines works in a region on more terminals than the codes for scrolling do.
+    fn scroll(&mut self, scroll: &scroll::Scroll) {
+        self.push_code(scroll.rows.start + 1, ';');
+        self.push_number(scroll.rows.end);
+        self.codes.push('r');
+        self.move_to(CellPosition { column: 0, row: scroll.rows.start });
+        self.push_code(scroll.distance.unsigned_abs(), if scroll.distance > 0 { 'M' } else { 'L' });
+        self.codes.push_str("\x1b[r");
+    }
+
     fn write_changes(&mut self, row: usize, last: Option<&Frame>) {
         let frame = self.frame;
         let cells = frame.row(row);
@@ -127,7 +175,9 @@ impl Output<'_> {
         let count = cells.iter().take_while(is_same_blank).count();
         // A blank shows only its background, so the rest of the style can stay as it is.
         self.set_style(Style { background, ..self.style.unwrap_or(cells[0].style) });
-        if count > LONGEST_RUN_OF_SPACES {
+        // Erasing does not reverse a cell.
+        let is_reversed = self.depth == ColourDepth::Monochrome && palette::is_highlight(background);
+        if count > LONGEST_RUN_OF_SPACES && !is_reversed {
             self.push_code(count, 'X');
             self.push_code(count, 'C');
         } else {
@@ -148,14 +198,19 @@ impl Output<'_> {
             return;
         }
         self.codes.push_str("\x1b[");
+        if self.depth == ColourDepth::Monochrome {
+            self.codes.push_str(if style.bold { "0;1" } else { "0" });
+            self.codes.push_str(if palette::is_highlight(style.background) { ";7m" } else { "m" });
+            return;
+        }
         if old.is_none_or(|old| old.bold != style.bold) {
             self.codes.push_str(if style.bold { "1;" } else { "22;" });
         }
         if old.is_none_or(|old| old.foreground != style.foreground) {
-            self.push_colour("38;2;", style.foreground);
+            self.push_colour("38;", style.foreground);
         }
         if old.is_none_or(|old| old.background != style.background) {
-            self.push_colour("48;2;", style.background);
+            self.push_colour("48;", style.background);
         }
         // The final letter takes the place of the last separator.
         self.codes.pop();
@@ -164,6 +219,13 @@ impl Output<'_> {
 
     fn push_colour(&mut self, introducer: &str, colour: Colour) {
         self.codes.push_str(introducer);
+        if self.depth == ColourDepth::Indexed {
+            self.codes.push_str("5;");
+            self.push_number(palette::index_of(colour).into());
+            self.codes.push(';');
+            return;
+        }
+        self.codes.push_str("2;");
         for channel in colour.channels() {
             self.push_number(channel.into());
             self.codes.push(';');
@@ -208,6 +270,25 @@ mod tests {
         encoder.encode(frame(&["e\u{301} 中👍🏽"]));
         assert_eq!(encoder.encode(frame(&["e\u{301} 中👍🏽"])), "");
         assert!(encoder.encode(frame(&["a\u{301} 中👍🏽"])).contains("a\u{301}"));
+    }
+
+    #[test]
+    fn rows_that_have_moved_are_scrolled_and_the_screen_is_still_right() {
+        let mut terminal = vt100::Parser::new(12, 12, 0);
+        let mut encoder = AnsiEncoder::for_tty(ColourDepth::TrueColour);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut top = 500usize;
+        for step in 0..200 {
+            let distance = random.choice([-3, -1, 1, 2]).unwrap();
+            top = top.saturating_add_signed(distance);
+            let mut rows = vec!["head".to_owned()];
+            rows.extend((0..10).map(|row| format!("{row} 中 row{}", top + row)));
+            rows.push("bar".into());
+            let codes = encoder.encode(frame(&rows.iter().map(String::as_str).collect::<Vec<_>>()));
+            terminal.process(codes.as_bytes());
+            assert_eq!(terminal.screen().rows(0, 12).map(|row| row.trim().to_owned()).collect::<Vec<_>>(), rows);
+            assert!(step == 0 || codes.matches("row").count() == distance.unsigned_abs(), "{codes:?}");
+        }
     }
 
     /// This terminal measures each character alone: it gives 👍🏽 four columns, and the red heart one.

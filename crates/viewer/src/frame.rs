@@ -19,8 +19,9 @@ pub struct Frame {
     /// Row after row.
     cells: Vec<Cell>,
     clusters: Clusters,
-    /// Where the person's attention is. A shell puts the terminal's cursor there, and decides whether to show it.
+    /// Where the person's attention is. The terminal's cursor is put there.
     pub cursor: Option<CellPosition>,
+    pub shows_cursor: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -107,7 +108,7 @@ impl Frame {
     /// `columns` must not be 0.
     pub(crate) fn new(columns: usize, rows: usize, background: Colour) -> Self {
         let cells = vec![Cell::blank(background); columns * rows];
-        Frame { columns, cells, clusters: Clusters::default(), cursor: None }
+        Frame { columns, cells, clusters: Clusters::default(), cursor: None, shows_cursor: false }
     }
 
     pub(crate) fn row(&self, row: usize) -> &[Cell] {
@@ -119,6 +120,46 @@ impl Frame {
         let start = row * self.columns;
         let cells = self.cells.get_mut(start + columns.start..start + columns.end).unwrap_or_default();
         RowWriter::new(cells, &mut self.clusters, background)
+    }
+
+    /// Like [`Frame::writer`], over cells that have been drawn. A wide grapheme that an edge would cut is blanked.
+    pub(crate) fn writer_over(&mut self, row: usize, columns: Range<usize>, background: Colour) -> RowWriter<'_> {
+        let cells = &mut self.cells[row * self.columns..][..self.columns];
+        for edge in [columns.start, columns.end] {
+            let covered = cells[edge..].iter().take_while(|cell| cell.symbol == Symbol::COVERED).count();
+            if covered > 0 {
+                let start = cells[..edge].iter().rposition(|cell| cell.symbol != Symbol::COVERED).unwrap_or(0);
+                let blank = Cell::blank(cells[start].style.background);
+                cells[start..edge + covered].fill(blank);
+            }
+        }
+        self.writer(row, columns, background)
+    }
+
+    /// Moves some rows up, or with a negative distance down, as a terminal does. The rows that this frees look like
+    /// nothing that can be drawn.
+    pub(crate) fn scroll(&mut self, rows: Range<usize>, distance: isize) {
+        let cells = &mut self.cells[rows.start * self.columns..rows.end * self.columns];
+        let moved = distance.unsigned_abs() * self.columns;
+        let kept = cells.len() - moved;
+        let freed = if distance > 0 {
+            cells.copy_within(moved.., 0);
+            &mut cells[kept..]
+        } else {
+            cells.copy_within(..kept, moved);
+            &mut cells[..moved]
+        };
+        freed.fill(Cell::blank(Colour(u32::MAX)));
+    }
+
+    /// Rows that have the same text and backgrounds from a column on have the same hash.
+    pub(crate) fn hash_of_row(&self, row: usize, first_column: usize) -> u64 {
+        let mut hash = 0u64;
+        for cell in &self.row(row)[first_column..] {
+            let symbol = cell.symbol.0.min(Symbol::FIRST_CLUSTER);
+            hash = hash.rotate_left(5).wrapping_add(u64::from(symbol) << 24 | u64::from(cell.style.background.0));
+        }
+        hash
     }
 
     /// Appends the text of one of this frame's symbols. A covered cell has none.

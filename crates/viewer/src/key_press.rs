@@ -56,6 +56,11 @@ impl KeyPress {
         names.iter().flatten().map(|name| self.with_modifiers(name)).collect()
     }
 
+    /// The character that it puts in a text, if it is not a command.
+    pub fn typed_character(&self) -> Option<char> {
+        self.key.parse().ok().filter(|_| self.alt_graph || !(self.control || self.alt))
+    }
+
     fn us_character(&self) -> Option<char> {
         match self.code.strip_prefix("Key").and_then(|letter| letter.parse::<char>().ok()) {
             Some(letter) if self.shift => Some(letter),

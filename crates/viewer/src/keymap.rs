@@ -3,11 +3,15 @@
 use docent_protocol::keys::{Action, Binding, GROUPS, Scope};
 use std::collections::BTreeMap;
 
+/// In a terminal these mean what they do in any program there, and are no action's.
+const TERMINALS_KEYS: [&str; 2] = ["ctrl+c", "ctrl+z"];
+
 #[derive(Clone, Copy)]
 pub struct Keymap<'a> {
     pub custom: &'a BTreeMap<Action, Vec<String>>,
     pub walk: bool,
     pub on_summary: bool,
+    pub is_in_terminal: bool,
 }
 
 impl<'a> Keymap<'a> {
@@ -19,7 +23,8 @@ impl<'a> Keymap<'a> {
     pub fn keys(self, binding: &'a Binding) -> impl Iterator<Item = &'a str> {
         let custom = self.custom.get(&binding.action);
         let is_free = move |key: &&str| custom.is_none() && !self.custom.values().flatten().any(|taken| taken == key);
-        custom.into_iter().flatten().map(String::as_str).chain(binding.keys.iter().copied().filter(is_free))
+        let keys = custom.into_iter().flatten().map(String::as_str).chain(binding.keys.iter().copied().filter(is_free));
+        keys.filter(move |key| !(self.is_in_terminal && TERMINALS_KEYS.contains(key)))
     }
 
     /// The key to show for an action.

@@ -12,11 +12,12 @@
 //! | `session` | One open session: its outline, viewport, search and caches |
 //! | `layout` | The rows of one section, and the kinds of row |
 //! | `document` | What the host has sent, with unconfirmed operations laid over it |
-//! | `ansi`, `frame`, `text`, `wording` and the rest | Cells, styles, widths, keys and words, which know nothing of a review |
+//! | `ansi`, `drawn_field`, `frame`, `text`, `wording` and the rest | Cells, styles, widths, keys and words, which know nothing of a review |
 
 mod ansi;
 mod document;
 mod draw;
+mod drawn_field;
 mod effect;
 mod field;
 mod frame;
@@ -35,7 +36,8 @@ mod viewer;
 mod window;
 mod wording;
 
-pub use ansi::AnsiEncoder;
+pub use ansi::{AnsiEncoder, ColourDepth};
+pub use drawn_field::{DrawnField, FieldRequest};
 pub use effect::{Effect, Event};
 pub use field::{Field, FieldButton, FieldInput, FieldKind};
 pub use frame::{CellPosition, Frame};

@@ -6,6 +6,7 @@ use crate::frame::Frame;
 use crate::theme::Theme;
 use crate::update::{self, Mouse};
 use crate::window::Window;
+use crate::window::closing::{self, Closing};
 use docent_protocol::SessionId;
 
 /// One window. It touches nothing itself: after any input, a shell shows [`Viewer::frame`], carries out
@@ -26,6 +27,25 @@ impl Viewer {
         clock: u64,
     ) -> Self {
         Viewer { window: Window::new(columns, rows, wanted_session, stored, seed, clock) }
+    }
+
+    /// Makes it a window that can close: on a key from the idle page, and by itself once `session` is over.
+    pub fn run_in_terminal(&mut self, session: Option<SessionId>) {
+        self.window.closing = Some(Closing { with_session: session, is_asked: false });
+    }
+
+    pub fn should_close(&self) -> bool {
+        closing::is_due(&self.window)
+    }
+
+    /// Shows a few words of the shell's in the bar.
+    pub fn say(&mut self, notice: String) {
+        self.window.say(notice);
+    }
+
+    /// How many of the person's operations the host has yet to confirm.
+    pub fn unsent_count(&self) -> usize {
+        self.window.outbox.count()
     }
 
     /// Takes a key by its name in the table of keys. Returns whether it meant anything.

@@ -2,6 +2,7 @@
 
 mod assist;
 mod clicks;
+pub mod closing;
 mod connection;
 mod drafts;
 mod editor;
@@ -52,6 +53,8 @@ pub struct Window {
     pub assist: Assist,
     pub exposure: Exposure,
     pub leaving: Leaving,
+    /// Set only in a terminal.
+    pub closing: Option<closing::Closing>,
     /// What the cells of the last frame mean.
     pub clicks: ClickMap,
     /// Whether the mouse's button went down on a row, and has not come up.
@@ -106,6 +109,7 @@ impl Window {
             assist: Assist::default(),
             exposure: Exposure::restore(storage::SHOWN.load(stored, &mut effects).into_iter().collect()),
             leaving: Leaving::default(),
+            closing: None,
             clicks: ClickMap::default(),
             is_dragging: false,
             effects,
@@ -136,7 +140,12 @@ impl Window {
     }
 
     pub fn keymap(&self) -> Keymap<'_> {
-        Keymap { custom: &self.settings.keys, walk: self.is_walk(), on_summary: self.is_on_summary() }
+        Keymap {
+            custom: &self.settings.keys,
+            walk: self.is_walk(),
+            on_summary: self.is_on_summary(),
+            is_in_terminal: self.closing.is_some(),
+        }
     }
 
     pub fn is_on_summary(&self) -> bool {

@@ -9,8 +9,8 @@ use super::{Api, Outcome, Reply, Request, ResultReply, text};
 use clap::Args;
 use docent_error::{Error, Result};
 use docent_protocol::SessionId;
-use docent_review::Session;
 use docent_review::walk::Destination;
+use docent_review::{Audience, Session};
 use docent_store::Subject;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -34,11 +34,17 @@ pub struct Opened {
     pub warnings: Vec<String>,
 }
 
-impl Request for Open {
+#[derive(Serialize, Deserialize)]
+pub struct OpenFor {
+    pub open: Open,
+    pub audience: Audience,
+}
+
+impl Request for OpenFor {
     type Reply = Opened;
 
     fn handle(self, api: &Api, _: &Path) -> Result<Outcome<Opened>> {
-        let (session, warnings) = self.load(api, None)?;
+        let (session, warnings) = self.open.load(api, None, self.audience)?;
         let url = api.url(&session);
         Ok(Outcome::Done(Opened { session_id: session.id.clone(), url, windows: session.window_count(), warnings }))
     }
@@ -48,12 +54,12 @@ impl Reply for Opened {}
 
 impl Open {
     /// Shows this in the session `into`, or else in its own. Returns that session, with any warnings.
-    fn load(self, api: &Api, into: Option<&Arc<Session>>) -> Result<(Arc<Session>, Vec<String>)> {
+    fn load(self, api: &Api, into: Option<&Arc<Session>>, audience: Audience) -> Result<(Arc<Session>, Vec<String>)> {
         let mut warnings = Vec::new();
         let (session, notes) = match self {
             Open::Walk { mut walk, notes } => {
                 warnings.append(&mut walk.warnings);
-                (walk.start(api, into.map_or(Destination::SameWalkOrNew, Destination::Session))?, notes)
+                (walk.start(api, into.map_or(Destination::SameWalkOrNew, Destination::Session), audience)?, notes)
             }
             Open::Change { mut subject, notes } => {
                 if let Some(notes) = &notes {
@@ -66,7 +72,7 @@ impl Open {
                     }
                     None => api.hub.sessions.open(*subject)?,
                 };
-                api.hub.windows.present(&session);
+                api.hub.windows.present(&session, audience);
                 (session, notes)
             }
         };
@@ -129,7 +135,7 @@ impl Request for Reload {
             }
             (Some(_), _) => return Err(Error::invalid("give only one of a session id, --repo and --session-path")),
         };
-        let (session, warnings) = self.open.load(api, Some(&session))?;
+        let (session, warnings) = self.open.load(api, Some(&session), Audience::AnyWindow)?;
         let context = RequestContext::new(session, cwd)?;
         let header = SessionHeader::new(&context.session);
         let file_count = context.changeset.complete().shown().count();

@@ -92,7 +92,7 @@ requests! {
     "runs" => audit::GetRuns, command("runs"), tool(Inspect, "runs");
     "close" => session::CloseSession, command("close"), tool(Close, "");
     "walk" => walk::Walk, tool(Walk, "");
-    "open" => open::Open;
+    "open" => open::OpenFor;
     "locate" => open::Locate;
     "refresh" => audit::Refresh;
 }

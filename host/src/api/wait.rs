@@ -20,7 +20,7 @@ pub(super) const DEFAULT_WAIT_SECONDS: f64 = 90.0;
 const LONGEST_WAIT_SECONDS: f64 = 7.0 * 24.0 * 3600.0;
 
 /// Wait until the person finishes, for 90 s at most by default, and print their comments
-#[derive(Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Args, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Wait {
     #[command(flatten)]
     #[serde(flatten)]
@@ -28,6 +28,11 @@ pub struct Wait {
     /// Seconds to wait before answering that they have not finished
     #[arg(long, value_name = "S")]
     pub timeout: Option<f64>,
+    /// The caller had a window of its own, which it has closed. It does not wait for that to come back.
+    #[arg(skip)]
+    #[schemars(skip)]
+    #[serde(default)]
+    pub has_closed_window: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,6 +87,8 @@ impl Request for Wait {
             session: session.clone(),
             limit,
             reply: Box::new(move |reason| {
+                let reason =
+                    if reason == Reason::Timeout && self.has_closed_window { Reason::NoWindow } else { reason };
                 let context = RequestContext::with_last_known_files(session, &cwd);
                 Ok(ResultReply { result: WaitResult::collect(&context, reason)? })
             }),

@@ -7,10 +7,10 @@ use super::{Api, Outcome, Reply, Request, keys, select};
 use docent_error::{Error, Result};
 use docent_git::Repo;
 use docent_protocol::{Comment, CommentId, Focus, Kind, SessionId, Side, owed};
-use docent_review::Session;
 use docent_review::change::Changeset;
 use docent_review::comments::SessionComments;
 use docent_review::walk::{Destination, StepSpec, WalkBase, WalkRequest, parse_steps};
+use docent_review::{Audience, Session};
 use docent_store::{Phase, WalkStep};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -127,7 +127,7 @@ impl Request for Walk {
         let warnings = std::mem::take(&mut self.warnings);
         let result = match self.action {
             WalkAction::Start => {
-                let walk = self.start(api, Destination::New)?;
+                let walk = self.start(api, Destination::New, Audience::AnyWindow)?;
                 Some(WalkResult::Started {
                     steps: walk.subject().input.walk().map(|walk| walk.steps.len()),
                     session_id: walk.id.clone(),
@@ -210,12 +210,12 @@ impl Walk {
         self.cwd = Some(cwd);
     }
 
-    pub(super) fn start(self, api: &Api, destination: Destination) -> Result<Arc<Session>> {
+    pub(super) fn start(self, api: &Api, destination: Destination, audience: Audience) -> Result<Arc<Session>> {
         let steps = parse_steps(self.steps)?;
         let default_base = if self.defaults_to_head { WalkBase::HeadIfChanged } else { WalkBase::Review };
         let base = WalkBase::parse(self.base, default_base);
         let request = WalkRequest { steps: &steps, cwd: self.cwd.as_deref(), repo: self.repo.as_ref(), base };
-        docent_review::walk::start(&api.hub, request, destination)
+        docent_review::walk::start(&api.hub, request, destination, audience)
     }
 
     fn find(&self, api: &Api) -> Result<Option<Arc<Session>>> {

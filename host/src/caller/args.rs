@@ -18,7 +18,13 @@ pub struct OpenFlags {
     /// Return at once, without waiting for the person to finish
     #[arg(long)]
     pub no_wait: bool,
-    /// Launch no browser
+    /// Show the review in this terminal. For an agent inside tmux, in a pane beside it
+    #[arg(long, conflicts_with_all = ["browser", "no_open"])]
+    pub terminal: bool,
+    /// Show the review in a browser, never in this terminal
+    #[arg(long, conflicts_with = "no_open")]
+    pub browser: bool,
+    /// Open no browser and no terminal window
     #[arg(long)]
     pub no_open: bool,
     /// Stop waiting after this many seconds
@@ -173,6 +179,8 @@ impl OpenFlags {
     pub fn or(&self, other: &OpenFlags) -> OpenFlags {
         OpenFlags {
             no_wait: self.no_wait || other.no_wait,
+            terminal: self.terminal || other.terminal,
+            browser: self.browser || other.browser,
             no_open: self.no_open || other.no_open,
             timeout: self.timeout.or(other.timeout),
             agent_context: self.agent_context.clone().or(other.agent_context.clone()),

@@ -4,29 +4,26 @@
 pub mod args;
 mod input;
 mod pairs;
+mod pane;
+pub mod place;
 mod resolve;
 mod revisions;
 
 pub use input::{InputReader, Stdin};
 pub use resolve::Resolver;
 
-use crate::api::open::{Locate, Open, Opened, Reload, ReloadArgs};
+use crate::api::open::{Locate, Open, OpenFor, Opened, Reload, ReloadArgs};
 use crate::client::Client;
 use args::OpeningCommand;
 use docent_error::{Context, Result};
+use docent_review::Audience;
 use docent_system::home::Home;
+use place::Place;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
 /// Parses the words of an opening command. The command line supplies it, since its errors quote the whole grammar.
 pub type ParseOpening = fn(&[String]) -> Result<OpeningCommand>;
-
-/// Whether a browser may be launched for a session that no window has taken.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Browser {
-    LaunchIfNeeded,
-    Never,
-}
 
 /// The daemon's reply, and what the person must do before they can see the session.
 #[derive(Serialize)]
@@ -37,22 +34,26 @@ pub struct Presented<T> {
     pub hint: Option<String>,
 }
 
-impl Browser {
-    pub fn from_no_open_flag(no_open: bool) -> Self {
-        if no_open { Browser::Never } else { Browser::LaunchIfNeeded }
-    }
-}
-
-/// Opens a session and gets it before the person, starting the daemon if need be.
-pub fn open_session(home: &Home, request: Open, cwd: &Path, browser: Browser) -> Result<Presented<Opened>> {
+/// Opens a session and gets it before the person, starting the daemon if need be. Also returns whether the caller
+/// must now show it in its own terminal.
+pub fn open_session(home: &Home, open: Open, cwd: &Path, place: Place) -> Result<(Presented<Opened>, bool)> {
     let client = Client::connect_or_start(home)?;
-    let reply = client.call(request, cwd)?;
-    let hint = match browser {
-        _ if reply.windows > 0 => None,
-        Browser::LaunchIfNeeded => launch_browser(&client, &reply.url)?,
-        Browser::Never => pairing_hint(&client)?,
+    let audience =
+        if matches!(place, Place::Terminal | Place::Pane) { Audience::CallersWindow } else { Audience::AnyWindow };
+    let reply = client.call(OpenFor { open, audience }, cwd)?;
+    let (hint, needs_terminal) = match place {
+        Place::Terminal => (None, true),
+        _ if reply.windows > 0 => (None, false),
+        Place::Nowhere => (pairing_hint(&client)?, false),
+        Place::Browser => (launch_browser(&client, &reply.url)?, false),
+        Place::BrowserElseTerminal if crate::browser::open(&reply.url) => (pairing_hint(&client)?, false),
+        Place::BrowserElseTerminal => (None, true),
+        Place::Pane => match pane::open(&reply.session_id) {
+            Ok(()) => (Some("It is in a pane of tmux, beside this one.".into()), false),
+            Err(error) => (Some(format!("{error}. To see it, run: docent attach {}", reply.session_id)), false),
+        },
     };
-    Ok(Presented { reply, hint })
+    Ok((Presented { reply, hint }, needs_terminal))
 }
 
 /// Returns a hint if the person must do something more before they see the page.

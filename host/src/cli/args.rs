@@ -9,6 +9,7 @@ use docent_error::{Error, Result};
 const EXAMPLES: &str = "\
 Examples:
   docent                         Review this branch, committed or not, and print your comments
+  docent --terminal              The same, in this terminal
   docent --base release          The same, against another branch from now on
   docent diff HEAD               Review only what is not committed
   docent show HEAD~1 -- src      Review one commit, under src only
@@ -30,7 +31,7 @@ Exit status: 0 finished, 1 failed, 2 bad usage, 3 the wait ended before the pers
 /// Review what a coding agent wrote.
 ///
 /// With no command, docent shows the branch's commits and its uncommitted work as one change, in your
-/// browser. When you finish, it prints your verdict and your comments for the agent to read.
+/// browser or terminal. When you finish, it prints your verdict and your comments for the agent to read.
 #[derive(Parser)]
 #[command(name = "docent", version, after_help = EXAMPLES, max_term_width = 100, disable_help_subcommand = false)]
 pub struct Cli {
@@ -52,6 +53,11 @@ pub enum Command {
     Open(Opening),
     #[command(flatten)]
     Assist(super::assist::AssistCommand),
+    /// Make this terminal a window, which stays and takes each review that is opened
+    Attach {
+        /// Show this session, and close when it is over
+        session: Option<docent_protocol::SessionId>,
+    },
     /// Print this review's open comments. Needs no daemon
     Comments {
         /// Include resolved comments, those that only agents wrote in, and other branches'

@@ -9,6 +9,7 @@ mod open;
 mod pager;
 mod run;
 mod session;
+mod terminal;
 
 use crate::api::Format;
 use crate::client::Client;
@@ -76,6 +77,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
             return check::run(&home, what, &cwd?, format);
         }
         Some(Command::Run { command }) => return Ok(run::run(&home, &command, &cwd?)),
+        Some(Command::Attach { session }) => terminal::attach(&home, session)?,
         Some(Command::Comments { all }) => {
             let scope = if all { comments::Scope::All } else { comments::Scope::Open };
             comments::run(&home, &cwd?, scope, format)?;

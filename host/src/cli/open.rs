@@ -1,13 +1,14 @@
 //! The opening commands: open a session, get it before the person, and wait for them.
 
-use super::comments;
 use super::pager::{self, Paged};
+use super::{comments, terminal};
 use crate::api::open::Opened;
 use crate::api::select::Selector;
 use crate::api::wait::{VerdictInfo, Wait, WaitResult, wait_limit};
 use crate::api::{Format, wire};
 use crate::caller::args::{OpenFlags, Opening, OpeningCommand};
-use crate::caller::{self, Browser, Presented, Resolver, Stdin};
+use crate::caller::place::{self, Surroundings};
+use crate::caller::{self, Presented, Resolver, Stdin};
 use crate::client::{self, Client};
 use crate::output::{print, report, say};
 use docent_error::{ErrorKind, Result};
@@ -15,6 +16,7 @@ use docent_protocol::SessionId;
 use docent_review::Reason;
 use docent_system::config::Config;
 use docent_system::home::Home;
+use docent_terminal::Ending;
 use serde::Serialize;
 use std::path::Path;
 use std::process::ExitCode;
@@ -46,7 +48,7 @@ pub fn run(home: &Home, command: OpeningCommand, cwd: &Path, format: Format) -> 
         wait_limit(seconds)?;
     }
     let resolver = Resolver::new(home, cwd, Stdin::Unread);
-    let presented = if let Some(Opening::Pager { file, .. }) = &command.opening {
+    let (presented, needs_terminal) = if let Some(Opening::Pager { file, .. }) = &command.opening {
         let mut paged = Paged::open(file.as_deref())?;
         let mut presented = None;
         if !pager::is_captured(&flags, format) && paged.read_if_diff()? {
@@ -65,8 +67,17 @@ pub fn run(home: &Home, command: OpeningCommand, cwd: &Path, format: Format) -> 
         open(home, resolver, command, cwd)?
     };
     announce(&presented);
+    let session_id = &presented.reply.session_id;
+    let mut request =
+        Wait { session: Selector::by_id(session_id.clone()), timeout: flags.timeout, has_closed_window: false };
+    if needs_terminal {
+        let deadline = flags.timeout.map(wait_limit).transpose()?.map(|limit| Instant::now() + limit);
+        let ending = terminal::show(home, docent_terminal::Options { session: Some(session_id.clone()), deadline })?;
+        request.timeout = Some(0.0);
+        request.has_closed_window = ending != Ending::TimedOut;
+    }
     if !flags.no_wait {
-        return wait_and_print(home, &presented.reply, cwd, &flags, format);
+        return wait_and_print(home, &presented.reply, request, cwd, &flags, format);
     }
     if format == Format::Json {
         print_json(&presented.reply, None)?;
@@ -74,11 +85,11 @@ pub fn run(home: &Home, command: OpeningCommand, cwd: &Path, format: Format) -> 
     Ok(ExitCode::SUCCESS)
 }
 
-fn open(home: &Home, resolver: Resolver, command: OpeningCommand, cwd: &Path) -> Result<Presented<Opened>> {
+fn open(home: &Home, resolver: Resolver, command: OpeningCommand, cwd: &Path) -> Result<(Presented<Opened>, bool)> {
     // A mistake in the configuration is reported here, where the person can see it.
-    Config::load(home)?;
-    let browser = Browser::from_no_open_flag(command.flags.no_open);
-    caller::open_session(home, resolver.resolve(command)?, cwd, browser)
+    let setting = Config::load(home)?.open;
+    let place = place::choose(command.opening.as_ref(), &command.flags, setting, Surroundings::of_this_process())?;
+    caller::open_session(home, resolver.resolve(command)?, cwd, place)
 }
 
 /// This goes to stderr at once, since an agent's shell may kill the command while it waits.
@@ -96,8 +107,15 @@ fn print_json(Opened { session_id, url, warnings, .. }: &Opened, waited: Option<
     print(&wire::to_json(&OpeningResult { session_id, url, warnings, waited }))
 }
 
-fn wait_and_print(home: &Home, opened: &Opened, cwd: &Path, flags: &OpenFlags, format: Format) -> Result<ExitCode> {
-    let Some(result) = wait(home, &opened.session_id, cwd, flags.timeout)? else {
+fn wait_and_print(
+    home: &Home,
+    opened: &Opened,
+    request: Wait,
+    cwd: &Path,
+    flags: &OpenFlags,
+    format: Format,
+) -> Result<ExitCode> {
+    let Some(result) = wait(home, &request, cwd)? else {
         say("docent: the daemon has stopped. These are the open comments in this working tree.");
         comments::run(home, cwd, comments::Scope::Open, format)?;
         return Ok(ExitCode::from(UNFINISHED));
@@ -109,7 +127,7 @@ fn wait_and_print(home: &Home, opened: &Opened, cwd: &Path, flags: &OpenFlags, f
     match format {
         Format::Json => print_json(opened, Some(&result))?,
         // The text has more than the JSON does, so the daemon is asked for it.
-        Format::Text => print(&client::relay(home, wait_request(&opened.session_id, 0.0).into(), cwd, format)?)?,
+        Format::Text => print(&client::relay(home, Wait { timeout: Some(0.0), ..request }.into(), cwd, format)?)?,
     }
     // The exit status is what `&& git commit` goes by.
     let is_approved = result.ending.verdict.as_ref().is_some_and(VerdictInfo::approves_a_commit);
@@ -120,8 +138,9 @@ fn wait_and_print(home: &Home, opened: &Opened, cwd: &Path, flags: &OpenFlags, f
     })
 }
 
-/// Returns `None` if the daemon has stopped, and no other has taken its place.
-fn wait(home: &Home, session_id: &SessionId, cwd: &Path, timeout: Option<f64>) -> Result<Option<WaitResult>> {
+/// With no timeout it waits for ever. Returns `None` if the daemon has stopped, and no other has taken its place.
+fn wait(home: &Home, request: &Wait, cwd: &Path) -> Result<Option<WaitResult>> {
+    let timeout = request.timeout;
     let started = Instant::now();
     let mut daemon_lost_at = None;
     loop {
@@ -129,7 +148,8 @@ fn wait(home: &Home, session_id: &SessionId, cwd: &Path, timeout: Option<f64>) -
             Some(timeout) => (timeout - started.elapsed().as_secs_f64()).max(0.0),
             None => ENDLESS_WAIT_SECONDS,
         };
-        match Client::connect(home).and_then(|client| client.call(wait_request(session_id, seconds_left), cwd)) {
+        let request = Wait { timeout: Some(seconds_left), ..request.clone() };
+        match Client::connect(home).and_then(|client| client.call(request, cwd)) {
             Ok(reply) if reply.result.ending.reason == Reason::Timeout && timeout.is_none() => {}
             Ok(reply) => return Ok(Some(reply.result)),
             Err(error) if error.kind == ErrorKind::NoDaemon => {
@@ -145,8 +165,4 @@ fn wait(home: &Home, session_id: &SessionId, cwd: &Path, timeout: Option<f64>) -
             Err(error) => return Err(error),
         }
     }
-}
-
-fn wait_request(session_id: &SessionId, seconds: f64) -> Wait {
-    Wait { session: Selector::by_id(session_id.clone()), timeout: Some(seconds) }
 }

@@ -71,7 +71,8 @@ impl Paged {
 /// Whether a program such as lazygit runs the pager in order to show its output itself. A caller
 /// that gives docent's own options does want a session, whatever its terminal.
 pub fn is_captured(flags: &OpenFlags, format: Format) -> bool {
-    is_dumb_terminal() && !(format == Format::Json || flags.no_wait || flags.no_open || flags.timeout.is_some())
+    is_dumb_terminal()
+        && !(format == Format::Json || flags.no_wait || flags.no_open || flags.browser || flags.timeout.is_some())
 }
 
 fn start_pager() -> io::Result<Child> {

@@ -70,6 +70,13 @@ impl Client {
         if home.read_address().is_some() {
             return Self::connect(home);
         }
+        let client = Self::start_unannounced(home, port)?;
+        announce_port(client.port)?;
+        Ok(client)
+    }
+
+    /// Starts a daemon, and writes nothing to stderr.
+    pub fn start_unannounced(home: &Home, port: Option<u16>) -> Result<Self> {
         let child = spawn_until_one_listens(home, port)?;
         // If another command's daemon won the race, ours must not take over when that one is stopped.
         if let Some(mut child) = child
@@ -77,9 +84,7 @@ impl Client {
         {
             child.kill().and_then(|()| child.wait()).or_warn("ending a daemon that is not needed");
         }
-        let client = Self::connect(home)?;
-        announce_port(client.port)?;
-        Ok(client)
+        Self::connect(home)
     }
 
     pub fn stop(&self, home: &Home) -> Result<()> {

@@ -8,10 +8,12 @@ use crate::api::table::{AnyRequest, Tool, ToolAction};
 use crate::api::walk::{Walk, WalkAction, WalkResult};
 use crate::api::wire::{self, ErrorReply};
 use crate::api::{Format, keys};
-use crate::caller::{self, Browser, ParseOpening, Presented, Resolver, Stdin};
+use crate::caller::place::{self, Surroundings};
+use crate::caller::{self, ParseOpening, Presented, Resolver, Stdin};
 use crate::client::{self, Client};
 use docent_assist::search::{Lookup, LookupReply};
 use docent_error::{Context, Error, ErrorKind, Result};
+use docent_system::config::Config;
 use docent_system::home::Home;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject, ListToolsResult,
@@ -100,9 +102,12 @@ impl McpServer {
         let folder = self.cwd.join(cwd.unwrap_or_default());
         let folder = dunce::canonicalize(&folder).context(folder.display())?;
         let command = (self.parse_opening)(&args)?;
-        let browser = Browser::from_no_open_flag(command.flags.no_open);
+        // Whatever terminal this process has is the agent's.
+        let around = Surroundings { has_terminal: false, ..Surroundings::of_this_process() };
+        let place = place::choose(command.opening.as_ref(), &command.flags, Config::load(&self.home)?.open, around)?;
         let request = Resolver::new(&self.home, &folder, Stdin::Unavailable).resolve(command)?;
-        Ok(wire::to_json(&caller::open_session(&self.home, request, &folder, browser)?))
+        let (presented, _) = caller::open_session(&self.home, request, &folder, place)?;
+        Ok(wire::to_json(&presented))
     }
 
     fn walk(&self, mut walk: Walk) -> Result<String> {

@@ -130,8 +130,9 @@ impl Daemon {
         });
         runtime.shutdown_timeout(Duration::from_millis(500));
         server.api.hub.shut_down();
-        // Dropping the claim frees the home for the next daemon.
-        *server.claim.lock() = None;
+        if let Some(claim) = server.claim.lock().take() {
+            claim.release();
+        }
         result
     }
 }

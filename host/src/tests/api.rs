@@ -1,6 +1,6 @@
 //! The requests of agents: each is typed as its `docent session` command, and its reply is compared whole.
 
-use super::harness::{World, numbered};
+use super::harness::{World, for_any_window, numbered};
 use crate::api::table::{AnyRequest, ParsedCommand};
 use crate::api::walk::{Walk, WalkReply};
 use crate::api::{Format, wire};
@@ -281,7 +281,7 @@ fn a_note_that_cannot_be_placed_is_a_warning() {
     let words = ["diff", "HEAD", "--agent-context", "../notes.json"].map(String::from);
     let resolver = Resolver::new(&agent.world.home, &agent.world.cwd, Stdin::Unavailable);
     let open = resolver.resolve(parse_opening(&words).unwrap()).unwrap();
-    agent.send(&words.join(" "), open.into(), Format::Json);
+    agent.send(&words.join(" "), for_any_window(open), Format::Json);
     agent.run("comment list --type ai --json");
     insta::assert_snapshot!(agent.transcript());
 }

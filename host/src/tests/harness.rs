@@ -10,6 +10,7 @@ mod tab;
 pub use tab::Tab;
 
 use crate::api::audit::Approvals;
+use crate::api::open::{Open, OpenFor};
 use crate::api::table::AnyRequest;
 use crate::api::{Api, Format, Outcome, wire};
 use crate::caller::{Resolver, Stdin};
@@ -18,7 +19,7 @@ use docent_assist::WindowAssistant;
 use docent_error::Result;
 use docent_git::{Base, Query, Repo, Tip};
 use docent_review::ledger::Ledger;
-use docent_review::{Hub, Reason, Surroundings, WaitState, ledger};
+use docent_review::{Audience, Hub, Reason, Surroundings, WaitState, ledger};
 use docent_store::Input;
 use docent_system::clock::Clock;
 use docent_system::home::Home;
@@ -126,7 +127,7 @@ impl World {
     pub fn try_open(&self, args: &str) -> Result<String> {
         let words: Vec<_> = args.split_whitespace().map(String::from).collect();
         let open = Resolver::new(&self.home, &self.cwd, Stdin::Unavailable).resolve(parse_opening(&words)?)?;
-        let opened: Value = serde_json::from_str(&self.answer(open.into(), Format::Json)?).unwrap();
+        let opened: Value = serde_json::from_str(&self.answer(for_any_window(open), Format::Json)?).unwrap();
         Ok(opened["sessionId"].as_str().unwrap().into())
     }
 
@@ -239,6 +240,10 @@ impl World {
             },
         }
     }
+}
+
+pub fn for_any_window(open: Open) -> AnyRequest {
+    OpenFor { open, audience: Audience::AnyWindow }.into()
 }
 
 fn request(command: &str, mut arguments: Value) -> AnyRequest {

@@ -7,7 +7,7 @@ pub use prepare::{WalkBase, WalkRequest};
 pub use steps::{StepSpec, line_number, parse_steps};
 
 use crate::comments::SessionComments;
-use crate::{Hub, Session};
+use crate::{Audience, Hub, Session};
 use docent_error::{LogError, Result};
 use docent_protocol::{Focus, Notice, SessionId, Source};
 use docent_store::{Phase, Subject};
@@ -26,7 +26,7 @@ pub enum Destination<'a> {
     Session(&'a Arc<Session>),
 }
 
-pub fn start(hub: &Hub, request: WalkRequest, destination: Destination) -> Result<Arc<Session>> {
+pub fn start(hub: &Hub, request: WalkRequest, destination: Destination, audience: Audience) -> Result<Arc<Session>> {
     let (mut prepared, texts) = prepare::prepare(&hub.services, &request)?;
     if let Destination::Session(session) = destination {
         prepared.subject.cwd = session.subject().cwd.clone();
@@ -57,7 +57,7 @@ pub fn start(hub: &Hub, request: WalkRequest, destination: Destination) -> Resul
         replace(hub, walk, &session);
     }
     drop(opening);
-    hub.windows.present(&session);
+    hub.windows.present(&session, audience);
 
     // These are stored only now, so that the first step does not wait for the disk.
     for text in texts {

@@ -6,7 +6,7 @@ mod registry;
 
 pub use connection::Connection;
 pub use feed::{Feed, MessageBatch};
-pub use registry::Windows;
+pub use registry::{Audience, Windows};
 
 use crate::Session;
 use crate::session::{Attention, PresenceGuard};

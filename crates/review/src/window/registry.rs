@@ -4,6 +4,7 @@ use super::Window;
 use crate::{Services, Session, Sessions};
 use docent_protocol::{Notice, ToViewer};
 use parking_lot::{Condvar, Mutex};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
@@ -11,6 +12,14 @@ use std::time::{Duration, Instant};
 
 /// Windows try to reconnect at least this often.
 const RECONNECT_INTERVAL: Duration = Duration::from_millis(1300);
+
+/// Which window a session that has just been opened is for.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Audience {
+    AnyWindow,
+    /// The caller is about to open a window for it, so no other is given it or told of it.
+    CallersWindow,
+}
 
 pub struct Windows {
     services: Arc<Services>,
@@ -39,9 +48,17 @@ impl Windows {
         self.list.lock().len()
     }
 
-    /// Puts a session before the person, in its own window or an idle one. With neither, the busy
-    /// ones are told of it.
-    pub fn present(&self, session: &Arc<Session>) {
+    /// Puts a session before the person.
+    pub fn present(&self, session: &Arc<Session>, audience: Audience) {
+        if audience == Audience::AnyWindow {
+            self.offer(session);
+        }
+        Sessions::note_offered(session);
+        self.services.notifier.notify();
+    }
+
+    /// Leaves a session in its own window, or gives it an idle one. With neither, the busy ones are told of it.
+    fn offer(&self, session: &Arc<Session>) {
         let expects_windows = Instant::now() < self.reconnect_deadline && self.services.home.had_windows();
         let mut windows = self.list.lock();
         if expects_windows {
@@ -57,8 +74,6 @@ impl Windows {
                 }
             }
         }
-        Sessions::note_offered(session);
-        self.services.notifier.notify();
     }
 
     pub fn tell_all(&self, notice: Notice) {

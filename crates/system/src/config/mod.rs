@@ -18,12 +18,24 @@ pub struct Config {
     /// The encoding of files that declare none.
     pub encoding: &'static Encoding,
     pub model: Option<ModelSettings>,
+    pub open: OpenIn,
+}
+
+/// Where an opening command shows a review, unless a flag says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OpenIn {
+    #[default]
+    Auto,
+    Browser,
+    Terminal,
 }
 
 /// The file as it is written, before its values are checked.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ConfigFile {
+    open: OpenIn,
     theme: ThemeChoice,
     font: Option<String>,
     #[serde(alias = "font-size")]
@@ -46,7 +58,7 @@ enum Keys {
 
 impl Default for Config {
     fn default() -> Self {
-        Config { settings: Settings::default(), encoding: UTF_8, model: None }
+        Config { settings: Settings::default(), encoding: UTF_8, model: None, open: OpenIn::Auto }
     }
 }
 
@@ -76,7 +88,7 @@ impl Config {
             Some(label) => encoding(label)?,
             None => UTF_8,
         };
-        Ok(Config { settings, encoding, model: file.model })
+        Ok(Config { settings, encoding, model: file.model, open: file.open })
     }
 }
 

@@ -14,6 +14,8 @@ const DAEMON_LOCK: &str = "daemon.lock";
 /// that a dead daemon's address is never mistaken for that of one which is starting.
 const ADDRESS_LOCK: &str = "address.lock";
 const ADDRESS: &str = "daemon.json";
+/// Left by a daemon that ended in good order, and removed by the next.
+const STOPPED: &str = "stopped";
 const TOKEN: &str = "token";
 /// A saved token that is shorter than this is damaged, and is replaced.
 const MIN_TOKEN_LENGTH: usize = 32;
@@ -50,6 +52,9 @@ impl Claim {
     /// Claims the home. `None` if another process has already done so.
     pub fn take(home: &Home) -> Result<Option<Self>> {
         let Some(daemon_lock) = acquire_lock(home, DAEMON_LOCK)? else { return Ok(None) };
+        if home.data.join(STOPPED).exists() {
+            fs::remove_file(home.data.join(STOPPED)).context(STOPPED)?;
+        }
         let token = match home.read_token().or_debug("reading the last daemon's token") {
             Some(token) if token.len() >= MIN_TOKEN_LENGTH => token,
             _ => crate::random_id(32),
@@ -74,6 +79,14 @@ impl Claim {
             self.address_lock = acquire_lock(&self.home, ADDRESS_LOCK)?;
         }
         Ok(self.address_lock.is_some())
+    }
+
+    /// Frees the home for the next daemon, and records that this one did not die.
+    pub fn release(self) {
+        // A home that has been deleted is not made again for this.
+        if self.is_published() {
+            self.home.private_file(&self.home.data.join(STOPPED)).or_warn("recording that the daemon has stopped");
+        }
     }
 
     /// False once any of its files has been deleted.
@@ -105,6 +118,18 @@ impl Home {
         if !is_locked(self, ADDRESS_LOCK) {
             return None;
         }
+        self.read_last_address()
+    }
+
+    /// The port of the last daemon, if that crashed or was killed and none has taken its place.
+    pub fn port_of_dead_daemon(&self) -> Option<u16> {
+        if self.is_claimed() || self.data.join(STOPPED).exists() {
+            return None;
+        }
+        Some(self.read_last_address()?.port)
+    }
+
+    fn read_last_address(&self) -> Option<Address> {
         let bytes = fs::read(self.data.join(ADDRESS)).or_debug("reading the daemon's address")?;
         serde_json::from_slice(&bytes).or_debug("parsing the daemon's address")
     }

@@ -24,7 +24,8 @@ pub fn draw(canvas: &mut Canvas, window: &Window, view: Option<&View>) {
     let mut row = canvas.frame.writer(y, 0..options.columns, options.theme.panel);
     row.within(options.columns.saturating_sub(columns_of(&facts) + 1), |row| {
         row.pad(1);
-        let remedy = (window.connection.is_down() && view.is_some()).then_some("Run `docent` to reconnect");
+        let remedy =
+            (window.connection.is_down() && view.is_some()).then_some("Run `docent daemon start` to reconnect");
         if let Some(notice) = window.notice.as_deref().or(remedy) {
             row.add(options.theme.yellow, notice).pad(GAP);
         }

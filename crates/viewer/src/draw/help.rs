@@ -10,6 +10,8 @@ const COLUMN_WIDTH: usize = 54;
 const GROUPS_ON_THE_LEFT: usize = 2;
 const MOUSE: &str = "Mouse: the wheel scrolls, a drag selects lines, and a click moves the cursor, unfolds, opens a \
                      file or presses a key in the bar.";
+const TERMINAL: &str = "Terminal: ctrl+c closes this window without finishing, and ctrl+z suspends it. Hold Shift to \
+                        select text with the terminal's own mouse.";
 
 pub fn text(keymap: Keymap, columns: usize, theme: &Theme) -> Vec<StyledLine> {
     let (left, right) = GROUPS.split_at(if columns >= 2 * COLUMN_WIDTH { GROUPS_ON_THE_LEFT } else { GROUPS.len() });
@@ -21,6 +23,9 @@ pub fn text(keymap: Keymap, columns: usize, theme: &Theme) -> Vec<StyledLine> {
         row.extend(right_part);
     }
     rows.extend(paragraphs(theme.dim, MOUSE, columns));
+    if keymap.is_in_terminal {
+        rows.extend(paragraphs(theme.dim, TERMINAL, columns));
+    }
     rows
 }
 

@@ -13,6 +13,7 @@ pub fn hints(window: &Window, view: Option<&View>) -> Vec<Hint> {
     match (&window.page, view) {
         (Some(page), _) => on_page(window, &page.kind),
         (None, Some(view)) => in_session(view),
+        (None, None) if window.closing.is_some() => vec![(Sessions, "sessions"), (Help, "help"), (Quit, "close")],
         (None, None) => vec![(Sessions, "sessions"), (Help, "help")],
     }
 }

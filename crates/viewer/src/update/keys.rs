@@ -56,6 +56,11 @@ pub fn act(window: &mut Window, action: Action) {
         _ if window.page.is_some() => pages::act(window, action, confirmation),
         Action::Help | Action::Sessions => act_without_page(window, action, confirmation),
         _ if window.session.is_some() => act_without_page(window, action, confirmation),
+        Action::Quit => {
+            if let Some(closing) = &mut window.closing {
+                closing.is_asked = true;
+            }
+        }
         _ => {}
     }
 }

@@ -31,6 +31,11 @@ impl SessionList {
         self.entries.iter().any(|entry| entry.id == *id && !entry.finished)
     }
 
+    /// Whether it is open, and has not been left for later.
+    pub fn awaits_the_person(&self, id: &SessionId) -> bool {
+        self.entries.iter().any(|entry| entry.id == *id && !entry.finished && entry.delivery.is_none())
+    }
+
     /// The indices of the sessions that are open and have no window.
     pub fn waiting(&self) -> impl Iterator<Item = usize> {
         (0..self.entries.len()).filter(|index| !self.entries[*index].finished && self.entries[*index].windows == 0)

@@ -81,7 +81,7 @@ impl Reply for SessionList {
 pub struct GetSession {
     #[command(flatten)]
     #[serde(flatten)]
-    session: Selector,
+    pub session: Selector,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,8 @@ use crate::api::audit::{FlagInfo, FlagList};
 use crate::api::open::{Open, Opened};
 use crate::api::{Format, wire};
 use crate::caller::args::ChangeArgs;
-use crate::caller::{self, Browser, Resolver, Stdin};
+use crate::caller::place::Place;
+use crate::caller::{self, Resolver, Stdin};
 use crate::cli::args::parse_opening;
 use crate::client::Client;
 use crate::output::{print, print_reply, progress, report, say};
@@ -67,8 +68,10 @@ pub fn run(home: &Home, options: Options, cwd: &Path, format: Format) -> Result<
     }
     let review =
         ModelReview::for_subject(home, subject).map_err(|error| error.with("flags", wire::to_value(&flags.flags)))?;
-    let browser = Browser::from_no_open_flag(options.no_open);
-    let Opened { session_id: id, url, .. } = caller::open_session(home, opening, cwd, browser)?.reply;
+    // The findings are printed as they come, so this terminal cannot be a window.
+    let place = if options.no_open { Place::Nowhere } else { Place::Browser };
+    let (presented, _) = caller::open_session(home, opening, cwd, place)?;
+    let Opened { session_id: id, url, .. } = presented.reply;
     say(&format!("Keep or dismiss the findings at {url}\nWait for the kept ones with: docent session wait {id}"));
     let cancel = on_interrupt();
     let started_at = docent_system::clock::now();

@@ -28,7 +28,7 @@ impl World {
 
     /// Runs an opening command, and returns its whole reply.
     pub fn open_for_reply(&self, args: &str) -> Value {
-        serde_json::from_str(&self.answer(self.resolve(args).into(), Format::Json).unwrap()).unwrap()
+        serde_json::from_str(&self.answer(super::for_any_window(self.resolve(args)), Format::Json).unwrap()).unwrap()
     }
 
     /// Runs `docent session reload SESSION -- ARGS`.
