@@ -55,9 +55,14 @@ export class Bench {
     return content[0].text;
   }
 
+  /** A terminal program's first screen, its key and its memory. */
+  onPty(command) {
+    return JSON.parse(execFileSync('python3', [join(import.meta.dirname, 'on_a_pty.py'), ...command], { cwd: this.repo.path, env: this.world.env }));
+  }
+
   /** One of tuicr's figures, if it is installed. */
   tuicr(name) {
-    const run = () => JSON.parse(execFileSync('python3', [join(import.meta.dirname, 'tuicr.py')], { cwd: this.repo.path, env: this.world.env }));
+    const run = () => this.onPty(['tuicr', '-w', '--no-update-check']);
     this.#tuicr ??= onPath('tuicr') ? [run(), run(), run()] : [];
     return median(this.#tuicr.map((figures) => figures[name]));
   }

@@ -12,7 +12,7 @@ const binary = process.env.DOCENT_BIN ?? build('release');
 // Only now, since they import what has just been installed.
 const { Bench } = await import('./bench.js');
 // The last one leaves the repository on a branch.
-const PARTS = ['opening', 'keys', 'walk', 'agent', 'rounds', 'assist', 'cold', 'rebase'];
+const PARTS = ['terminal', 'opening', 'keys', 'walk', 'agent', 'rounds', 'assist', 'cold', 'rebase'];
 
 /** A folder, or the name of a repository of the corpus. */
 function repository(name) {

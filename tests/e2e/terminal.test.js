@@ -34,7 +34,7 @@ test('the whole loop: comment, finish, and a second round, with only the comment
   pane.run('clear; docent --terminal --exit-code; echo "status $?"');
   await pane.sees('- five;', '+ FIVE;');
   pane.press('q');
-  await pane.sees('approve all');
+  await pane.sees('2 unapproved lines', /^(?![^]*[Cc]hecking)/);
   pane.press('a');
   await pane.sees(/approved/i, 'status 0');
 });

@@ -121,7 +121,7 @@ pub enum ReceiptState {
     Open,
     /// Its own lines have changed, or a place that the agent named.
     Changed,
-    /// Called resolved. Its lines are the same, and an edit is close by.
+    /// Called resolved. No edit is its own, and one is close by.
     Nearby,
     /// A question that has a reply.
     Answered,

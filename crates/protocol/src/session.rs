@@ -70,6 +70,8 @@ pub struct SessionEntry {
     pub delivery: Option<Delivery>,
     /// An agent has fetched that delivery.
     pub collected: bool,
+    /// It was an approval, and the agent was told that it no longer held.
+    pub has_lapsed: bool,
 }
 
 /// Where the person is, or where an agent sends them.

@@ -123,6 +123,15 @@ fn one_draft_in_two_tabs_loses_neither_text() {
 }
 
 #[test]
+fn an_edit_of_a_comment_that_has_been_deleted_is_kept_and_says_where() {
+    let (world, session, mut first) = commented("one\n", 1);
+    first.press("e");
+    world.tab(&session, &Default::default()).press("} D D");
+    first.sync().submit("Still mine").sees(&["has been deleted, so yours is on the whole review"]);
+    assert_eq!(column(&world.outcome(&session)["comments"], "summary"), "Still mine");
+}
+
+#[test]
 fn copies_and_suggestions_have_the_true_text() {
     let (_world, _, mut tab) = commented("zero\u{200b}width\n", 1);
     tab.sees(&["zero<U+200B>width"]);

@@ -216,8 +216,10 @@ fn an_approval_does_not_speak_for_a_later_edit_or_for_the_index() {
     world.write("a.txt", "later\n");
     assert_eq!(ending(&world, &session), "true finished none");
     assert_eq!(world.call("get", json!({ "sessionId": session }))["session"]["verdict"], "none");
+    tab.sees(&["the agent was told that it is not approved"]);
     world.write("a.txt", "new\n");
     assert_eq!(ending(&world, &session), "true finished approved");
+    tab.sees(&["An agent has taken it"]);
     world.sh("mv .git ../aside");
     assert_eq!(ending(&world, &session), "true finished none");
 }

@@ -35,9 +35,11 @@ impl Conclusion {
             let warning = problem.map(|problem| format!("The round was not recorded in full: {problem}"));
             return Conclusion { verdict, warning, has_unapproved_index: false };
         }
-        check_approval(&Checks::of(session)).unwrap_or_else(|error| {
+        let conclusion = check_approval(&Checks::of(session)).unwrap_or_else(|error| {
             Conclusion::not_approved(format!("The reviewer approved files that can no longer be checked: {error}"))
-        })
+        });
+        session.note_whether_approval_has_lapsed(conclusion.verdict != Verdict::Approved);
+        conclusion
     }
 
     pub fn sentence(&self) -> &'static str {

@@ -39,6 +39,8 @@ struct State {
     subject: Arc<Subject>,
     progress: Progress,
     is_saved: bool,
+    /// The agent was last told that the finish's approval no longer holds.
+    has_lapsed: bool,
     /// Unset while nobody is using the session.
     views: Option<ViewPair>,
     replaced: ReplacedFiles,
@@ -55,6 +57,7 @@ impl Session {
             subject: Arc::new(subject),
             progress,
             is_saved: true,
+            has_lapsed: false,
             views: None,
             replaced: ReplacedFiles::default(),
             epoch: 0,
@@ -201,8 +204,14 @@ impl Session {
         }
     }
 
+    pub(crate) fn note_whether_approval_has_lapsed(&self, has_lapsed: bool) {
+        self.state.lock().has_lapsed = has_lapsed;
+        self.services.notifier.notify();
+    }
+
     /// Ends the session, once its finish is stored. Returns false if an agent has opened it again in the meantime.
     pub(crate) fn conclude(&self, ending: &Ending) -> bool {
+        self.state.lock().has_lapsed = false;
         let mut is_same_opening = false;
         let saving = self.saving.lock();
         self.update_progress(|progress| {

@@ -109,6 +109,7 @@ fn entry(session: &Session) -> SessionEntry {
         windows: session.window_count(),
         delivery: progress.delivery,
         collected: progress.collected,
+        has_lapsed: session.state.lock().has_lapsed,
     }
 }
 

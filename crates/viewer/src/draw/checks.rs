@@ -81,7 +81,7 @@ fn receipt_detail(receipt: &Receipt, document: &Document, theme: &Theme, columns
     }
     rows.push(StyledLine::new());
     let remark = match (receipt.state, &receipt.patch) {
-        (ReceiptState::Nearby, _) => Some("Its own lines are the same. This edit is close by:"),
+        (ReceiptState::Nearby, _) => Some("No edit is its own. This one is close by:"),
         (ReceiptState::Removed, _) => Some("The agent removed this comment. Reopening it brings it back."),
         (ReceiptState::Answered, _) | (_, Some(_)) => None,
         (_, None) => Some("No edit was made near it."),

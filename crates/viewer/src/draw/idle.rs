@@ -58,6 +58,9 @@ fn last_finish(finish: &LastFinish, theme: &Theme) -> Vec<StyledLine> {
         None => bold(theme.text, format!("Left for later, with {comments} so far.")),
     };
     let taken = match (finish.is_collected, delivery.verdict) {
+        _ if finish.has_lapsed => {
+            plain(theme.yellow, "It has changed since, and the agent was told that it is not approved.")
+        }
         (true, Some(_)) => plain(theme.dim, "An agent has taken it."),
         (true, None) => plain(theme.dim, "The agent has been told."),
         (false, _) => plain(theme.yellow, "No agent has taken it yet. `docent session wait` prints it."),

@@ -97,7 +97,7 @@ impl CommentFormatter<'_> {
         Some(match self.checks.receipt_state(comment)? {
             ReceiptState::Untouched if comment.place.is_none() => bold(theme.red, " · but no edit was named"),
             ReceiptState::Untouched => bold(theme.red, " · but this code is the same"),
-            ReceiptState::Nearby => bold(theme.yellow, " · but these lines are the same; an edit is close by"),
+            ReceiptState::Nearby => bold(theme.yellow, " · but no edit is its own; one is close by"),
             ReceiptState::Answered => plain(theme.dim, " · answered"),
             ReceiptState::Changed => plain(theme.green, " · edited"),
             ReceiptState::Open | ReceiptState::Removed => return None,

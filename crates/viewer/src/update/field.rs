@@ -5,7 +5,7 @@ use crate::effect::Effect;
 use crate::field::{FieldButton, FieldInput};
 use crate::navigate::jump;
 use crate::session::Search;
-use crate::window::{Draft, FieldPurpose, Window};
+use crate::window::{Draft, DraftPurpose, FieldPurpose, Window};
 use docent_protocol::Ask;
 
 pub fn input(window: &mut Window, input: FieldInput) {
@@ -88,6 +88,11 @@ fn send_comment(window: &mut Window, draft: &Draft) {
     if !draft.content().is_empty() {
         if !window.info().is_some_and(|info| draft.belongs_to(info)) {
             window.say("Kept with the review that you wrote it in: see `docent comments`");
+        }
+        if let DraftPurpose::Edit { comment } = &draft.purpose
+            && window.view().is_some_and(|view| view.document.threads.get(comment).is_none())
+        {
+            window.say("That comment has been deleted, so yours is on the whole review");
         }
         let operation = draft.to_operation();
         let id = operation.id.added_comment();

@@ -127,6 +127,7 @@ fn end_session(window: &mut Window, decision: Decision, summary: Summary) {
     if ends_round {
         lifecycle::forget_shown(window, &id);
     }
-    window.sessions.last_finish = Some(LastFinish { session: id.clone(), title, delivery: None, is_collected: false });
+    window.sessions.last_finish =
+        Some(LastFinish { session: id.clone(), title, delivery: None, is_collected: false, has_lapsed: false });
     operations::perform_in(window, id, OperationKind::Finish(finish));
 }

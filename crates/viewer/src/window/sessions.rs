@@ -20,6 +20,8 @@ pub struct LastFinish {
     pub delivery: Option<Delivery>,
     /// Whether an agent has fetched the delivery.
     pub is_collected: bool,
+    /// Whether the agent was told that the approval no longer held.
+    pub has_lapsed: bool,
 }
 
 impl SessionList {
@@ -49,6 +51,7 @@ impl SessionList {
         if entry.delivery.is_some() {
             finish.delivery.clone_from(&entry.delivery);
             finish.is_collected = entry.collected;
+            finish.has_lapsed = entry.has_lapsed;
         } else if finish.delivery.is_some() {
             // It has been opened again, in some other window.
             self.last_finish = None;

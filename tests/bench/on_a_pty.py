@@ -1,4 +1,4 @@
-"""Time tuicr on a 200x50 pty, in the current repository, and print the figures as JSON.
+"""Time a command on a 200x50 pty, in the current repository, and print the figures as JSON.
 
 Its first screen counts from the output that first holds a changed line.
 """
@@ -13,6 +13,7 @@ import signal
 import statistics
 import struct
 import subprocess
+import sys
 import termios
 import time
 
@@ -59,7 +60,7 @@ def main():
     pid, terminal = pty.fork()
     if pid == 0:
         fcntl.ioctl(0, termios.TIOCSWINSZ, struct.pack("HHHH", 50, 200, 0, 0))
-        os.execvpe("tuicr", ["tuicr", "-w", "--no-update-check"], {**os.environ, "TERM": "xterm-256color"})
+        os.execvpe(sys.argv[1], sys.argv[1:], {**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor"})
     try:
         first = first_with_change(listen(terminal, lambda pieces: first_with_change(pieces, starts)), starts)
         keys = []
