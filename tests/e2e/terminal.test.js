@@ -207,3 +207,46 @@ test('it follows a resize and the wheel, copies by OSC 52, and uses the colours 
   pane.tmux('resize-window', '-x', 60, '-y', 12);
   await until(() => pane.text().split('\n')[11].includes('finish'), () => pane.text());
 });
+
+test('what $EDITOR saved outlasts Ctrl-C in it, a byte that is not UTF-8, and a hang-up', async (t) => {
+  const { world, pane } = await changed(t, { env: { EDITOR: '../edit' } });
+  world.write({ edit: '#!/bin/sh\nprintf "caf\\351 " >> "$1"\necho saved it\nexec sleep 600\n' });
+  chmodSync(join(world.folder, 'edit'), 0o755);
+  pane.run('docent --terminal');
+  await pane.sees('+ five;');
+  pane.press('c', 'C-g');
+  await pane.sees('saved it');
+  pane.press('C-c');
+  await pane.sees('caf\ufffd', '$EDITOR');
+  pane.press('C-g');
+  await pane.sees(/saved it[^]*saved it/);
+  const pid = pane.childPid;
+  pane.tmux('new-window');
+  pane.tmux('kill-pane', '-t', pane.id);
+  await until(() => !existsSync(`/proc/${pid}/fd/0`));
+  const next = await Pane.open(t, world);
+  next.run('docent --terminal');
+  await next.sees(/caf\ufffd[^]*caf\ufffd/);
+});
+
+test('a window returns to its own review, says when that is elsewhere, and never denies an unsent comment', async (t) => {
+  const { world, pane } = await changed(t);
+  await world.open(['show']);
+  pane.run('docent; echo "status $?"');
+  await pane.sees('+ five;');
+  const other = await Pane.open(t, world);
+  other.run('docent --timeout 0');
+  await other.sees('a window that was already open');
+
+  pane.press('S');
+  await pane.sees('go there');
+  pane.press('Enter');
+  await pane.sees('+ a 1;');
+  await pane.finish();
+  await pane.sees('+ five;');
+
+  await world.json(['daemon', 'stop']);
+  await pane.comment('Not there yet');
+  pane.press('C-c');
+  assert.doesNotMatch(await pane.sees('has not reached the daemon', 'status 1'), /No comments/);
+});

@@ -9,6 +9,9 @@ pub enum Message {
     Connected(Sender<String>),
     Frame(String),
     Disconnected,
+    /// SIGINT, which closes the window as Ctrl-C does.
+    Interrupted,
+    /// Any other signal that ends the process.
     Signal(i32),
 }
 

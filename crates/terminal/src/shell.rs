@@ -23,6 +23,8 @@ use termina::{Event, EventReader};
 const RETRY_INTERVAL: Duration = Duration::from_secs(3);
 /// How long a window that is closing waits for the daemon to confirm what is on its way.
 const DRAIN_LIMIT: Duration = Duration::from_secs(2);
+/// A Ctrl-C in the person's editor reaches docent too, and is read within this long of the editor's end.
+const SIGNAL_DELAY: Duration = Duration::from_secs(1);
 
 pub struct Options {
     /// The session to show. The window ends when that does. With none, it stays and takes whatever comes.
@@ -55,6 +57,7 @@ struct Shell {
     socket: Option<Sender<String>>,
     keys: Repeats<KeyEvent>,
     clicks: Repeats<(usize, usize)>,
+    editor_ended_at: Option<Instant>,
     is_closed: bool,
 }
 
@@ -96,6 +99,7 @@ impl Shell {
             socket: None,
             keys: Repeats::new(),
             clicks: Repeats::new(),
+            editor_ended_at: None,
             is_closed: false,
         })
     }
@@ -191,7 +195,9 @@ impl Shell {
         } else if with_control('c') {
             self.is_closed = true;
         } else if with_control('z') {
-            self.lend_terminal(|_| signals::suspend())??;
+            self.tty.give_back();
+            signals::suspend()?;
+            self.take_terminal_again()?;
         } else if let Some(field) = &mut self.field {
             let request = field.press(&key);
             self.fulfil(request)?;
@@ -206,29 +212,33 @@ impl Shell {
     }
 
     fn fulfil(&mut self, request: Option<FieldRequest>) -> io::Result<()> {
-        let input = match request {
-            None => None,
-            Some(FieldRequest::Input(input)) => Some(input),
-            Some(FieldRequest::Edit(text)) => match self.lend_terminal(|storage| editor::edit(&text, storage))? {
-                Ok(edited) => self.field.as_mut().and_then(|field| field.replace_text(&edited)),
-                Err(error) => {
-                    self.viewer.say(error.message);
-                    None
-                }
-            },
-        };
-        if let Some(input) = input {
-            self.viewer.field_input(input);
+        match request {
+            None => {}
+            Some(FieldRequest::Input(input)) => self.viewer.field_input(input),
+            Some(FieldRequest::Edit(text)) => self.run_editor(&text)?,
         }
         Ok(())
     }
 
-    fn lend_terminal<T>(&mut self, borrower: impl FnOnce(&Storage) -> T) -> io::Result<T> {
+    fn run_editor(&mut self, text: &str) -> io::Result<()> {
         self.tty.give_back();
-        let result = borrower(&self.storage);
+        match editor::edit(text, &self.storage) {
+            Ok(edited) => {
+                let input = self.field.as_mut().and_then(|field| field.replace_text(&edited));
+                self.fulfil(input.map(FieldRequest::Input))?;
+            }
+            Err(error) => self.viewer.say(error.message),
+        }
+        self.editor_ended_at = Some(Instant::now());
+        // The draft is stored first, since the terminal may have gone meanwhile.
+        self.carry_out_effects()?;
+        self.take_terminal_again()
+    }
+
+    fn take_terminal_again(&mut self) -> io::Result<()> {
         self.tty.take()?;
         self.start_afresh();
-        Ok(result)
+        Ok(())
     }
 
     /// Has the next frame written whole, at the size that the terminal has now.
@@ -249,6 +259,8 @@ impl Shell {
                 self.socket = None;
                 self.viewer.disconnected();
             }
+            Message::Interrupted if self.editor_ended_at.is_some_and(|at| at.elapsed() < SIGNAL_DELAY) => {}
+            Message::Interrupted => self.is_closed = true,
             Message::Signal(signal) => {
                 self.tty.give_back();
                 signals::die_of(signal);

@@ -5,11 +5,13 @@ use crate::inbox::Inbox;
 /// Posts each signal that would end the process. Once the shell has gone, it lets them do so.
 #[cfg(unix)]
 pub fn forward(inbox: Inbox) -> std::io::Result<()> {
+    use crate::inbox::Message;
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     docent_system::thread::dedicated("signals", move || {
         for signal in signals.forever() {
-            if !inbox.post(crate::inbox::Message::Signal(signal)) {
+            let message = if signal == SIGINT { Message::Interrupted } else { Message::Signal(signal) };
+            if !inbox.post(message) {
                 die_of(signal);
             }
         }

@@ -115,6 +115,7 @@ impl Viewer {
     /// Tells the host where the person is and what to send next. Call it after drawing, so that a key's own frame
     /// never waits for it.
     pub fn settle(&mut self) {
+        closing::return_to_own_session(&mut self.window);
         update::host::settle(&mut self.window);
     }
 

@@ -43,6 +43,9 @@ pub fn open_session(home: &Home, open: Open, cwd: &Path, place: Place) -> Result
     let reply = client.call(OpenFor { open, audience }, cwd)?;
     let (hint, needs_terminal) = match place {
         Place::Terminal => (None, true),
+        Place::BrowserElseTerminal if reply.windows > 0 => {
+            (Some("It is in a window that was already open. With --terminal, it is shown here.".into()), false)
+        }
         _ if reply.windows > 0 => (None, false),
         Place::Nowhere => (pairing_hint(&client)?, false),
         Place::Browser => (launch_browser(&client, &reply.url)?, false),

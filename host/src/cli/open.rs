@@ -47,6 +47,7 @@ pub fn run(home: &Home, command: OpeningCommand, cwd: &Path, format: Format) -> 
     if let Some(seconds) = flags.timeout {
         wait_limit(seconds)?;
     }
+    let is_difftool = matches!(command.opening, Some(Opening::Difftool { .. }));
     let resolver = Resolver::new(home, cwd, Stdin::Unread);
     let (presented, needs_terminal) = if let Some(Opening::Pager { file, .. }) = &command.opening {
         let mut paged = Paged::open(file.as_deref())?;
@@ -75,6 +76,11 @@ pub fn run(home: &Home, command: OpeningCommand, cwd: &Path, format: Format) -> 
         let ending = terminal::show(home, docent_terminal::Options { session: Some(session_id.clone()), deadline })?;
         request.timeout = Some(0.0);
         request.has_closed_window = ending != Ending::TimedOut;
+        let status = wait_and_print(home, &presented.reply, request, cwd, &flags, format);
+        if is_difftool && ending == Ending::Closed {
+            terminal::interrupt_job();
+        }
+        return status;
     }
     if !flags.no_wait {
         return wait_and_print(home, &presented.reply, request, cwd, &flags, format);

@@ -4,8 +4,7 @@ use crate::api::select::Selector;
 use crate::api::session::GetSession;
 use crate::caller::place::{self, Surroundings};
 use crate::client::Client;
-use crate::output::say;
-use docent_error::Result;
+use docent_error::{Error, Result};
 use docent_protocol::SessionId;
 use docent_system::config::Config;
 use docent_system::home::Home;
@@ -46,7 +45,18 @@ pub fn show(home: &Home, options: Options) -> Result<Ending> {
     };
     let outcome = docent_terminal::run(home, options, locate)?;
     if outcome.unsent > 0 {
-        say("docent: some of what you did has not reached the daemon. It is kept, and `docent attach` delivers it.");
+        // The daemon's list of comments would lack them, so none is printed.
+        return Err(Error::failed("some of what you did has not reached the daemon")
+            .hint("It is kept. `docent attach` delivers it, and `docent comments` then prints it."));
     }
     Ok(outcome.ending)
+}
+
+/// Passes on the Ctrl-C that the window took as a key. `git difftool` would otherwise go on to its next file.
+pub fn interrupt_job() {
+    #[cfg(unix)]
+    {
+        use docent_error::LogError;
+        rustix::process::kill_current_process_group(rustix::process::Signal::INT).or_debug("interrupting the job");
+    }
 }
