@@ -5,7 +5,7 @@ import { median, now, samples } from './clock.js';
 import { megabytes } from './processes.js';
 
 /** Rows that have a line number and then text: of any line, and of a changed one. */
-export const CODE = /^[▌ ] *\d+ [▶• ] +(?=\S)/;
+export const CODE = /^[▌ ] *\d+ [▶• ][▎▔ ] *(?=\S)/;
 export const CHANGED = /^.*?\d +[•│]?[+-][ »] *(?=\S)/;
 
 export class Probe {

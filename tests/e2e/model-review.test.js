@@ -74,7 +74,7 @@ test('a finding is never pinned to other code', async (t) => {
     reply.say(findings(['a.js', 5, 'Moved'], ['a.js', 999, 'No line'], ['b.js', 5, 'No file \x1b[2J'], ['a.js', -1, 'Negative'])).end();
   });
   const { stdout } = await world.run(REVIEW);
-  assert.match(stdout, /^warning: About b\.js, which is not in this change: No file ␛\[2J$/m);
+  assert.match(stdout, /^warning: About b\.js, which is not in this change: No file <ESC>\[2J$/m);
   const { sessionId } = await world.open();
   const comments = await shown(t, world, sessionId);
   const place = (text) => placeOf(comments.find((comment) => comment.body.text.includes(text))).slice(0, 2);

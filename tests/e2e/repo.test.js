@@ -28,7 +28,7 @@ test('status names the branch, the changes, and the remote without its password'
   repo.write({ 'back.txt': 'same\n', 'touched.txt': 'same\n' }).git('remote', 'add', 'origin', 'https://me:hidden@git.invalid/a.git');
   const changes = [{ file: 'a.txt', status: 'MODIFIED' }, { file: 'new\x1b.txt', status: 'ADDED' }];
   assert.deepEqual(await world.json(['repo', 'status']), { isRepository: true, root: repo.path, branch: 'main', remoteUrl: 'https://git.invalid/a.git', changes });
-  assert.match((await world.run(['repo', 'status'])).stdout, /branch: main[^]*added +new␛\.txt/);
+  assert.match((await world.run(['repo', 'status'])).stdout, /branch: main[^]*added +new<ESC>\.txt/);
   assert.equal((await world.json(['repo', 'status'], { cwd: world.folder })).isRepository, false);
 });
 

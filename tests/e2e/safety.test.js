@@ -112,11 +112,11 @@ test("a page behind another user's relay pairs with a code, once", { skip: proce
 test('escape sequences and markup are shown as text, and nothing is fetched from elsewhere', async (t) => {
   const world = await World.create(t);
   const nasty = '\x1b[2J\x1b]0;title\x07\x9b31m\u202e<img src=x onerror=alert(1)>';
-  const shown = '␛[2J␛]0;title␇<U+009B>31m<U+202E><img src=x';
+  const shown = '<ESC>[2J<ESC>]0;title<U+0007><U+009B>31m<U+202E><img src=x';
   world.repo({ [`f${nasty}.js`]: `before\n${nasty}\rafter\n` });
   const { url, sessionId } = await world.open(['walk', '-'], { input: JSON.stringify([{ file: `f${nasty}.js`, title: nasty, note: nasty }]) });
   const window = await world.window(url);
-  await window.sees('before', '␍after');
+  await window.sees('before', '<CR>after');
   await window.press('c');
   assert.equal(await window.page.locator('img').count(), 0);
   await window.page.keyboard.insertText(nasty);

@@ -33,7 +33,7 @@ test('an agent posts a walk by curl, and gets back what the person wrote', async
   assert.deepEqual([started.steps, started.clients], [2, 1]);
   const curl = (...args) => JSON.parse(execFileSync('curl', ['-sS', '--noproxy', '*', ...args], { encoding: 'utf8' }));
   assert.deepEqual(curl(`${world.url}/status`), { ws_port: world.port, http_port: world.port, clients: 1 });
-  const screen = await window.sees('功能标题', 'a.js:1-3', 'First line\n', 'Second line', /2 ▶ +return "howdy "/);
+  const screen = await window.sees('功能标题', 'a.js:1-3', 'First line\n', 'Second line', /2 ▶[▎ ] +return "howdy "/);
   assert.doesNotMatch(screen, /filler/);
   await until(async () => (await window.cell('function')).ink !== (await window.cell('(name')).ink);
 

@@ -47,8 +47,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     for c in text.chars() {
         match (c, classify(c)) {
             ('\t', _) => shown.push(c),
-            ('\0'..='\x1f', _) => shown.extend(char::from_u32(0x2400 + c as u32)),
-            ('\x7f', _) => shown.push('␡'),
+            // Unicode has pictures for these, but common fonts do not.
+            ('\x1b', _) => shown += "<ESC>",
+            ('\r', _) => shown += "<CR>",
+            ('\n', _) => shown += "<LF>",
+            ('\0'..='\x1f' | '\x7f', _) => shown += &format!("<U+{:04X}>", c as u32),
             (_, None) => shown.push(c),
             (_, Some(Hidden::Joiner | Hidden::VariationSelector)) if joins(previous, c) => shown.push(c),
             (_, Some(_)) => shown += &format!("<U+{:04X}>", c as u32),
@@ -99,7 +102,7 @@ mod tests {
 
     #[test]
     fn hidden_characters_show() {
-        assert_eq!(visible("a\x1b[2J\r\x07\u{9b}\tb"), "a␛[2J␍␇<U+009B>\tb");
+        assert_eq!(visible("a\x1b[2J\r\x07\u{9b}\tb"), "a<ESC>[2J<CR><U+0007><U+009B>\tb");
         assert_eq!(visible("if\u{202e}x\u{200b}y\u{200d}"), "if<U+202E>x<U+200B>y<U+200D>");
         assert_eq!(visible("😀\u{fe01}\u{fe02}"), "😀\u{fe01}<U+FE02>");
     }

@@ -122,7 +122,7 @@ pub const GROUPS: &[(&str, &[Binding])] = {
             bind(Search, Both, &["/"], "Search"),
         ]),
         ("Comment", &[
-            bind(Comment, Walk, &["c"], "Comment on the step or selection"),
+            bind(Comment, Walk, &["c"], "Comment on the step or chosen lines"),
             bind(Comment, Change, &["c"], "Comment on the line or selection"),
             bind(Select, Both, &["v"], "Select lines"),
             bind(Suggest, Both, &["E"], "Suggest a replacement"),

@@ -103,7 +103,7 @@ mod tests {
             Comment { parent: Some("c1".into()), source: Source::Agent, body: body("Gone."), ..Comment::default() };
         assert_eq!(
             markdown::render(&[&first, &reply]),
-            "## a.md:3 (old side)\n\n_outdated, id c1_\n\n````\n```\n````\n\n**reviewer:**\n\n> Why␛?\n\n**agent:**\n\n> Gone.\n"
+            "## a.md:3 (old side)\n\n_outdated, id c1_\n\n````\n```\n````\n\n**reviewer:**\n\n> Why<ESC>?\n\n**agent:**\n\n> Gone.\n"
         );
     }
 

@@ -50,6 +50,6 @@ mod tests {
     #[test]
     fn only_our_own_codes_are_left() {
         let runs = [Run(2, Syntax::Keyword), Run(1, Syntax::Plain), Run(6, Syntax::String)];
-        assert_eq!(colour_line("if \"\x1b[2J\"", &runs), "\x1b[35mif\x1b[39m \x1b[32m\"␛[2J\"");
+        assert_eq!(colour_line("if \"\x1b[2J\"", &runs), "\x1b[35mif\x1b[39m \x1b[32m\"<ESC>[2J\"");
     }
 }

@@ -57,6 +57,7 @@ pub struct DocumentChanges {
 }
 
 /// What is left to approve. `files` counts only when there are no `lines`.
+#[derive(Clone, Copy)]
 pub struct LeftToApprove {
     pub lines: u32,
     pub files: usize,

@@ -6,6 +6,7 @@ pub mod approving;
 pub mod folding;
 pub mod jump;
 pub mod moves;
+mod place;
 pub mod receive;
 pub mod searching;
 
@@ -63,11 +64,13 @@ impl<'a> Navigator<'a> {
     }
 
     pub fn set_filter(&mut self, text: String) {
+        let before = place::current(&self.view());
         self.keeping_place(|session, _| {
             if session.outline.filter.text != text {
                 session.outline.filter.edit().text = text;
             }
         });
+        place::keep(self, before);
     }
 
     /// Moves the cursor, and scrolls as little as will bring it into view.
@@ -90,6 +93,7 @@ impl<'a> Navigator<'a> {
 
     pub fn scroll(&mut self, rows: isize) {
         let (viewport, stream) = self.viewport_and_stream();
+        viewport.lost_place = None;
         viewport.scroll(&stream, rows);
     }
 }

@@ -5,6 +5,7 @@
 //! of rows, and a [`View`] adds the third.
 
 mod exposure;
+mod filter;
 mod outline;
 mod prefetch;
 mod search;
@@ -20,7 +21,7 @@ pub use search::{Search, line_order};
 pub use stream::{Direction, Position, ScreenRow, Stream};
 pub use tree::{FileTree, TreeNode};
 pub use view::{Quote, View};
-pub use viewport::{Jump, JumpTarget, Viewport, line_after_edits};
+pub use viewport::{Jump, JumpTarget, Place, Viewport, line_after_edits};
 
 use crate::document::Document;
 use crate::options::ViewOptions;

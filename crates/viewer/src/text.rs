@@ -107,6 +107,24 @@ pub fn tail(text: &str, columns: usize) -> String {
     format!("…{}", &text[start..])
 }
 
+/// The start and end of a name around an ellipsis, if all of it does not fit. Names that are alike tend to differ at
+/// their ends, so the end gets more.
+pub fn without_middle(text: &str, columns: usize) -> String {
+    let text = visible(text);
+    if width(&text) <= columns {
+        return text.into();
+    }
+    let mut start = String::new();
+    for grapheme in graphemes(&text) {
+        if width(&start) + grapheme_width(grapheme) > columns / 3 {
+            break;
+        }
+        start.push_str(grapheme);
+    }
+    let end = tail(&text, columns - width(&start));
+    start + &end
+}
+
 /// Its first `count` graphemes.
 pub fn first_graphemes(text: &str, count: usize) -> &str {
     &text[..graphemes(text).take(count).map(str::len).sum()]

@@ -16,7 +16,7 @@ fn ending(world: &World, session: &str) -> String {
     format!("{} {} {}", outcome["finished"], outcome["reason"], outcome["verdict"]).replace('"', "")
 }
 
-fn record_run(world: &World, folder: &str, exit_code: i32) {
+pub(super) fn record_run(world: &World, folder: &str, exit_code: i32) {
     let ledger = world.ledger();
     let snapshot = snapshot::take(&ledger.lister.git(&world.repo())).unwrap();
     let run = RunRecord {

@@ -130,7 +130,7 @@ fn flags_are_raised_on_what_agents_hide_and_not_on_what_only_moved() {
             "message": "CI may now pass in spite of a failure",
         })
     );
-    assert_in_order(&tab.row("CI may now pass"), &["2 ⚑ continue-on-error: true CI may now pass"]);
+    assert_in_order(&tab.row("CI may now pass"), &["2 ⚑▎ continue-on-error: true CI may now pass"]);
     let summary = tab.enter("c", "Why?").quit();
     let under_heading = summary.lines().skip_while(|row| !row.contains("Flags")).nth(1);
     assert!(under_heading.is_some_and(|row| row.contains("not in the walk")), "{summary}");
@@ -139,4 +139,6 @@ fn flags_are_raised_on_what_agents_hide_and_not_on_what_only_moved() {
     tab.sync().sees(&["since the last round"]);
     tab.press("L").sync().sees(&[&format!("⚑ {}", flags.len())]);
     tab.press("! !").cursor_on("⚑");
+    tab.press("home !").sees(&[&format!("Flag 1 of {}", flags.len())]);
+    tab.press("!").sees(&[&format!("Flag 2 of {}", flags.len())]);
 }

@@ -12,6 +12,7 @@ mod grammar;
 mod harness;
 mod inputs;
 mod model;
+mod places;
 mod reading;
 mod receipts;
 mod rounds;

@@ -86,7 +86,7 @@ fn what_has_no_lines_to_show_is_put_into_words() {
     | M ends.txt      +1 -1 │ ▾ M ends.txt                                                         +1 -1
     | M gbk.txt       +1 -1 │  Line endings changed from LF to CRLF.
     | M i.bin               │▌  1      - e
-    | M latin.txt     +1 -1 │       1  + e␍
+    | M latin.txt     +1 -1 │       1  + e<CR>
     | M mode.sh             │
     | M tail.txt      +1 -1 │ ▾ M gbk.txt                                                          +1 -1
     | R to.txt              │   1      - a

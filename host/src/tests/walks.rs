@@ -82,7 +82,7 @@ fn the_diff_view_is_kept_across_steps_and_says_what_there_is() {
         tab.press("n").sees(&["[DIFF]", shown]);
     }
     assert!(!tab.press("p d").sees(&["deleted", "old words"]).contains("[DIFF]"));
-    assert_in_order(&tab.row("old words"), &["1 old words"]);
+    assert_in_order(&tab.row("old words"), &["1 ▎ old words"]);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_step_opens_in_the_whole_change_and_back_and_follows_its_code() {
 
     world.replace("a.js", "function", "// one\n// two\nfunction");
     assert!(!tab.sync().sees(&["a.js:3-5"]).contains("changed since"));
-    assert_in_order(&tab.row("return"), &["4 ▶ return"]);
+    assert_in_order(&tab.row("return"), &["4 ▶▎ return"]);
     world.replace("a.js", "howdy", "hi");
     tab.sync().sees(&["changed since this step was written", r#""hi ""#]);
 }

@@ -143,16 +143,25 @@ impl CodeLine {
         if in_code.is_empty() { in_prose } else { in_code }
     }
 
-    /// Where each of its rows starts when it wraps.
+    /// Where each of its rows starts when it wraps. A word is split only if it is wider than a row.
     pub fn row_starts(&self, shape: LineShape) -> Rc<Vec<RowStart>> {
         self.row_starts.get(shape, || {
             let mut row = RowStart::default();
             let mut starts = vec![row];
             let mut next = row;
+            let mut word_start = row;
+            let mut was_in_word = false;
             for grapheme in graphemes(&self.text) {
                 let width = advance(grapheme, next.column, shape.tab_width);
+                // Chinese may break between any two of its wide characters.
+                let is_in_word =
+                    width == 1 && grapheme.starts_with(|first: char| first.is_alphanumeric() || first == '_');
+                if !(was_in_word && is_in_word) {
+                    word_start = next;
+                }
+                was_in_word = is_in_word;
                 if next.column + width > row.column + shape.columns && next.byte > row.byte {
-                    row = next;
+                    row = if word_start.byte > row.byte { word_start } else { next };
                     starts.push(row);
                 }
                 next = RowStart { byte: next.byte + grapheme.len(), column: next.column + width };

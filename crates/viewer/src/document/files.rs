@@ -64,7 +64,8 @@ impl FileList {
             let Some(index) = self.index_of(entry.id) else { continue };
             let known = &mut self.entries[index];
             has_any_changed |= known.counts.is_some();
-            must_relist |= !is_listed(&entry, content) || entry.path != known.path;
+            must_relist |=
+                !is_listed(&entry, content) || entry.path != known.path || entry.previous_path != known.previous_path;
             *known = entry;
         }
         if must_relist {

@@ -33,9 +33,9 @@ impl Threads {
         &self.all
     }
 
-    /// Replies do not count.
+    /// Replies count, as they do in what the agent is sent.
     pub fn count(&self) -> usize {
-        self.all.iter().filter(|comment| comment.parent.is_none()).count()
+        self.all.len()
     }
 
     /// A model's findings that have been neither kept nor dismissed.

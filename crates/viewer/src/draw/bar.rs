@@ -2,77 +2,150 @@
 
 use super::Canvas;
 use super::checks::run_colour;
-use super::hints::hints;
+use super::hints::{Hint, always_stays, hints};
 use crate::document::{Content, Document, LeftToApprove};
-use crate::frame::RowWriter;
+use crate::options::ViewOptions;
 use crate::session::View;
 use crate::style::{TextSpan, plain};
 use crate::text::{first_graphemes, plural, tail, width};
 use crate::theme::Theme;
-use crate::window::{Click, ClickMap, ModelJob, Window};
+use crate::window::{Click, ModelJob, Window};
+use docent_protocol::keys::Action;
 use docent_protocol::{Build, Run};
 
-/// The audit's facts give way until the keys have this many columns.
+/// The facts that may give way do so until the keys have this many columns.
 const MIN_COLUMNS_FOR_HINTS: usize = 48;
 /// The columns between one hint or fact and the next.
 const GAP: usize = 2;
+/// The blank columns at the two ends of the bar.
+const MARGINS: usize = 2;
+
+struct KeyHint {
+    action: Action,
+    key: String,
+    label: &'static str,
+    always_stays: bool,
+}
+
+struct Fact {
+    span: TextSpan,
+    always_stays: bool,
+}
+
+impl KeyHint {
+    fn columns(&self) -> usize {
+        width(&self.key) + usize::from(!self.label.is_empty()) + width(self.label) + GAP
+    }
+}
+
+impl Fact {
+    fn columns(&self) -> usize {
+        width(&self.span.text) + GAP
+    }
+}
 
 pub fn draw(canvas: &mut Canvas, window: &Window, view: Option<&View>) {
-    let options = window.options;
-    let y = options.rows - 1;
-    let facts = facts(window, view);
-    let mut row = canvas.frame.writer(y, 0..options.columns, options.theme.panel);
-    row.within(options.columns.saturating_sub(columns_of(&facts) + 1), |row| {
+    let ViewOptions { columns, rows, theme, .. } = window.options;
+    let hints = key_hints(window, view);
+    let mut facts = facts(window, view);
+    let staying_hints = || hints.iter().filter(|hint| hint.always_stays);
+    let hint_columns: usize = staying_hints().map(KeyHint::columns).sum();
+    let fact_columns: usize = facts.iter().filter(|fact| fact.always_stays).map(Fact::columns).sum();
+    let mut spare = columns.saturating_sub(hint_columns + fact_columns);
+
+    let remedy = (window.connection.is_down() && view.is_some()).then_some("Run `docent` to reconnect");
+    let mut notice = window.notice.as_deref().or(remedy);
+    // A notice that would push out what must stay takes the head's last row: a change's title, or a step's blank row.
+    // It never covers code, which would count as seen.
+    if let Some(y) = view.filter(|_| window.page.is_none()).and_then(|view| view.stream.head_height().checked_sub(1))
+        && let Some(notice) = notice.take_if(|notice| width(notice) + GAP > spare)
+    {
+        canvas.frame.writer(y, 0..columns, theme.panel).pad(1).bold(theme.yellow, notice);
+    }
+    let notice_columns = notice.map_or(0, |notice| width(notice) + GAP);
+    let help_columns: usize = hints.iter().filter(|hint| hint.action == Action::Help).map(KeyHint::columns).sum();
+    let left_columns = (notice_columns + hint_columns + help_columns + MARGINS).max(MIN_COLUMNS_FOR_HINTS - 1);
+    spare = spare.saturating_sub(left_columns - hint_columns);
+    while facts.iter().filter(|fact| !fact.always_stays).map(Fact::columns).sum::<usize>() > spare {
+        // The number of comments is the last of these, and the last to go.
+        let mut optional = (0..facts.len()).rev().filter(|index| !facts[*index].always_stays);
+        let Some(index) = optional.clone().nth(1).or(optional.next()) else { break };
+        facts.remove(index);
+    }
+
+    let bare_key_columns: usize = staying_hints().map(|hint| width(&hint.key) + GAP).sum();
+    let facts_start = columns.saturating_sub(facts.iter().map(Fact::columns).sum::<usize>() + 1);
+    let mut row = canvas.frame.writer(rows - 1, 0..columns, theme.panel);
+    row.within(facts_start.max((notice_columns + bare_key_columns).saturating_sub(1)), |row| {
         row.pad(1);
-        let remedy = (window.connection.is_down() && view.is_some()).then_some("Run `docent` to reconnect");
-        if let Some(notice) = window.notice.as_deref().or(remedy) {
-            row.add(options.theme.yellow, notice).pad(GAP);
+        if let Some(notice) = notice {
+            row.add(theme.yellow, notice).pad(GAP);
         }
-        draw_hints(row, &mut canvas.clicks, window, view);
+        // The facts bring their own gap, so the last hint needs none.
+        for hint in fit_hints(hints, row.room() + GAP) {
+            let start = row.column();
+            row.bold(theme.accent, &hint.key);
+            if !hint.label.is_empty() {
+                row.pad(1).add(theme.dim, hint.label);
+            }
+            canvas.clicks.add(rows - 1, start..row.column(), Click::Action(hint.action));
+            row.pad(GAP);
+        }
     });
     for fact in facts {
-        row.pad(GAP).spans(&[fact]);
+        row.pad(GAP).spans(&[fact.span]);
     }
 }
 
-fn draw_hints(row: &mut RowWriter, clicks: &mut ClickMap, window: &Window, view: Option<&View>) {
-    let theme = window.options.theme;
+fn key_hints(window: &Window, view: Option<&View>) -> Vec<KeyHint> {
     let keymap = window.keymap();
-    let mut hints: Vec<_> =
-        hints(window, view).into_iter().map(|(action, label)| (action, keymap.key(action), label)).collect();
-    hints.retain(|(_, key, _)| !key.is_empty());
-    // The last two are how to get help and how to leave, so others give way to them.
-    while hints.iter().map(|(_, key, label)| width(key) + 1 + width(label) + GAP).sum::<usize>() > row.room() {
-        hints.remove(hints.len().saturating_sub(3));
-    }
-    for (action, key, label) in hints {
-        let start = row.column();
-        row.bold(theme.accent, key).pad(1).add(theme.dim, label);
-        clicks.add(window.options.rows - 1, start..row.column(), Click::Action(action));
-        row.pad(GAP);
-    }
+    let hints = hints(window, view);
+    let with_key = |&(action, label): &Hint| KeyHint {
+        action,
+        key: keymap.key(action).to_string(),
+        label,
+        always_stays: always_stays(action, &hints),
+    };
+    hints.iter().map(with_key).filter(|hint| !hint.key.is_empty()).collect()
 }
 
-fn columns_of(facts: &[TextSpan]) -> usize {
-    facts.iter().map(|fact| width(&fact.text) + GAP).sum()
-}
-
-fn facts(window: &Window, view: Option<&View>) -> Vec<TextSpan> {
-    let theme = window.options.theme;
-    let mut facts: Vec<_> = warnings(window).into_iter().map(|warning| plain(theme.red, warning)).collect();
-    if let Some(ModelJob { progress, .. }) = &window.assist.model {
-        facts.push(plain(theme.violet, tail(progress, 50)));
+/// The later hints give way first, then help. If those that always stay still do not fit, they lose their labels.
+fn fit_hints(mut hints: Vec<KeyHint>, room: usize) -> Vec<KeyHint> {
+    let columns_of = |hints: &[KeyHint]| hints.iter().map(KeyHint::columns).sum::<usize>();
+    // Only what must stay is worth crowding the facts for.
+    while columns_of(&hints) + GAP > room {
+        let optional = hints.iter().rposition(|hint| !hint.always_stays && hint.action != Action::Help);
+        let Some(index) = optional.or_else(|| hints.iter().position(|hint| !hint.always_stays)) else { break };
+        hints.remove(index);
     }
-    let Some(view) = view else { return facts };
-    let state = view_state(view);
-    let notice_columns = window.notice.as_deref().map_or(0, |notice| width(notice) + 4);
-    let reserved = columns_of(&state) + notice_columns.max(MIN_COLUMNS_FOR_HINTS);
-    for fact in audit_facts(view.document, theme) {
-        if columns_of(&facts) + width(&fact.text) + reserved < window.options.columns {
-            facts.push(fact);
+    for index in 0..hints.len() {
+        if columns_of(&hints) > room {
+            hints[index].label = "";
         }
     }
-    facts.extend(state);
+    hints
+}
+
+fn facts(window: &Window, view: Option<&View>) -> Vec<Fact> {
+    let theme = window.options.theme;
+    let staying = |span| Fact { span, always_stays: true };
+    let mut facts: Vec<_> = warnings(window).into_iter().map(|warning| staying(plain(theme.red, warning))).collect();
+    if let Some(ModelJob { progress, .. }) = &window.assist.model {
+        facts.push(staying(plain(theme.violet, tail(progress, 50.min(window.options.columns / 2)))));
+    }
+    let Some(view) = view else { return facts };
+    let document = view.document;
+    let is_alarming = |span: &TextSpan| [theme.red, theme.yellow].contains(&span.foreground);
+    facts.extend(audit_facts(document, theme).into_iter().map(|span| Fact { always_stays: is_alarming(&span), span }));
+    if let Some(left) = document.left_to_approve() {
+        let span = approval_fact(document, left, theme);
+        // A round can look wholly approved while the whole change is not.
+        let is_round_approved = document.info.since_round && left.lines == 0 && left.files == 0;
+        facts.push(Fact { always_stays: is_alarming(&span) || is_round_approved, span });
+    }
+    facts.extend(modes(view).into_iter().map(|mode| staying(plain(theme.yellow, mode))));
+    facts.push(Fact { span: plain(theme.dim, plural(view.document.threads.count(), "comment")), always_stays: false });
+    facts.push(staying(plain(theme.text, position(view))));
     facts
 }
 
@@ -117,7 +190,6 @@ fn audit_facts(document: &Document, theme: &Theme) -> Vec<TextSpan> {
         let percent = u64::from(coverage.covered) * 100 / u64::from(coverage.changed);
         facts.push(plain(theme.dim, format!("covers {percent}%")));
     }
-    facts.extend(document.left_to_approve().map(|left| approval_fact(document, left, theme)));
     facts
 }
 
@@ -157,18 +229,12 @@ fn approval_fact(document: &Document, left: LeftToApprove, theme: &Theme) -> Tex
     }
 }
 
-/// The modes that are on, the number of comments, and the position.
-fn view_state(view: &View) -> Vec<TextSpan> {
-    let theme = view.theme();
-    let mut facts: Vec<_> = modes(view).into_iter().map(|mode| plain(theme.yellow, mode)).collect();
-    facts.push(plain(theme.dim, plural(view.document.threads.count(), "comment")));
-    let position = match &view.document.info.content {
+fn position(view: &View) -> String {
+    match &view.document.info.content {
         Content::Walk(steps) => format!("{}/{}", view.stream.outline.step + 1, steps.len()),
         // The preface is section 0, so files count from 1.
         Content::Change => format!("{}/{}", view.viewport.cursor.section, view.stream.sections.len() - 1),
-    };
-    facts.push(plain(theme.text, position));
-    facts
+    }
 }
 
 fn modes(view: &View) -> Vec<String> {

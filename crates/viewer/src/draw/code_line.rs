@@ -100,8 +100,10 @@ impl PaneLine<'_> {
         };
         let has_ended = if view.stream.options.wrap {
             // In a split, the line on the other side may wrap further than this one.
-            let Some(start) = code.row_starts(columns.shape).get(part).copied() else { return };
-            draw_from(writer, start, 0)
+            let starts = code.row_starts(columns.shape);
+            let Some(start) = starts.get(part).copied() else { return };
+            let end = starts.get(part + 1).map_or(writer.end(), |next| writer.column() + next.column - start.column);
+            writer.clipped(end, |writer| draw_from(writer, start, 0))
         } else {
             let last_column = writer.end().saturating_sub(1);
             let fits = writer.clipped(last_column, |writer| draw_from(writer, RowStart::default(), view.viewport.left));
@@ -170,12 +172,29 @@ impl PaneLine<'_> {
             writer.add(colour, mark);
             if let Some(colour) = self.sign_colour() {
                 writer.add(colour, if self.side == Side::Old { "-" } else { "+" });
+            } else if let Some((colour, mark)) = self.change_mark() {
+                writer.add(colour, mark);
             }
             if self.moved.is_some() {
                 writer.add(theme.violet, "»");
             }
         }
         writer.pad_to(text_start);
+    }
+
+    /// Where only code is shown: that this line changed, or that lines were removed just above it.
+    fn change_mark(&self) -> Option<(Colour, &'static str)> {
+        let CodeRow { section, diff, .. } = *self.code_row;
+        if section.compares() {
+            return None;
+        }
+        let first = diff.changes.partition_point(|change| change[self.side].start <= self.number).checked_sub(1)?;
+        let lines = &diff.changes[first][self.side];
+        match self.side {
+            Side::Old => lines.contains(self.number).then_some((self.theme.red, "▎")),
+            Side::New if lines.contains(self.number) => Some((self.theme.green, "▎")),
+            Side::New => (lines.start == self.number).then_some((self.theme.red, "▔")),
+        }
     }
 
     /// The gutter has room for one mark, so it shows the most pressing.
@@ -249,7 +268,7 @@ impl PaneLine<'_> {
             return;
         }
         if code.crlf && diff.line_endings_differ {
-            writer.add(theme.yellow, "␍");
+            writer.add(theme.yellow, "<CR>");
         }
         if diff.texts[self.side].is_some_and(|text| text.lacks_last_newline && text.lines == self.number.0) {
             writer.pad(2).add(theme.dim, "\\ No newline at end of file");

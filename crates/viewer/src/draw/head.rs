@@ -79,6 +79,27 @@ fn step_place(row: &mut RowWriter, view: &View, step: &Step) {
         (false, Side::New) => "",
     };
     let place = format!("{}:{}-{}", step.name, step.span.lines.first, step.span.lines.last);
-    let room = row.end().saturating_sub(3 + width(warning)).max(row.end() / 2);
-    row.pad(2).add(theme.dim, &tail(&place, room)).add(theme.yellow, warning);
+    let more = out_of_sight(view, step);
+    let room = row.end().saturating_sub(3 + width(warning) + width(&more)).max(row.end() / 2);
+    row.pad(2).add(theme.dim, &tail(&place, room)).add(theme.yellow, warning).add(theme.yellow, &more);
+}
+
+/// Says which way the rest of a step is, and with `▶` that highlighted lines are among it.
+fn out_of_sight(view: &View, step: &Step) -> String {
+    let visible = view.visible_rows();
+    let layout = view.layout();
+    let row_of = |line| layout.row_of(step.span.side, line);
+    let (Some(top), Some(bottom), Some(first), Some(last)) =
+        (visible.first(), visible.last(), row_of(step.span.lines.first), row_of(step.span.lines.last))
+    else {
+        return String::new();
+    };
+    let highlighted = view.stream.highlighted_rows(view.section());
+    let sign = |has_more: bool, has_highlight: bool, words: &str| match (has_highlight, has_more) {
+        (true, _) => format!("  {words} ▶"),
+        (false, true) => format!("  {words}"),
+        (false, false) => String::new(),
+    };
+    let above = sign(first < top.at.row, highlighted.iter().any(|rows| rows.0 < top.at.row), "↑ more");
+    above + &sign(last > bottom.at.row, highlighted.iter().any(|rows| rows.1 > bottom.at.row), "↓ more")
 }

@@ -17,6 +17,14 @@ pub fn hints(window: &Window, view: Option<&View>) -> Vec<Hint> {
     }
 }
 
+/// Whether one of `hints` is a way to move, comment, go back or finish. Those stay however narrow the bar is.
+pub fn always_stays(action: Action, hints: &[Hint]) -> bool {
+    match action {
+        Next => !hints.iter().any(|(other, _)| *other == NextHunk),
+        _ => matches!(action, Previous | NextHunk | Diff | Comment | Open | Cancel | Quit | Sessions),
+    }
+}
+
 fn on_page(window: &Window, kind: &PageKind) -> Vec<Hint> {
     match kind {
         PageKind::Summary => {
@@ -64,17 +72,24 @@ fn in_session(view: &View) -> Vec<Hint> {
             Content::Change => in_change(view),
         }
     };
+    if !view.viewport.is_selecting() {
+        let in_every_mode = match info.content {
+            Content::Walk(_) => in_walk(view),
+            Content::Change => vec![(Comment, "comment")],
+        };
+        for (action, label) in in_every_mode {
+            if always_stays(action, &hints) && hints.iter().all(|(other, _)| *other != action) {
+                hints.push((action, label));
+            }
+        }
+    }
     if !info.since_round && view.document.doubtful_receipts().next().is_some() {
         hints.insert(0, (Receipts, "receipts"));
     }
     if view.document.checks.audit.coverage.as_ref().is_some_and(|coverage| !coverage.omitted.is_empty()) {
         hints.insert(if info.is_walk() { hints.len() } else { 0 }, (Omitted, "missed"));
     }
-    let way_out = match (&info.came_from, &info.content) {
-        (Some(_), _) => "back to the walk",
-        (None, Content::Walk(_)) => "quit",
-        (None, Content::Change) => "finish",
-    };
+    let way_out = if info.came_from.is_some() { "back to the walk" } else { "finish" };
     hints.extend([(Help, "help"), (Quit, way_out)]);
     hints
 }

@@ -32,7 +32,7 @@ pub fn draw(canvas: &mut Canvas, window: &Window, view: &View, columns: usize, p
     }
     rows.extend(choices(window));
     let details = [drafts(window, columns), comments(view.document, theme, columns), audit(window, view.document)];
-    rows.extend(details.into_iter().flatten().map(|line| vec![(line, None)]));
+    rows.extend(details.into_iter().flatten());
 
     let overflow = rows.len().saturating_sub(height);
     let first = position.min(overflow);
@@ -63,7 +63,10 @@ pub fn scroll_position(first: usize, height: usize, total: usize, theme: &Theme)
 fn heading(view: &View, outstanding: &[Outstanding], columns: usize, height: usize) -> Vec<Row> {
     let theme = view.theme();
     let count = owed(view.document.threads.all()).iter().filter(|comment| comment.is_the_persons()).count();
-    let for_agent = format!("  {} for the agent.", plural(count, "comment"));
+    // The bar counts them all, the agent's own and the resolved ones too.
+    let total = view.document.threads.count();
+    let of_total = if total == count { String::new() } else { format!(", of {total} in all") };
+    let for_agent = format!("  {} for the agent{of_total}.", plural(count, "comment"));
     let title: Row = vec![(vec![bold(theme.accent, "Summary"), plain(theme.text, for_agent)], None)];
     let lines = || outstanding.iter().enumerate().map(|(index, line)| outstanding_row(index, line, theme));
     match height.checked_sub(outstanding.len()) {
@@ -126,21 +129,25 @@ fn choices(window: &Window) -> [Row; 4] {
     })
 }
 
-fn drafts(window: &Window, columns: usize) -> Vec<StyledLine> {
+fn linked(line: StyledLine, click: Click) -> Row {
+    vec![(line, Some(click))]
+}
+
+fn drafts(window: &Window, columns: usize) -> Vec<Row> {
     let theme = window.options.theme;
     let mut rows = Vec::new();
-    for draft in window.session_drafts() {
-        rows.push(StyledLine::new());
-        rows.push(vec![bold(theme.yellow, "Draft, not sent"), plain(theme.dim, format!("  {}", draft.label))]);
+    for (index, draft) in window.session_drafts().enumerate() {
+        let title = vec![bold(theme.yellow, "Draft, not sent"), plain(theme.dim, format!("  {}", draft.label))];
+        rows.extend([Row::new(), linked(title, Click::Draft(index))]);
         for line in wrap(&draft.body.text, columns.saturating_sub(5)) {
-            rows.push(vec![plain(theme.yellow, "┃    "), plain(theme.text, line)]);
+            rows.push(linked(vec![plain(theme.yellow, "┃    "), plain(theme.text, line)], Click::Draft(index)));
         }
     }
     rows
 }
 
 /// Just those that the agent will get, by step or by file.
-fn comments(document: &Document, theme: &Theme, columns: usize) -> Vec<StyledLine> {
+fn comments(document: &Document, theme: &Theme, columns: usize) -> Vec<Row> {
     let is_walk = document.info.is_walk();
     let formatter =
         CommentFormatter { threads: &document.threads, checks: &document.checks, theme, columns, names_file: is_walk };
@@ -152,13 +159,13 @@ fn comments(document: &Document, theme: &Theme, columns: usize) -> Vec<StyledLin
     let mut rows = Vec::new();
     for group in comments.chunk_by(|a, b| group_of(a, document) == group_of(b, document)) {
         let (_, title) = group_of(group[0], document);
-        rows.extend([StyledLine::new(), vec![bold(theme.text, title)]]);
+        rows.extend([Row::new(), linked(vec![bold(theme.text, title)], Click::Comment(group[0].id.clone()))]);
         for comment in group {
             let mut own_rows = formatter.rows(comment);
             if comment.is_new {
                 own_rows[0].push(plain(theme.green, " · new"));
             }
-            rows.extend(own_rows);
+            rows.extend(own_rows.into_iter().map(|line| linked(line, Click::Comment(comment.id.clone()))));
         }
     }
     rows
@@ -176,7 +183,7 @@ fn group_of(comment: &Comment, document: &Document) -> (usize, String) {
 }
 
 /// The end of the summary, which has more on what its first lines only count.
-fn audit(window: &Window, document: &Document) -> Vec<StyledLine> {
+fn audit(window: &Window, document: &Document) -> Vec<Row> {
     let theme = window.options.theme;
     let audit = &document.checks.audit;
     let mut rows = Vec::new();
@@ -186,10 +193,11 @@ fn audit(window: &Window, document: &Document) -> Vec<StyledLine> {
         }
         let left_out = group.len().saturating_sub(MAX_ROWS_PER_GROUP);
         let hint = format!("  {} shows them", window.keymap().key(action));
-        rows.extend([StyledLine::new(), vec![bold(theme.text, title), plain(theme.dim, hint)]]);
-        rows.extend(group.into_iter().take(MAX_ROWS_PER_GROUP));
+        let row = |line| linked(line, Click::Action(action));
+        rows.extend([Row::new(), row(vec![bold(theme.text, title), plain(theme.dim, hint)])]);
+        rows.extend(group.into_iter().take(MAX_ROWS_PER_GROUP).map(row));
         if left_out > 0 {
-            rows.push(vec![plain(theme.dim, format!(" and {left_out} more"))]);
+            rows.push(row(vec![plain(theme.dim, format!(" and {left_out} more"))]));
         }
     };
 

@@ -5,7 +5,7 @@ use super::files::{line_counts, status_label};
 use crate::frame::RowWriter;
 use crate::session::{TreeNode, View};
 use crate::style::{StyledLine, line_width, plain};
-use crate::text::tail;
+use crate::text::{tail, without_middle};
 use crate::window::Click;
 use docent_protocol::FileEntry;
 
@@ -54,7 +54,7 @@ fn draw_node(row: &mut RowWriter, view: &View, node: &TreeNode) {
     let marks = marks(view, file);
     let name_end = row.end().saturating_sub(line_width(&marks) + 1);
     row.pad(1).within(name_end, |row| {
-        row.add(if is_approved { theme.dim } else { theme.text }, &node.name);
+        row.add(if is_approved { theme.dim } else { theme.text }, &without_middle(&node.name, row.room()));
     });
     row.spans(&marks);
 }

@@ -17,6 +17,8 @@ pub fn go(navigator: &mut Navigator, section: Section, target: JumpTarget) {
     viewport.selection_start = None;
     viewport.pending_jump = None;
     viewport.is_placed = true;
+    viewport.is_line_chosen = matches!(target, JumpTarget::Match(_));
+    viewport.lost_place = None;
     if let Section::Step { index, diff_view } = section {
         show_step(navigator, index, diff_view);
     }
@@ -69,8 +71,8 @@ pub fn go_to_location(navigator: &mut Navigator, location: Location) {
     }
 }
 
-/// The first of `locations` after the cursor, going round at the end.
-pub fn next_location(view: &View, locations: &[Location]) -> Option<Location> {
+/// The first of `locations` after the cursor, going round at the end, with its number in the order of the view.
+pub fn next_location(view: &View, locations: &[Location]) -> Option<(usize, Location)> {
     let files = &view.document.files;
     let current_file = view.stream.file_of(view.section());
     // In the cursor's file they are compared with the cursor, so by row. Elsewhere their lines give the order.
@@ -86,7 +88,8 @@ pub fn next_location(view: &View, locations: &[Location]) -> Option<Location> {
     };
     let cursor = current_file.and_then(|file| Some((files.index_of(file)?, view.viewport.cursor.row.rows_above())));
     let ordered = locations.iter().filter_map(|location| Some((order(location)?, *location)));
-    ordered.min_by_key(|(order, _)| (Some(*order) <= cursor, *order)).map(|(_, location)| location)
+    let (next_order, next) = ordered.clone().min_by_key(|(order, _)| (Some(*order) <= cursor, *order))?;
+    Some((ordered.filter(|(order, _)| *order < next_order).count() + 1, next))
 }
 
 /// Scrolls to a comment that the person has just written, if it is not in view.
@@ -97,17 +100,45 @@ pub fn reveal_comment(navigator: &mut Navigator, id: &CommentId) {
         Some(Position { section, row })
     };
     let Some(heading) = find_in(view.viewport.cursor.section).or_else(|| find_in(0)) else { return };
-    let first_line = view.stream.next(heading, Direction::Forward).unwrap_or(heading);
-    if !view.visible_rows().contains(&first_line.into()) {
-        navigator.move_cursor_to(heading);
+    let is_in_comment = |at: &Position| {
+        let layout = view.stream.layout_at(*at);
+        layout.row(at.row).is_some_and(|row| row.behaviour().comment.is_some_and(|own| **own == *id))
+    };
+    let below = std::iter::successors(Some(heading), |at| view.stream.next(*at, Direction::Forward));
+    let rows = below.take_while(is_in_comment).count() as isize;
+    // Under its heading there must be room for the rest of it. The first row may be covered by a file's header.
+    let lowest = (view.stream.body_height() as isize - rows).max(1);
+    match view.visible_rows().iter().position(|row| *row == heading.into()) {
+        Some(y) if y as isize <= lowest => {}
+        Some(y) => navigator.scroll(y as isize - lowest),
+        None => {
+            navigator.move_cursor_to(heading);
+            let y = navigator.view().cursor_y();
+            navigator.jump_to(heading, y.min(lowest));
+        }
     }
 }
 
-/// Scrolls sideways to a match on the cursor's line that lies beyond the edge.
+/// Scrolls to a match on the cursor's line that lies beyond the edge, or far down a line that wraps.
 pub fn reveal_match(navigator: &mut Navigator) {
     if let Some(left) = column_that_shows_match(&navigator.view()) {
         navigator.session.viewport.left = left;
     }
+    if let Some(part) = hidden_part_with_match(&navigator.view()) {
+        let (viewport, stream) = navigator.viewport_and_stream();
+        viewport.put_cursor_at(&stream, stream.body_height() as isize / 3 - part as isize);
+    }
+}
+
+fn hidden_part_with_match(view: &View) -> Option<usize> {
+    let query = &view.search.filter(|_| view.stream.options.wrap)?.query;
+    let diff = view.diff()?;
+    let (side, line) = view.cursor_line()?;
+    let code = view.document.code(diff, side, line)?;
+    let found = matches(&code.text, query).into_iter().next()?;
+    let shape = view.stream.geometry.code_columns(view.section(), diff).shape;
+    let part = code.row_starts(shape).iter().rposition(|start| start.byte < found.end)?;
+    (!view.visible_rows().contains(&ScreenRow { at: view.viewport.cursor, part })).then_some(part)
 }
 
 fn column_that_shows_match(view: &View) -> Option<usize> {
@@ -201,7 +232,7 @@ fn land(navigator: &mut Navigator, index: usize, target: &JumpTarget) -> Landing
     let layout = stream.layout(section);
     let height = stream.body_height();
     let (row, y) = match target {
-        JumpTarget::Start => return land_at_start(navigator, index),
+        JumpTarget::Start | JumpTarget::StepLines => return land_at_start(navigator, index, target),
         JumpTarget::End => (Some(layout.last_row()), height - 1),
         JumpTarget::Hunk(direction) => (direction.first_of(layout.hunk_rows.iter().copied()), stream.hunk_margin()),
         JumpTarget::AnyComment(direction) => (direction.first_of(layout.comments()).map(|(row, _)| row), height / 3),
@@ -228,6 +259,7 @@ fn target_line(view: &View, section: Section, target: &JumpTarget) -> Option<Sid
         JumpTarget::Unapproved => first_unapproved(stream, section, None),
         JumpTarget::Match(direction) => direction.first_of(view.search?.hits_in(stream, section).into_iter()),
         JumpTarget::Start
+        | JumpTarget::StepLines
         | JumpTarget::End
         | JumpTarget::Hunk(_)
         | JumpTarget::AnyComment(_)
@@ -246,13 +278,23 @@ fn unfold_target(navigator: &mut Navigator, section: Section, diff: &FileDiff, l
     }
 }
 
-fn land_at_start(navigator: &mut Navigator, index: usize) -> Landing {
+fn land_at_start(navigator: &mut Navigator, index: usize, target: &JumpTarget) -> Landing {
     let (viewport, stream) = navigator.viewport_and_stream();
     let section = stream.sections[index];
     let (row, y) = stream.opening_row(section);
+    // A note that is too long to pin stands above the code, and is read first.
+    let has_long_note = stream.current_step().is_some_and(|step| stream.geometry.pinned_note(step).is_none());
+    let opens_on_note = has_long_note && *target == JumpTarget::Start;
     let opening = match (section, stream.sections.get(1)) {
-        (Section::Step { diff_view: true, .. }, _) => {
+        (Section::Step { diff_view, .. }, _) if !opens_on_note => {
+            let y = if diff_view { y } else { row.rows_above() as isize };
             viewport.jump_to(&stream, Position { section: index, row }, y);
+            let highlighted = stream.highlighted_rows(section).into_iter().min();
+            if let Some(row) = highlighted.map(|rows| rows.0)
+                && !viewport.visible_rows(&stream).contains(&Position { section: index, row }.into())
+            {
+                viewport.jump_to(&stream, Position { section: index, row }, stream.hunk_margin() as isize);
+            }
             return Landing::Landed;
         }
         (Section::Preface, Some(first_file)) if stream.diff(*first_file).is_none() => return Landing::MustWait,

@@ -29,6 +29,7 @@ pub enum Motion {
 pub fn move_by(navigator: &mut Navigator, motion: Motion, direction: Direction) {
     // A jump that has not landed gives way to a move.
     navigator.session.viewport.pending_jump = None;
+    navigator.session.viewport.lost_place = None;
     let has_search = navigator.session.search.is_some();
     let sign = direction.pick(1, -1);
     let (viewport, stream) = navigator.viewport_and_stream();
@@ -48,6 +49,7 @@ pub fn move_by(navigator: &mut Navigator, motion: Motion, direction: Direction) 
         Motion::Hunk => next_hunk(navigator, direction),
         Motion::Comment => next_comment(navigator, direction),
     }
+    navigator.session.viewport.is_line_chosen |= matches!(motion, Motion::Line);
 }
 
 pub fn next_step(navigator: &mut Navigator, direction: Direction) {
@@ -73,8 +75,10 @@ pub fn scroll_sideways(navigator: &mut Navigator, columns: isize) {
 /// Takes a click on a row.
 pub fn point_at(navigator: &mut Navigator, at: Position, side: Side) {
     let viewport = &mut navigator.session.viewport;
-    viewport.cursor = at;
+    viewport.move_cursor(at);
     viewport.side = side;
+    viewport.is_line_chosen = true;
+    viewport.lost_place = None;
     viewport.pending_jump = None;
     viewport.selection_start = None;
     folding::open_at_cursor(navigator);
@@ -138,7 +142,7 @@ fn next_row(navigator: &mut Navigator, direction: Direction) {
     } else {
         ahead.next()
     };
-    viewport.cursor = next.unwrap_or(cursor);
+    viewport.move_cursor(next.unwrap_or(cursor));
     viewport.reveal_cursor(&stream);
 }
 
@@ -158,6 +162,7 @@ fn go_to_end(navigator: &mut Navigator, direction: Direction) {
             go(navigator, last_section, JumpTarget::End);
         }
         Direction::Backward => {
+            viewport.is_line_chosen = false;
             viewport.cursor = stream.first();
             viewport.top = stream.first().into();
         }
@@ -168,10 +173,7 @@ fn next_file(navigator: &mut Navigator, direction: Direction) {
     let view = navigator.view();
     let next = view.sections_beyond(direction).next();
     match next.filter(|section| view.stream.file_of(*section).is_some()) {
-        Some(file) => {
-            navigator.session.viewport.left = 0;
-            go(navigator, file, JumpTarget::Start);
-        }
+        Some(file) => go(navigator, file, JumpTarget::Start),
         None => navigator.say(direction.pick("This is the last file", "This is the first file")),
     }
 }

@@ -1,6 +1,6 @@
 //! Changes the document without moving what the person is looking at.
 
-use super::{Navigator, jump, searching};
+use super::{Navigator, approving, jump, place, searching};
 use crate::layout::FileFolds;
 use crate::session::{Outline, View, line_after_edits};
 use docent_protocol::{Change, FileId, LineNumber, Operation, Side, ToViewer, ViewportRequest};
@@ -14,6 +14,7 @@ const MAX_DIFFS: usize = 500;
 pub fn receive(navigator: &mut Navigator, messages: Vec<ToViewer>, unconfirmed: &[&Operation]) -> Vec<String> {
     let view = navigator.view();
     let mut bookmark = view.viewport.bookmark(&view.stream);
+    let place_before = place::current(&view);
     let had_cursor_text = has_cursor_text(&view);
 
     let session = &mut *navigator.session;
@@ -40,6 +41,10 @@ pub fn receive(navigator: &mut Navigator, messages: Vec<ToViewer>, unconfirmed: 
 
     if let Some(pending) = navigator.session.viewport.pending_jump.take() {
         jump::go(navigator, pending.section, pending.target);
+    }
+    place::keep(navigator, place_before);
+    if changes.have_files_changed {
+        navigator.notice.take_if(|notice| notice == approving::ALL_APPROVED);
     }
     if !had_cursor_text {
         jump::reveal_match(navigator);

@@ -6,8 +6,11 @@ use crate::document::Content;
 use crate::session::{Direction, JumpTarget, line_order};
 use std::cmp::Ordering;
 
+pub const STILL_SEARCHING: &str = "Still searching";
+
 /// Goes to the match on the cursor's line, or failing that to the next.
 pub fn first_match(navigator: &mut Navigator) {
+    navigator.notice.take_if(|notice| notice == STILL_SEARCHING);
     go_to_match(navigator, Direction::Forward, Ordering::is_ge);
 }
 
@@ -31,6 +34,7 @@ fn go_to_match(navigator: &mut Navigator, direction: Direction, is_ahead: fn(Ord
     ahead.retain(|hit| is_ahead(Some(line_order(stream, here, *hit)).cmp(&cursor)));
     if let Some(line) = direction.first_of(ahead.into_iter()) {
         go(navigator, here, JumpTarget::Line(line));
+        navigator.session.viewport.is_line_chosen = true;
         return;
     }
     let section = view.sections_round(direction).find(|section| !search.hits_in(stream, *section).is_empty());

@@ -1,9 +1,10 @@
 //! Which parts of a document the person has chosen to show: the step, the filter and the folds.
 
+use super::filter::Filter;
 use crate::document::Document;
 use crate::layout::{FileFolds, is_folded_away};
 use crate::tracked::Tracked;
-use docent_protocol::{Comment, FileId, LineRange, Source, matches};
+use docent_protocol::{Comment, FileId, LineRange, Source};
 use std::collections::HashMap;
 
 #[derive(Default)]
@@ -13,22 +14,6 @@ pub struct Outline {
     pub filter: Tracked<Filter>,
     pub hides_agent_notes: bool,
     folds: HashMap<FileId, Tracked<FileFolds>>,
-}
-
-/// Words that must all be in a file's path.
-#[derive(Default)]
-pub struct Filter {
-    pub text: String,
-}
-
-impl Filter {
-    pub fn is_set(&self) -> bool {
-        !self.text.is_empty()
-    }
-
-    pub fn admits(&self, path: &str) -> bool {
-        self.text.split_whitespace().all(|word| !matches(path, word).is_empty())
-    }
 }
 
 impl Outline {

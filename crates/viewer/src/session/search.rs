@@ -12,6 +12,8 @@ pub struct Search {
     hits: Option<HashMap<FileId, Sides<Vec<LineNumber>>>>,
     /// Whether the host has been asked about the files as they are now.
     is_asked: bool,
+    /// The files that it was last asked to search whole.
+    unfolded: Vec<FileId>,
     /// An answer to any earlier request is about another search.
     first_request: Option<RequestId>,
 }
@@ -26,7 +28,7 @@ pub struct LineOrder {
 
 impl Search {
     pub fn new(query: String) -> Self {
-        Search { query, hits: None, is_asked: false, first_request: None }
+        Search { query, hits: None, is_asked: false, unfolded: Vec::new(), first_request: None }
     }
 
     /// The number of lines that match, once the host has said.
@@ -40,13 +42,16 @@ impl Search {
 
     /// The question for the host, if it has yet to be asked.
     pub fn take_request(&mut self, outline: &Outline, last_request: &mut RequestId) -> Option<ToHost> {
-        if self.is_asked {
+        let mut unfolded = outline.files_with_unfolded_lines();
+        unfolded.sort_unstable_by_key(|file| file.0);
+        if self.is_asked && unfolded == self.unfolded {
             return None;
         }
+        self.unfolded.clone_from(&unfolded);
         self.is_asked = true;
         let id = last_request.advance();
         self.first_request.get_or_insert(id);
-        Some(ToHost::Search { id, query: self.query.clone(), unfolded: outline.files_with_unfolded_lines() })
+        Some(ToHost::Search { id, query: self.query.clone(), unfolded })
     }
 
     /// Takes the host's answer, and returns whether it is the first to this search.

@@ -101,8 +101,8 @@ impl<'a> Stream<'a> {
             Content::Change => {
                 let paths = document.files.paths();
                 caches.file_sections.get((paths.revision(), outline.filter.revision()), || {
-                    let admitted = paths.iter().filter(|(_, path)| outline.filter.admits(path));
-                    std::iter::once(Section::Preface).chain(admitted.map(|(file, _)| Section::File(*file))).collect()
+                    let admitted = document.files.entries().iter().filter(|file| outline.filter.admits(file));
+                    std::iter::once(Section::Preface).chain(admitted.map(|file| Section::File(file.id))).collect()
                 })
             }
         };
@@ -254,6 +254,7 @@ impl<'a> Stream<'a> {
     pub fn nearest_line(&self, at: Position, preferred: Side) -> Option<SideLine> {
         let section = self.sections[at.section];
         let layout = self.layout(section);
+        let preferred = self.side_at(at, preferred);
         let line_at = |row: RowIndex| layout.row(row)?.line(preferred);
         let above = || at.row.saturating_sub(MAX_ROWS_TO_NEAREST_LINE).until(at.row + 1).rev().find_map(line_at);
         let below = || at.row.until(at.row + MAX_ROWS_TO_NEAREST_LINE).find_map(line_at);
@@ -285,6 +286,21 @@ impl<'a> Stream<'a> {
         let hunk_start = layout.hunk_rows.iter().rfind(|start| **start <= row && row - **start < half_screen);
         let rows_above = hunk_start.map_or(0, |start| row - *start);
         (row, rows_above as isize + 2)
+    }
+
+    /// The first and last row of each run of lines that a section's step points out.
+    pub fn highlighted_rows(&self, section: Section) -> Vec<(RowIndex, RowIndex)> {
+        let Some(step) = section.step(&self.document.info) else { return Vec::new() };
+        let layout = self.layout(section);
+        let row_of = |line| layout.row_of(step.span.side, line);
+        step.highlight.iter().filter_map(|lines| Some((row_of(lines.first)?, row_of(lines.last)?))).collect()
+    }
+
+    /// The side that the cursor is on. Only a split has a choice: elsewhere an unchanged line is the new side's.
+    pub fn side_at(&self, at: Position, chosen: Side) -> Side {
+        let section = self.sections[at.section];
+        let is_split = self.diff(section).is_some_and(|diff| self.geometry.code_columns(section, diff).is_split);
+        if is_split { chosen } else { Side::New }
     }
 
     fn listing(&self) -> Listing {

@@ -1,6 +1,6 @@
 //! The files as a tree of folders, in the order of the view. A folder stands where its first file does.
 
-use super::outline::Filter;
+use super::filter::Filter;
 use crate::document::FileList;
 use crate::tracked::{Memo, Revision, Tracked};
 use docent_protocol::FileId;
@@ -33,7 +33,12 @@ impl FileTree {
     pub fn nodes(&self, files: &FileList, filter: &Tracked<Filter>) -> Rc<Vec<TreeNode>> {
         let paths = files.paths();
         self.nodes.get([paths.revision(), filter.revision(), self.collapsed.revision()], || {
-            let admitted: Vec<_> = paths.iter().filter(|(_, path)| filter.admits(path)).collect();
+            let admitted: Vec<_> = paths
+                .iter()
+                .zip(files.entries())
+                .filter(|(_, file)| filter.admits(file))
+                .map(|(path, _)| path)
+                .collect();
             let mut nodes = Vec::new();
             self.add_nodes(&mut nodes, &admitted, 0, 0);
             nodes

@@ -66,7 +66,12 @@ impl<'a> View<'a> {
     }
 
     pub fn cursor_line(&self) -> Option<SideLine> {
-        self.layout().row(self.viewport.cursor.row)?.line(self.viewport.side)
+        let cursor = self.viewport.cursor;
+        self.layout().row(cursor.row)?.line(self.stream.side_at(cursor, self.viewport.side))
+    }
+
+    pub fn is_on_chosen_line(&self) -> bool {
+        self.viewport.is_line_chosen && self.cursor_line().is_some()
     }
 
     pub fn nearest_line(&self) -> Option<SideLine> {

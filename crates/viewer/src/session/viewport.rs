@@ -25,6 +25,10 @@ pub struct Viewport {
     pub pending_jump: Option<Jump>,
     /// Unset until the first jump, while the cursor is nowhere in particular.
     pub is_placed: bool,
+    /// Whether the person put the cursor on its line, as opposed to a step opening there or a scroll carrying it there.
+    pub is_line_chosen: bool,
+    /// Where the person was when their file went out of view. It is forgotten as soon as they move.
+    pub lost_place: Option<Place>,
 }
 
 pub struct Jump {
@@ -35,8 +39,10 @@ pub struct Jump {
 /// Where in a section to go. A direction says whether it is the first of its kind or the last.
 #[derive(Clone, PartialEq)]
 pub enum JumpTarget {
-    /// The top of a file, or a step's lines.
+    /// The top of a file, or a step's note and lines.
     Start,
+    /// A step's lines, even if its note then scrolls away.
+    StepLines,
     End,
     Hunk(Direction),
     AnyComment(Direction),
@@ -44,6 +50,16 @@ pub enum JumpTarget {
     Unapproved,
     Line(SideLine),
     Comment(CommentId),
+}
+
+/// The cursor's place in terms that outlast its file's id.
+pub struct Place {
+    pub path: String,
+    pub previous_path: Option<String>,
+    pub line: Option<SideLine>,
+    pub cursor_y: isize,
+    /// Whether the file's new side had any lines.
+    pub had_text: bool,
 }
 
 /// The cursor's place in terms that outlast a new layout.
@@ -60,6 +76,14 @@ pub struct Bookmark {
 impl Viewport {
     pub fn is_selecting(&self) -> bool {
         self.selection_start.is_some()
+    }
+
+    /// A sideways scroll is left behind with its file, since the next might look blank with it.
+    pub fn move_cursor(&mut self, at: Position) {
+        if at.section != self.cursor.section {
+            self.left = 0;
+        }
+        self.cursor = at;
     }
 
     pub fn visible_rows(&self, stream: &Stream) -> Vec<ScreenRow> {
@@ -110,7 +134,7 @@ impl Viewport {
 
     /// Moves the cursor, and scrolls so that it is on row `y` of the body.
     pub fn jump_to(&mut self, stream: &Stream, at: Position, y: isize) {
-        self.cursor = at.max(stream.first());
+        self.move_cursor(at.max(stream.first()));
         self.put_cursor_at(stream, y);
     }
 
@@ -160,7 +184,8 @@ impl Viewport {
     /// A selection stays in its file, even if that scrolls away.
     fn carry_cursor_to(&mut self, at: Position) {
         if !self.is_selecting() || at.section == self.cursor.section {
-            self.cursor = at;
+            self.is_line_chosen &= at == self.cursor;
+            self.move_cursor(at);
         }
     }
 

@@ -68,23 +68,26 @@ pub fn next_omitted(window: &mut Window) {
     match omitted.first() {
         None => window.say("The steps cover the whole change"),
         Some(first) if window.is_walk() => finish::visit_whole_change(window, Some(*first)),
-        Some(_) => window.navigate(|navigator| {
-            if let Some(next) = jump::next_location(&navigator.view(), &omitted) {
-                jump::go_to_location(navigator, next);
-            }
-        }),
+        Some(_) => window.navigate(|navigator| go_to_next(navigator, &omitted, "Missed")),
     }
 }
 
 pub fn next_flag(window: &mut Window) {
-    let flags: Vec<_> = match finished_audit(window) {
-        Ok(audit) => audit.flags.iter().map(Location::from).collect(),
-        Err(why_not) => return window.say(why_not),
+    match finished_audit(window).map(|audit| audit.flags.iter().map(Location::from).collect::<Vec<_>>()) {
+        Ok(flags) if flags.is_empty() => window.say("No flags"),
+        Ok(flags) => window.navigate(|navigator| go_to_next(navigator, &flags, "Flag")),
+        Err(why_not) => window.say(why_not),
+    }
+}
+
+/// Says which one it is, so that the person knows when they have gone round.
+fn go_to_next(navigator: &mut Navigator, locations: &[Location], noun: &str) {
+    let Some((number, next)) = jump::next_location(&navigator.view(), locations) else {
+        navigator.say("That file is not in this view");
+        return;
     };
-    window.navigate(|navigator| match jump::next_location(&navigator.view(), &flags) {
-        Some(next) => jump::go_to_location(navigator, next),
-        None => navigator.say("No flags"),
-    });
+    navigator.say(&format!("{noun} {number} of {}", locations.len()));
+    jump::go_to_location(navigator, next);
 }
 
 /// The audit, or why it cannot be relied on to say that there is nothing.

@@ -18,7 +18,7 @@ const QUOTED_CHARACTERS: usize = 24;
 /// What a new comment is about.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CommentScope {
-    /// The selection. With none, it is the step in a walk, and the cursor's line in a change.
+    /// The selection. With none, it is the cursor's line, or in a walk the step unless the person chose that line.
     Lines,
     /// The selection or the cursor's line, with a replacement for it.
     Suggestion,
@@ -58,7 +58,7 @@ impl Composition {
 pub fn compose(window: &mut Window, scope: CommentScope) {
     let Some(view) = window.view() else { return };
     let composition = match (view.stream.current_step(), scope) {
-        (Some(step), CommentScope::Lines) if !view.viewport.is_selecting() => {
+        (Some(step), CommentScope::Lines) if !view.viewport.is_selecting() && !view.is_on_chosen_line() => {
             let mut composition = on_lines(&view, Some(step.span));
             if view.current_file().is_some() {
                 composition.label = format!("Comment on step {}: {}", view.stream.outline.step + 1, step.title);
@@ -100,10 +100,10 @@ pub fn edit(window: &mut Window) {
     open_box(window, Composition { body: comment.body.clone(), ..composition });
 }
 
-/// Opens the first draft, from the summary.
-pub fn resume_draft(window: &mut Window) {
-    let first = window.session_drafts().next().cloned();
-    if let Some(draft) = first {
+/// Opens one of the session's drafts, from the summary.
+pub fn resume_draft(window: &mut Window, index: usize) {
+    let draft = window.session_drafts().nth(index).cloned();
+    if let Some(draft) = draft {
         window.editor.open_comment(draft, Body::default(), None, &mut window.effects);
     }
 }

@@ -5,7 +5,7 @@ use crate::effect::Effect;
 use crate::field::{FieldButton, FieldInput};
 use crate::navigate::jump;
 use crate::session::Search;
-use crate::window::{Draft, FieldPurpose, Window};
+use crate::window::{Draft, DraftPurpose, FieldPurpose, Window};
 use docent_protocol::Ask;
 
 pub fn input(window: &mut Window, input: FieldInput) {
@@ -65,6 +65,13 @@ fn submit(window: &mut Window) {
         FieldPurpose::Comment { draft, .. } => {
             if let Err(limit) = draft.content().check_size() {
                 open.refuse(format!("Too long: {limit}."), &mut window.effects);
+                return;
+            }
+            if matches!(draft.purpose, DraftPurpose::Edit { .. }) && draft.content().is_empty() {
+                open.refuse(
+                    "A comment cannot be empty. To remove it, cancel and delete it.".into(),
+                    &mut window.effects,
+                );
                 return;
             }
             let draft = Draft::clone(draft);

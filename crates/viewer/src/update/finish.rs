@@ -81,7 +81,7 @@ pub fn follow_link(window: &mut Window, index: usize) {
     window.leaving.leaves_if_clear = false;
     match line.link {
         SummaryLink::LookAgain => look_again(window),
-        SummaryLink::Draft => comments::resume_draft(window),
+        SummaryLink::Draft => comments::resume_draft(window, 0),
         SummaryLink::Check(position) => window.open_page(PageKind::Checks, position),
         SummaryLink::Explanation(text) => window.open_page(PageKind::Report(text), 0),
         SummaryLink::Finding(id) => comments::go_to(window, id),

@@ -4,7 +4,7 @@ use super::comments::CommentScope;
 use super::{approvals, assist, comments, finish, pages};
 use crate::layout::Section;
 use crate::navigate::moves::{Motion, move_by};
-use crate::navigate::{approving, folding, jump, moves};
+use crate::navigate::{approving, folding, jump, moves, searching};
 use crate::options::ViewOptions;
 use crate::session::Direction::{Backward, Forward};
 use crate::session::{Direction, JumpTarget};
@@ -63,6 +63,7 @@ pub fn act(window: &mut Window, action: Action) {
 fn act_without_page(window: &mut Window, action: Action, confirmation: Option<Confirmation>) {
     let options = window.options;
     match action {
+        _ if acts_on_cursor(action) && is_awaiting_search(window) => window.say(searching::STILL_SEARCHING),
         Action::Down => step(window, Motion::Scroll, Forward),
         Action::Up => step(window, Motion::Scroll, Backward),
         Action::LineDown => step(window, Motion::Line, Forward),
@@ -95,7 +96,7 @@ fn act_without_page(window: &mut Window, action: Action, confirmation: Option<Co
 
         Action::Diff => window.navigate(|navigator| {
             let section = Section::Step { index: navigator.session.outline.step, diff_view: !options.diff_view };
-            jump::go(navigator, section, JumpTarget::Start);
+            jump::go(navigator, section, if options.diff_view { JumpTarget::Start } else { JumpTarget::StepLines });
         }),
         Action::WholeChange if window.is_walk() => finish::visit_whole_change(window, None),
         Action::WholeChange if is_visiting(window) => finish::quit(window),
@@ -141,6 +142,20 @@ fn act_without_page(window: &mut Window, action: Action, confirmation: Option<Co
         // It means something only on the summary.
         Action::Postpone => {}
     }
+}
+
+fn acts_on_cursor(action: Action) -> bool {
+    use Action::*;
+    matches!(
+        action,
+        Comment | Suggest | CommentOnFile | Reply | Edit | Resolve | Delete | Select | Copy | Approve | ApproveFile
+    )
+}
+
+/// Until a search answers, the cursor is not where the person means it to be.
+fn is_awaiting_search(window: &Window) -> bool {
+    let search = window.session.as_ref().and_then(|session| session.search.as_ref());
+    search.is_some_and(|search| search.count().is_none()) && !window.connection.is_down()
 }
 
 fn step(window: &mut Window, motion: Motion, direction: Direction) {

@@ -1,6 +1,6 @@
 //! Clicks, drags and the wheel.
 
-use super::{finish, keys, pages};
+use super::{comments, finish, keys, pages};
 use crate::layout::Section;
 use crate::navigate::{jump, moves};
 use crate::session::JumpTarget;
@@ -61,6 +61,8 @@ fn click(window: &mut Window, target: Click) {
     match target {
         Click::Action(action) => keys::act(window, action),
         Click::Outstanding(index) => finish::follow_link(window, index),
+        Click::Comment(id) => comments::go_to(window, id),
+        Click::Draft(index) => comments::resume_draft(window, index),
         Click::Item(index) => {
             if pages::choose(window, index) {
                 keys::act(window, Action::Open);

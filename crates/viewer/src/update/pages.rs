@@ -16,7 +16,7 @@ pub fn act(window: &mut Window, action: Action, confirmation: Option<Confirmatio
         (PageKind::Summary, Action::Open | Action::Quit) => finish::finish(window, Decision::Finish),
         (PageKind::Summary, Action::Postpone) => finish::finish(window, Decision::Postpone),
         (PageKind::Summary, Action::Approve) => finish::approve_all(window, confirmation),
-        (PageKind::Summary, Action::Comment) => comments::resume_draft(window),
+        (PageKind::Summary, Action::Comment) => comments::resume_draft(window, 0),
         (PageKind::Summary, Action::Previous) | (PageKind::Checks, Action::Receipts) => window.page = None,
 
         (PageKind::Checks, Action::Approve) => resolve_receipt(window, position, true),

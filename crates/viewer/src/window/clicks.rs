@@ -2,7 +2,7 @@
 
 use crate::session::Position;
 use docent_protocol::keys::Action;
-use docent_protocol::{FileId, Side};
+use docent_protocol::{CommentId, FileId, Side};
 use std::ops::Range;
 
 #[derive(Clone, PartialEq)]
@@ -15,6 +15,9 @@ pub enum Click {
     Item(usize),
     /// A line of the summary that says what is outstanding.
     Outstanding(usize),
+    Comment(CommentId),
+    /// One of the session's drafts, by its place among them.
+    Draft(usize),
 }
 
 #[derive(Default)]

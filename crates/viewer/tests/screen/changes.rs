@@ -51,7 +51,7 @@ fn the_cursor_reaches_the_added_line() {
     |   2      - red
     |▌      2  + blue
     |
-    | ? help  q finish       0 comments  1/1
+    | c comment  ] next hunk  q finish   1/1
     ");
 }
 
@@ -107,7 +107,7 @@ fn a_split_has_the_old_line_beside_the_new() {
     |  10  - alpha 10;                  ▌ 10  + alpha ten;
     |  11    alpha 11;                    11    alpha 11;
     |  12    alpha 12;                    12    alpha 12;
-    | c comment  a approve  ? help  q finish               0 comments  1/3
+    | c comment  ] next hunk  ? help  q finish             0 comments  1/3
     ");
 }
 
@@ -129,16 +129,16 @@ fn a_long_line_is_cut_until_it_is_wrapped() {
     |
     |
     |
-    | ? help  q finish       0 comments  1/1
+    | c comment  ] next hunk  q finish   1/1
     ");
     assert_snapshot!(screen.press("w"), @r"
     | title  1 file  +1
     | ▾ M a.txt                           +1
-    |▌      1  + long long long long long lon
-    |▌           g long long long long long
-    |▌           中文👍🏽END
+    |▌      1  + long long long long long
+    |▌           long long long long long
+    |▌           long 中文👍🏽END
     |
-    | ? help  q finish       0 comments  1/1
+    | c comment  ] next hunk  q finish   1/1
     ");
 }
 

@@ -55,7 +55,7 @@ fn a_comment_shows_at_once_with_its_kind_and_suggestion() {
     |          ┃    + green
     |
     |
-    | c comment  a approve  ? help  q finish                1 comment  1/1
+    | c comment  ] next hunk  ? help  q finish              1 comment  1/1
     ");
 }
 
@@ -151,6 +151,6 @@ fn dismissing_a_finding_leaves_only_the_persons_reply() {
     |
     |
     |
-    | r reply  x resolve  e edit  ? help  q finish          1 comment  0/1
+    | r reply  n next  c comment  ? help  q finish          1 comment  0/1
     ");
 }

@@ -1,7 +1,7 @@
 //! The one helper that the tests drive the viewer through. It stands in for a shell.
 
 use crate::host::{self, File};
-use docent_protocol::{Operation, OperationKind, Step, ToHost, ToViewer};
+use docent_protocol::{FileId, Operation, OperationKind, RequestId, Step, ToHost, ToViewer};
 use docent_viewer::{
     AnsiEncoder, CellPosition, Effect, Field, FieldButton, FieldInput, Frame, Mouse, Style, Viewer, width,
 };
@@ -16,6 +16,8 @@ pub struct Screen {
     pub log: Vec<String>,
     /// The operations that have been sent to the host, oldest first.
     pub operations: Vec<Operation>,
+    /// The searches that have been sent, each with the files that it covers whole.
+    pub searches: Vec<(RequestId, Vec<FileId>)>,
     frame: Frame,
 }
 
@@ -31,7 +33,16 @@ impl Screen {
         viewer.connected();
         let frame = viewer.frame();
         let storage = stored.iter().cloned().collect();
-        Screen { viewer, field: None, storage, clipboard: None, log: Vec::new(), operations: Vec::new(), frame }
+        Screen {
+            viewer,
+            field: None,
+            storage,
+            clipboard: None,
+            log: Vec::new(),
+            operations: Vec::new(),
+            searches: Vec::new(),
+            frame,
+        }
     }
 
     pub fn change(columns: usize, rows: usize, files: &[File]) -> Self {
@@ -157,6 +168,7 @@ impl Screen {
         for effect in self.viewer.take_effects() {
             match effect {
                 Effect::Send(ToHost::Do(operation)) => self.operations.push(*operation),
+                Effect::Send(ToHost::Search { id, unfolded, .. }) => self.searches.push((id, unfolded)),
                 Effect::OpenField(field) | Effect::UpdateField(field) => self.field = Some(field),
                 Effect::CloseField => self.field = None,
                 Effect::Copy(text) => self.clipboard = Some(text),

@@ -32,14 +32,14 @@ fn a_step_shows_its_code_or_its_diff() {
     |  A note
     |
     |▌  1    row 1;
-    |   2 ▶  row two;
+    |   2 ▶▎ row two;
     |   3    row 3;
     |      ⋯ 27 lines
     |
     |
     |
     |
-    | n next  p prev  c comment  d diff  ? help  q quit    0 comments  1/2
+    | n next  p prev  c comment  d diff  ? help  q finish              1/2
     ");
     assert_snapshot!(screen.press("d"), @r"
     |  标题                                                            ● ○
@@ -54,7 +54,7 @@ fn a_step_shows_its_code_or_its_diff() {
     |   5   5    row 5;
     |          ⋯ 25 lines
     |
-    | n next  p prev  c comment  ? help  q quit    [DIFF]  0 comments  1/2
+    | n next  p prev  c comment  d code  ? help  q finish      [DIFF]  1/2
     ");
 }
 
@@ -132,6 +132,43 @@ fn a_chinese_note_wraps_with_no_punctuation_at_the_start_of_a_row() {
     |
     |
     |
-    |        0 comments  1/1
+    | n  p  c  d  q      1/1
     ");
+}
+
+fn one_step(step: Step) -> Screen {
+    let old = numbered("row", 100);
+    let new = old.replace("row 2;", "row two;").replace("row 5;\n", "");
+    Screen::walk(80, 20, &[("a.txt", &old, &new)], vec![step.clone(), step])
+}
+
+#[test]
+fn a_step_opens_on_its_highlighted_lines_and_says_where_the_rest_is() {
+    let mut screen = one_step(Step { highlight: vec![Lines::one(LineNumber(60))], ..step(1, 90) });
+    screen.assert_cursor_on("row 61;").assert_has("↑ more  ↓ more");
+    screen.press("d").assert_cursor_on("row 61;");
+    screen.press("home").assert_has("↓ more ▶").assert_lacks("↑");
+}
+
+#[test]
+fn a_long_note_opens_at_its_start_in_either_view() {
+    let mut screen = one_step(Step { note: numbered("note", 30), ..step(40, 45) });
+    screen.assert_has("note 1;").assert_has("↓ more");
+    screen.press("d").assert_cursor_on("row 41;");
+    screen.press("n").assert_has("[DIFF]").assert_has("note 1;");
+}
+
+#[test]
+fn a_steps_code_is_marked_where_it_changed() {
+    one_step(step(1, 9)).assert_has("2  ▎ row two;").assert_has("3    row 3;").assert_has("5  ▔ row 6;");
+}
+
+#[test]
+fn a_comment_is_on_the_step_until_the_person_chooses_a_line() {
+    for (keys, label) in [("j", "step 1: 标题"), ("J J", "a.txt:3"), ("J n", "step 2: 标题"), ("J j", "step 1: 标题")]
+    {
+        let mut screen = one_step(step(1, 90));
+        screen.press(keys).press("c");
+        assert_eq!(screen.field.unwrap().label, format!("Comment on {label}"));
+    }
 }
