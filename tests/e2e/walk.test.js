@@ -65,7 +65,7 @@ test('an agent posts a walk by curl, and gets back what the person wrote', async
 
 test('the wheel and a resize move through a long step', async (t) => {
   const { window } = await walking(t, (repo) => [{ file: repo.write({ 'c.txt': `${'wide '.repeat(60)}END\n${numbered('row', 300)}` }).file('c.txt') }, { file: repo.file('b.txt') }]);
-  const top = async () => Number(/(\d+) +\w/.exec((await window.rows())[3])[1]);
+  const top = async () => Number(/(\d+)[▎ ]+\w/.exec((await window.rows())[3])[1]);
   await window.sees('row 20;');
   assert.doesNotMatch(await window.sees('wide wide'), /END/);
   await window.page.mouse.move(300, 300);
