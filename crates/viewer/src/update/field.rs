@@ -67,6 +67,13 @@ fn submit(window: &mut Window) {
                 open.refuse(format!("Too long: {limit}."), &mut window.effects);
                 return;
             }
+            if matches!(draft.purpose, DraftPurpose::Edit { .. }) && draft.content().is_empty() {
+                open.refuse(
+                    "A comment cannot be empty. To remove it, cancel and delete it.".into(),
+                    &mut window.effects,
+                );
+                return;
+            }
             let draft = Draft::clone(draft);
             send_comment(window, &draft);
         }
