@@ -18,9 +18,12 @@ export default async function keys(bench, figures) {
   await press('split, wrap and tree', times(4, 's', 'w', 't'));
   await press('bottom and top', times(4, 'End', 'Home'));
 
-  await probe.page.keyboard.type('/return');
-  figures['search: Enter to the count'] = await probe.until(/\/return: \d+ line/, () => probe.page.keyboard.press('Enter'));
-  await probe.page.keyboard.press('Escape');
+  figures['search: Enter to the count'] = await medianOf(5, async () => {
+    await probe.page.keyboard.type('/return');
+    const time = await probe.until(/\/return: \d+ line/, () => probe.page.keyboard.press('Enter'));
+    await probe.keys(['Escape', 'Home']);
+    return time;
+  });
 
   const original = repo.read(path);
   figures['`git diff HEAD` of one file'] = await medianOf(5, () => bench.time(['diff', 'HEAD', '--', path], { program: 'git' }));

@@ -84,6 +84,8 @@ fn submit(window: &mut Window) {
         FieldPurpose::Search => {
             window.navigate(|navigator| navigator.session.search = (!text.is_empty()).then(|| Search::new(text)));
             window.notice = window.connection.is_down().then(|| "Search needs the daemon".into());
+            // This asks the host at once. A browser would otherwise paint first.
+            super::host::settle(window);
         }
         FieldPurpose::Filter => {}
     }
