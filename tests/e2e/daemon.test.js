@@ -152,7 +152,7 @@ test('a daemon of another build is named by the command and by the window', asyn
   let rewrite = (frame) => frame.replace(/"daemonVersion":\d+/, '"daemonVersion":99');
   await window.page.routeWebSocket(/\/ws$/, (socket) => socket.connectToServer().onMessage((frame) => socket.send(rewrite(frame))));
   await window.page.reload();
-  await window.sees(/window [\d.]+ \(2\), daemon [\d.]+ \(99\)/);
+  await window.sees(/window [\d.]+ \(3\), daemon [\d.]+ \(99\)/);
   rewrite = (frame) => frame.replace(/"page":"\w+"/, '"page":"newer"');
   const reloaded = window.page.waitForEvent('load');
   await world.json(['daemon', 'restart', '--yes']);
